@@ -20,10 +20,11 @@
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <camel.version>4.18.0</camel.version>
     <camel.generated>${project.build.directory}/camel</camel.generated>
-    <!-- Futures on the event loop are consumed by callbacks, so their return values are dropped on purpose. -->
-    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF</errorprone>
+    <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere. -->
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF</errorprone>
   </properties>
 
   <dependencyManagement>
@@ -168,7 +169,6 @@
         <version>3.16.0</version>
         <configuration>
           <compilerArgs>
-            <arg>-Werror</arg>
             <arg>-XDcompilePolicy=simple</arg>
             <arg>--should-stop=ifError=FLOW</arg>
             <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.github.clickhouselock</arg>
@@ -201,7 +201,6 @@
             <id>default-testCompile</id>
             <configuration>
               <compilerArgs combine.self="override">
-                <arg>-Werror</arg>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>${errorprone} -Xep:NullAway:OFF -XepOpt:NullAway:OnlyNullMarked=true</arg>

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.support;
 
+import static org.awaitility.Awaitility.await;
+
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;

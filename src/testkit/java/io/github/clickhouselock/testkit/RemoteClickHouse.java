@@ -2,6 +2,7 @@ package io.github.clickhouselock.testkit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.net.URL;
 import java.net.URLDecoder;
 import java.util.Objects;
 import java.util.Queue;

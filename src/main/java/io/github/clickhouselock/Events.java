@@ -1,0 +1,101 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Text;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Turns the engine's outcomes into leases, exceptions, log lines and listener calls. Never runs on the loop. */
+final class Events {
+    private static final Logger LOG = LoggerFactory.getLogger(LockClient.class);
+
+    private final List<LockListener> listeners;
+    private final Executor callbacks;
+    private final String owner;
+
+    Events(List<LockListener> listeners, Executor callbacks, String owner) {
+        this.listeners = List.copyOf(listeners);
+        this.callbacks = callbacks;
+        this.owner = Text.oneLine(owner);
+    }
+
+    Executor callbacks() {
+        return callbacks;
+    }
+
+    Lease leaseOrThrow(String name, Outcome outcome, long askedAt) {
+        Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
+        if (outcome instanceof Outcome.Acquired acquired) {
+            return acquired(new Lease(acquired.hold(), this), waited);
+        }
+        if (outcome instanceof Outcome.Busy busy) {
+            tell(listener -> listener.busy(name, waited));
+            throw new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
+                    + Entry.describe(busy.ahead()) + ". Raise timeout to wait longer");
+        }
+        if (outcome instanceof Outcome.Failed failed) {
+            tell(listener -> listener.failed(name, waited));
+            throw new LockStoreException(failed.cause());
+        }
+        throw new CancellationException(
+                "The wait for lock " + Text.quote(name) + " was cancelled, because its client is closed");
+    }
+
+    private Lease acquired(Lease lease, Duration waited) {
+        String name = lease.name();
+        if (lease.abandoned()) {
+            LOG.warn("Lock {} is now held by {}; its previous holder abandoned it", Text.quote(name), owner);
+        } else if (LOG.isDebugEnabled()) {
+            LOG.debug("Lock {} is now held by {}, after {}", Text.quote(name), owner, Text.of(waited));
+        }
+        tell(listener -> listener.acquired(name, waited));
+        lease.onLost(loss -> {
+            LOG.warn("{} (held by {})", loss.getMessage(), owner);
+            tell(listener -> listener.lost(name));
+        });
+        return lease;
+    }
+
+    void released(Lease lease, Duration held) {
+        if (LOG.isDebugEnabled()) {
+            LOG.debug("Lock {} was held by {} for {}", Text.quote(lease.name()), owner, Text.of(held));
+        }
+        tell(listener -> listener.released(lease.name(), held));
+    }
+
+    void reaped(LockInfo stale) {
+        warn("was abandoned by", stale);
+        tell(listener -> listener.reaped(stale));
+    }
+
+    void forced(LockInfo hold) {
+        warn("was force-released from", hold);
+    }
+
+    private static void warn(String what, LockInfo info) {
+        LOG.warn(
+                "Lock {} {} {}, who held it since {}",
+                Text.quote(info.name()),
+                what,
+                Text.oneLine(info.owner()),
+                info.since());
+    }
+
+    private void tell(Consumer<LockListener> event) {
+        listeners.forEach(listener -> guarded(() -> event.accept(listener)));
+    }
+
+    static void guarded(Runnable usersCode) {
+        try {
+            usersCode.run();
+        } catch (RuntimeException e) {
+            LOG.warn("A lock listener failed", e);
+        }
+    }
+}

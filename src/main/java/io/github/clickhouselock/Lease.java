@@ -1,0 +1,117 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.store.Text;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/**
+ * A held lock. It renews itself until it is closed, and turns invalid before any rival can enter. It belongs to no
+ * thread: any thread may use or close it.
+ */
+public final class Lease implements AutoCloseable {
+    private final Hold hold;
+    private final Events events;
+    private final long acquiredAt = System.nanoTime();
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    Lease(Hold hold, Events events) {
+        this.hold = hold;
+        this.events = events;
+    }
+
+    /** The lock's full name. */
+    public String name() {
+        return hold.entry().name();
+    }
+
+    /** Names this hold in {@link LockClient#release} and {@link LockClient#renew}. */
+    public String id() {
+        return hold.entry().id();
+    }
+
+    /** The fencing token, higher than that of every earlier holder of this name. Empty under {@code classic}. */
+    public OptionalLong token() {
+        return hold.entry().token() == 0
+                ? OptionalLong.empty()
+                : OptionalLong.of(hold.entry().token());
+    }
+
+    /** Whether the previous holder lost its lease or was force-released, so that its work may be half done. */
+    public boolean abandoned() {
+        return hold.abandoned();
+    }
+
+    /** True until it is closed or lost. It reads the clock and asks no server. */
+    public boolean isValid() {
+        return hold.isValid();
+    }
+
+    /** How long it stays valid if no further renewal succeeds. */
+    public Duration remaining() {
+        return Duration.ofNanos(hold.isValid() ? Math.max(0, hold.remaining()) : 0);
+    }
+
+    /** The loss, if it was lost before it was closed. */
+    public Optional<LockLostException> loss() {
+        return hold.isLost()
+                ? Optional.of(new LockLostException(name(), hold.loss().join()))
+                : Optional.empty();
+    }
+
+    /** Calls back once, on one of the client's threads, if it is lost or already was. */
+    public void onLost(Consumer<LockLostException> callback) {
+        hold.loss()
+                .thenAcceptAsync(
+                        reason -> Events.guarded(() -> callback.accept(new LockLostException(name(), reason))),
+                        events.callbacks());
+    }
+
+    /**
+     * Renews it now, which also shows whether it was force-released.
+     *
+     * @throws LockLostException if it is lost
+     * @throws LockStoreException if ClickHouse failed; the lease may still be valid
+     */
+    public void renew() {
+        if (!LockClient.answer(hold.renew())) {
+            throwIfLost();
+            throw new IllegalStateException("The lease on lock " + Text.quote(name()) + " is closed");
+        }
+    }
+
+    /**
+     * Releases the lock. A release that fails is retried in the background and throws nothing.
+     *
+     * @throws LockLostException if the lease was lost before this call, so that no loss passes unnoticed
+     */
+    @Override
+    public void close() {
+        end().join();
+        throwIfLost();
+    }
+
+    /** Like {@link #close}, without blocking. The future completes on one of the client's threads. */
+    public CompletableFuture<Void> closeAsync() {
+        return end().thenRunAsync(this::throwIfLost, events.callbacks());
+    }
+
+    private CompletableFuture<Void> end() {
+        CompletableFuture<Void> ended = hold.close();
+        if (closed.compareAndSet(false, true)) {
+            events.released(this, Duration.ofNanos(System.nanoTime() - acquiredAt));
+        }
+        return ended;
+    }
+
+    private void throwIfLost() {
+        Optional<LockLostException> loss = loss();
+        if (loss.isPresent()) {
+            throw loss.get();
+        }
+    }
+}

@@ -1,0 +1,208 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+
+/**
+ * Locks in one ClickHouse table: no two valid {@link Lease}s on a name exist at once, across all clients of the table.
+ * Thread-safe; share one per table. Leases are not re-entrant.
+ *
+ * <pre>{@code
+ * try (LockClient locks = LockClient.builder().serverUrl("http://localhost:8123/etl").build();
+ *         Lease lease = locks.acquire(LockRequest.of("sales").withKey("2025-01"))) {
+ *     reload(lease.token());
+ * }
+ * }</pre>
+ *
+ * <p>Every method that talks to ClickHouse throws {@link LockStoreException} when it fails or does not answer.
+ */
+public final class LockClient implements AutoCloseable {
+    private static final String NO_SUCH_HOLD = "no live hold has that id; it expired or was released";
+
+    private final LockEngine engine;
+    private final Events events;
+    private final String clientId;
+    private final Protocol protocol;
+    private final Duration requestTimeout;
+    private final Runnable retireThreads;
+    private final AtomicLong requests = new AtomicLong();
+
+    LockClient(
+            LockEngine engine,
+            Events events,
+            String clientId,
+            Protocol protocol,
+            Duration requestTimeout,
+            Runnable retireThreads) {
+        this.engine = engine;
+        this.events = events;
+        this.clientId = clientId;
+        this.protocol = protocol;
+        this.requestTimeout = requestTimeout;
+        this.retireThreads = retireThreads;
+    }
+
+    /** Starts configuring a client. */
+    public static LockClientBuilder builder() {
+        return new LockClientBuilder();
+    }
+
+    /**
+     * Waits for the lock on this thread.
+     *
+     * @throws LockTimeoutException if it stayed busy
+     * @throws CancellationException if the client was closed
+     * @throws InterruptedException after withdrawing the claim
+     */
+    public Lease acquire(LockRequest request) throws InterruptedException {
+        long askedAt = System.nanoTime();
+        Waiter waiter = enqueue(request);
+        try {
+            return events.leaseOrThrow(request.name(), waiter.outcome().get(), askedAt);
+        } catch (InterruptedException e) {
+            waiter.cancel();
+            waiter.outcome().thenAccept(LockClient::discard);
+            throw e;
+        } catch (ExecutionException e) {
+            throw new IllegalStateException("An outcome is never exceptional", e);
+        }
+    }
+
+    /**
+     * Waits for the lock without holding a thread. The future completes on one of the client's threads, which may
+     * block, and fails as {@link #acquire} does. Cancelling it withdraws the claim.
+     */
+    public CompletableFuture<Lease> acquireAsync(LockRequest request) {
+        long askedAt = System.nanoTime();
+        Waiter waiter = enqueue(request);
+        CompletableFuture<Lease> result = new CompletableFuture<>();
+        result.whenComplete((lease, failure) -> {
+            if (!waiter.outcome().isDone()) {
+                waiter.cancel();
+            }
+        });
+        waiter.outcome()
+                .thenAcceptAsync(
+                        outcome -> {
+                            try {
+                                if (result.isDone()
+                                        || !result.complete(events.leaseOrThrow(request.name(), outcome, askedAt))) {
+                                    discard(outcome);
+                                }
+                            } catch (LockException | CancellationException e) {
+                                result.completeExceptionally(e);
+                            }
+                        },
+                        events.callbacks());
+        return result;
+    }
+
+    private Waiter enqueue(LockRequest request) {
+        return engine.acquire(request.toDemand(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
+    }
+
+    private static void discard(Outcome unwanted) {
+        if (unwanted instanceof Outcome.Acquired acquired) {
+            acquired.hold().decline();
+        }
+    }
+
+    /**
+     * Releases a hold by its {@link Lease#id}, whichever client took it. A lease that is still open on it is lost,
+     * unless it was taken {@link LockRequest#withReleaseOnClose to be released this way}.
+     *
+     * @throws LockLostException if that hold is no longer live
+     */
+    public void release(String name, String id) {
+        if (!answer(engine.release(Limits.name(name), id))) {
+            throw new LockLostException(name, NO_SUCH_HOLD);
+        }
+    }
+
+    /**
+     * Extends a hold by its own lease, whichever client took it.
+     *
+     * @throws LockLostException if that hold is no longer live
+     */
+    public void renew(String name, String id) {
+        if (!answer(engine.renew(Limits.name(name), id))) {
+            throw new LockLostException(name, NO_SUCH_HOLD);
+        }
+    }
+
+    /** Who holds and who waits for the lock with this full name. */
+    public LockStatus status(String name) {
+        Limits.name(name);
+        Map<Boolean, List<LockInfo>> byWaiting = LockInfo.of(answer(engine.ask(store -> store.status(name)))).stream()
+                .filter(info -> info.state() != LockInfo.State.STALE)
+                .collect(Collectors.partitioningBy(info -> info.state() == LockInfo.State.WAITING));
+        return new LockStatus(name, byWaiting.getOrDefault(false, List.of()), byWaiting.getOrDefault(true, List.of()));
+    }
+
+    /** The claims on {@code name} and {@code name:…}, or on every lock for {@code *}. */
+    public List<LockInfo> list(String name) {
+        Scope scope = new Scope(Limits.name(name));
+        return LockInfo.of(answer(engine.ask(store -> store.list(scope))));
+    }
+
+    /** Breaks the lock with this full name, and returns its holders. They run on until their next renewal. */
+    public List<LockInfo> forceRelease(String name) {
+        List<LockInfo> holders = LockInfo.of(answer(engine.forceRelease(Limits.name(name))));
+        holders.forEach(events::forced);
+        return holders;
+    }
+
+    /** Returns the stale claims among those that {@link #list} covers, and marks them so as not to return them again. */
+    public List<LockInfo> cleanup(String name) {
+        Scope scope = new Scope(Limits.name(name));
+        List<LockInfo> stale = LockInfo.of(answer(engine.ask(store -> store.reap(scope))));
+        stale.forEach(events::reaped);
+        return stale;
+    }
+
+    /**
+     * Returns normally if ClickHouse answers, the table is right and writable, and every renewal is on time. Creates
+     * the table if it is missing and that is allowed.
+     */
+    public void check() {
+        answer(engine.ask(LockStore::check));
+        List<String> late = answer(engine.lateRenewals());
+        if (!late.isEmpty()) {
+            throw new LockStoreException(StoreException.unavailable("The renewal of " + late.size()
+                    + " lock(s) is overdue, such as " + Text.quote(late.get(0)) + "; check the server's load"));
+        }
+    }
+
+    /**
+     * Cancels the waiters, and waits up to two seconds for leases to be closed and releases to land. A lease that is
+     * still open then is lost, and its lock is left to expire, because its work may still be running.
+     */
+    @Override
+    public void close() {
+        engine.close().join();
+        retireThreads.run();
+    }
+
+    // Every future of the engine has a deadline of its own.
+    static <T> T answer(CompletableFuture<T> future) {
+        try {
+            return future.join();
+        } catch (CompletionException e) {
+            throw new LockStoreException(StoreException.of(e));
+        }
+    }
+}

@@ -1,0 +1,171 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.engine.CallbackPool;
+import io.github.clickhouselock.engine.EventLoop;
+import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.classic.ClassicSchema;
+import io.github.clickhouselock.store.classic.ClassicStore;
+import io.github.clickhouselock.store.jdbc.Connections;
+import io.github.clickhouselock.store.jdbc.DataSourceConnections;
+import io.github.clickhouselock.store.jdbc.DriverConnections;
+import io.github.clickhouselock.store.jdbc.Jdbc;
+import io.github.clickhouselock.store.jdbc.LockTable;
+import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.ServerUrl;
+import io.github.clickhouselock.store.queue.JdbcQueueTable;
+import io.github.clickhouselock.store.queue.QueueSchema;
+import io.github.clickhouselock.store.queue.QueueStore;
+import java.lang.management.ManagementFactory;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+
+/** Configures a {@link LockClient}. Give it either a {@code serverUrl} or a {@code dataSource}. */
+public final class LockClientBuilder {
+    private @Nullable String serverUrl;
+    private @Nullable String username;
+    private @Nullable String password;
+    private @Nullable DataSource dataSource;
+    private @Nullable String database;
+    private @Nullable String owner;
+    private String table = "camel_lock";
+    private Protocol protocol = Protocol.QUEUE;
+    private boolean createTable = true;
+    private Duration requestTimeout = Duration.ofSeconds(10);
+    private final List<LockListener> listeners = new ArrayList<>();
+
+    LockClientBuilder() {}
+
+    /** Such as {@code http://host:8123/db}, {@code jdbc:clickhouse://…} or {@code clickhouse://user:pass@…}. */
+    public LockClientBuilder serverUrl(@Nullable String serverUrl) {
+        this.serverUrl = serverUrl;
+        return this;
+    }
+
+    /** By default the URL's user, or {@code default}. */
+    public LockClientBuilder username(@Nullable String username) {
+        this.username = username;
+        return this;
+    }
+
+    /** By default the URL's password, or none. */
+    public LockClientBuilder password(@Nullable String password) {
+        this.password = password;
+        return this;
+    }
+
+    /** Connections to ClickHouse, instead of a URL and credentials. */
+    public LockClientBuilder dataSource(@Nullable DataSource dataSource) {
+        this.dataSource = dataSource;
+        return this;
+    }
+
+    /** By default the URL's or the connection's. It must exist. */
+    public LockClientBuilder database(@Nullable String database) {
+        this.database = database == null ? null : Limits.text("database", database, 200);
+        return this;
+    }
+
+    /** The lock table; {@code camel_lock} by default. */
+    public LockClientBuilder table(String table) {
+        this.table = Limits.text("table", table, 200);
+        return this;
+    }
+
+    /** {@link Protocol#QUEUE} by default. */
+    public LockClientBuilder protocol(Protocol protocol) {
+        this.protocol = protocol;
+        return this;
+    }
+
+    /** Whether a missing table is created; true by default. When false, the error carries the DDL. */
+    public LockClientBuilder createTable(boolean createTable) {
+        this.createTable = createTable;
+        return this;
+    }
+
+    /** Longest wait for one statement, and the bound on a single try; 10 seconds by default. */
+    public LockClientBuilder requestTimeout(Duration requestTimeout) {
+        this.requestTimeout = Limits.atMost(
+                "requestTimeout", Limits.positive("requestTimeout", requestTimeout), Duration.ofHours(1), "the limit");
+        return this;
+    }
+
+    /** How operators see this client; {@code pid@host} by default. It need not be unique. */
+    public LockClientBuilder owner(@Nullable String owner) {
+        this.owner = owner == null ? null : Limits.text("owner", owner, 200);
+        return this;
+    }
+
+    /** Adds a listener. */
+    public LockClientBuilder listener(LockListener listener) {
+        listeners.add(listener);
+        return this;
+    }
+
+    /** Makes the client without contacting ClickHouse; see {@link LockClient#check}. */
+    public LockClient build() {
+        ServerUrl url = serverUrl == null || serverUrl.isBlank() ? null : new ServerUrl(serverUrl);
+        Connections connections = connections(url);
+        String shownOwner =
+                owner != null ? owner : ManagementFactory.getRuntimeMXBean().getName();
+        String clientId = HexFormat.of().toHexDigits(new java.security.SecureRandom().nextLong());
+        EventLoop loop = new EventLoop(threads("loop"));
+        Jdbc jdbc = new Jdbc(loop, connections, requestTimeout, threads("sql"));
+        String inDatabase = database != null || url == null ? database : url.database();
+        Function<Schema, LockTable> open = schema -> new LockTable(jdbc, inDatabase, table, createTable, schema);
+        LockStore store = switch (protocol) {
+            case QUEUE ->
+                new QueueStore(loop, new JdbcQueueTable(loop, open.apply(new QueueSchema())), clientId, shownOwner);
+            case CLASSIC -> new ClassicStore(loop, open.apply(new ClassicSchema()), shownOwner);
+        };
+        CallbackPool callbacks = new CallbackPool(loop, threads("work"));
+        return new LockClient(
+                new LockEngine(loop, store),
+                new Events(listeners, callbacks, shownOwner),
+                clientId,
+                protocol,
+                requestTimeout,
+                () -> {
+                    callbacks.retire();
+                    loop.retire();
+                });
+    }
+
+    private Connections connections(@Nullable ServerUrl url) {
+        if (dataSource != null) {
+            if (url != null || username != null || password != null) {
+                throw new IllegalArgumentException(
+                        "dataSource replaces serverUrl, username and password; set it or them, not both");
+            }
+            return new DataSourceConnections(dataSource);
+        }
+        if (url == null) {
+            throw new IllegalArgumentException(
+                    "serverUrl is missing; set it, such as to http://localhost:8123/default, or set dataSource");
+        }
+        if (protocol == Protocol.QUEUE && url.endpoints().size() > 1) {
+            throw new IllegalArgumentException("serverUrl names several servers, and under protocol=queue each would"
+                    + " grant the lock; name one, or use protocol=keeper");
+        }
+        return new DriverConnections(url, username, password, requestTimeout);
+    }
+
+    private static ThreadFactory threads(String job) {
+        AtomicInteger count = new AtomicInteger();
+        ClassLoader loader = Thread.currentThread().getContextClassLoader();
+        return task -> {
+            Thread thread = new Thread(task, "clickhouse-lock-" + job + "-" + count.incrementAndGet());
+            thread.setDaemon(true);
+            thread.setContextClassLoader(loader);
+            return thread;
+        };
+    }
+}

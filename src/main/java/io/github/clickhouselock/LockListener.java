@@ -1,0 +1,19 @@
+package io.github.clickhouselock;
+
+import java.time.Duration;
+
+/** Hears what one client's locks do, for metrics and logs. Calls come from any thread and should return quickly. */
+public interface LockListener {
+    default void acquired(String name, Duration waited) {}
+
+    default void busy(String name, Duration waited) {}
+
+    default void failed(String name, Duration waited) {}
+
+    /** The holder closed its lease, whether or not it had been lost. */
+    default void released(String name, Duration held) {}
+
+    default void lost(String name) {}
+
+    default void reaped(LockInfo stale) {}
+}

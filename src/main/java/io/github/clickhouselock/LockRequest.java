@@ -1,0 +1,163 @@
+package io.github.clickhouselock;
+
+import static io.github.clickhouselock.Limits.atMost;
+
+import io.github.clickhouselock.engine.Demand;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Text;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Which lock to take, and on what terms. Immutable: each {@code with} method returns a changed copy. */
+public final class LockRequest {
+    private static final Duration CLASSIC_PAUSE = Duration.ofSeconds(1);
+
+    private final String name;
+    private final Terms terms;
+
+    private LockRequest(String name, Terms terms) {
+        this.name = name;
+        this.terms = terms;
+    }
+
+    /** A request with the default terms. The name is exact text, of up to 1,024 bytes of UTF-8. */
+    public static LockRequest of(String name) {
+        return new LockRequest(Limits.name(name), new Terms());
+    }
+
+    /** The lock's full name. */
+    public String name() {
+        return name;
+    }
+
+    /** The same terms for the lock {@code name:key}. */
+    public LockRequest withKey(String key) {
+        return new LockRequest(Limits.name(name + ":" + Limits.text("A lock's key", key, 1024)), terms);
+    }
+
+    /** Elapsed time allowed for acquiring; 30 seconds by default. Zero tries once. */
+    public LockRequest withTimeout(Duration timeout) {
+        return with(copy -> copy.timeout = Limits.time("timeout", timeout));
+    }
+
+    /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */
+    public LockRequest withLease(Duration lease) {
+        if (Limits.time("lease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
+            throw new IllegalArgumentException("lease (" + Text.of(lease) + ") is too short to renew; use 1s or more");
+        }
+        return with(copy -> copy.lease = atMost("lease", lease, Limits.LONGEST_LEASE, "the table's TTL allows"));
+    }
+
+    /** Least wait between insert and verify; zero by default, and 1 second under {@code classic}. */
+    public LockRequest withSettle(Duration settle) {
+        return with(copy -> copy.settle = Limits.time("settle", settle));
+    }
+
+    /** Pause between looks at a busy lock; adaptive by default, and 1 second under {@code classic}. */
+    public LockRequest withRetryDelay(Duration retryDelay) {
+        return with(copy -> copy.retryDelay = Limits.positive("retryDelay", retryDelay));
+    }
+
+    /** Keeps the lock taken until this long after acquiring, without delaying {@link Lease#close}. */
+    public LockRequest withHoldAtLeast(Duration holdAtLeast) {
+        return with(copy -> copy.holdAtLeast = Limits.time("holdAtLeast", holdAtLeast));
+    }
+
+    /** Stops renewing after this long, and counts the lock as lost. */
+    public LockRequest withHoldAtMost(Duration holdAtMost) {
+        return with(copy -> copy.holdAtMost = Limits.positive("holdAtMost", holdAtMost));
+    }
+
+    /**
+     * When false, {@link Lease#close} only stops the renewal. The lock stays until {@link LockClient#release} names its
+     * id, from any client, or until it is stale.
+     */
+    public LockRequest withReleaseOnClose(boolean releaseOnClose) {
+        return with(copy -> copy.releaseOnClose = releaseOnClose);
+    }
+
+    /**
+     * Checks the terms against each other and the protocol, as an acquire would.
+     *
+     * @throws IllegalArgumentException naming the option and the fix
+     */
+    public void validate(Protocol protocol) {
+        Duration longest = protocol == Protocol.CLASSIC ? Limits.LONGEST_CLASSIC_LEASE : Limits.LONGEST_LEASE;
+        atMost("lease", terms.lease, longest, "the table's TTL allows");
+        atMost("holdAtLeast", terms.holdAtLeast, longest, "the table's TTL allows");
+        Duration settle = settle(protocol);
+        if (settle.multipliedBy(3).compareTo(terms.lease) > 0) {
+            throw new IllegalArgumentException("lease (" + Text.of(terms.lease) + ") is too short to renew after a"
+                    + " settle of " + Text.of(settle) + "; make it at least three times the settle");
+        }
+        if (!terms.timeout.isZero() && terms.timeout.compareTo(settle) <= 0) {
+            throw new IllegalArgumentException("timeout (" + Text.of(terms.timeout) + ") would end during the settle ("
+                    + Text.of(settle) + "); raise it, or use 0 to try once");
+        }
+        if (!terms.releaseOnClose && !terms.holdAtLeast.isZero()) {
+            throw new IllegalArgumentException("holdAtLeast cannot apply to a lock that outlives its holder"
+                    + " (releaseOnCompletion=false); remove one of the two");
+        }
+    }
+
+    Demand toDemand(String id, Protocol protocol, Duration requestTimeout) {
+        validate(protocol);
+        Duration retryDelay = terms.retryDelay != null ? terms.retryDelay : defaultPause(protocol);
+        boolean tryOnce = terms.timeout.isZero();
+        return new Demand(
+                new ClaimSpec(
+                        name,
+                        id,
+                        terms.lease.toNanos(),
+                        settle(protocol).toNanos(),
+                        retryDelay.toNanos(),
+                        tryOnce,
+                        !terms.releaseOnClose),
+                (tryOnce ? requestTimeout.plus(settle(protocol)) : terms.timeout).toNanos(),
+                terms.holdAtLeast.toNanos(),
+                terms.holdAtMost.toNanos());
+    }
+
+    private Duration settle(Protocol protocol) {
+        return terms.settle != null ? terms.settle : defaultPause(protocol);
+    }
+
+    private static Duration defaultPause(Protocol protocol) {
+        return protocol == Protocol.CLASSIC ? CLASSIC_PAUSE : Duration.ZERO;
+    }
+
+    private LockRequest with(Consumer<Terms> change) {
+        Terms copy = terms.copy();
+        change.accept(copy);
+        return new LockRequest(name, copy);
+    }
+
+    /** Changed only before the request that holds it is made. */
+    private static final class Terms {
+        Duration timeout = Duration.ofSeconds(30);
+        Duration lease = Duration.ofMinutes(5);
+
+        @Nullable
+        Duration settle;
+
+        @Nullable
+        Duration retryDelay;
+
+        Duration holdAtLeast = Duration.ZERO;
+        Duration holdAtMost = Duration.ZERO;
+        boolean releaseOnClose = true;
+
+        Terms copy() {
+            Terms copy = new Terms();
+            copy.timeout = timeout;
+            copy.lease = lease;
+            copy.settle = settle;
+            copy.retryDelay = retryDelay;
+            copy.holdAtLeast = holdAtLeast;
+            copy.holdAtMost = holdAtMost;
+            copy.releaseOnClose = releaseOnClose;
+            return copy;
+        }
+    }
+}

@@ -1,0 +1,9 @@
+package io.github.clickhouselock;
+
+/** How the lock is kept in ClickHouse. Every client of one table must use the same protocol. */
+public enum Protocol {
+    /** For one server: first come, first served, with fencing tokens. */
+    QUEUE,
+    /** For a table shared with Meltano: no tokens and no fairness. */
+    CLASSIC
+}

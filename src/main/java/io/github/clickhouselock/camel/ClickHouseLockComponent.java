@@ -1,0 +1,278 @@
+package io.github.clickhouselock.camel;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.Protocol;
+import java.util.Map;
+import java.util.concurrent.RejectedExecutionException;
+import javax.sql.DataSource;
+import org.apache.camel.CamelContext;
+import org.apache.camel.Endpoint;
+import org.apache.camel.spi.Metadata;
+import org.apache.camel.support.DefaultComponent;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Locks in one ClickHouse table. Register a second component for a second table. */
+@org.apache.camel.spi.annotations.Component(ClickHouseLockComponent.SCHEME)
+public class ClickHouseLockComponent extends DefaultComponent {
+    /** The URI scheme, and the name under which Camel finds this component. */
+    public static final String SCHEME = "clickhouse-lock";
+
+    static final String DURATION = "java.time.Duration";
+
+    private static final Logger LOG = LoggerFactory.getLogger(ClickHouseLockComponent.class);
+
+    @Metadata(
+            secret = true,
+            description =
+                    "The server and database: http(s)://host:port/db, jdbc:clickhouse://host:port/db, jdbc:ch://host:port/db or clickhouse://user:pass@host:port/db.")
+    private @Nullable String serverUrl;
+
+    @Metadata(label = "security", secret = true, description = "The user. By default the URL's, or default.")
+    private @Nullable String username;
+
+    @Metadata(label = "security", secret = true, description = "The password. By default the URL's, or none.")
+    private @Nullable String password;
+
+    @Metadata(label = "advanced", description = "Used instead of serverUrl, username and password. Never autowired.")
+    private @Nullable DataSource dataSource;
+
+    @Metadata(description = "The database of the lock table. By default the URL's.")
+    private @Nullable String database;
+
+    @Metadata(defaultValue = "camel_lock", description = "The lock table.")
+    private String table = "camel_lock";
+
+    @Metadata(defaultValue = "queue", enums = "queue,classic", description = "How the lock is kept in the table.")
+    private String protocol = "queue";
+
+    @Metadata(defaultValue = "true", description = "Creates a missing table. When false, the error carries the DDL.")
+    private boolean createTable = true;
+
+    @Metadata(
+            defaultValue = "10s",
+            javaType = DURATION,
+            description = "Longest wait for one statement, and the bound on a timeout=0 try.")
+    private String requestTimeout = "10s";
+
+    @Metadata(description = "How operators see this node. By default its process id and host name.")
+    private @Nullable String owner;
+
+    @Metadata(defaultValue = "30s", javaType = DURATION, description = "The endpoints' default timeout.")
+    private String timeout = "30s";
+
+    @Metadata(defaultValue = "5m", javaType = DURATION, description = "The endpoints' default lease.")
+    private String lease = "5m";
+
+    @Metadata(label = "advanced", javaType = DURATION, description = "The endpoints' default settle.")
+    private @Nullable String settle;
+
+    @Metadata(label = "advanced", javaType = DURATION, description = "The endpoints' default retryDelay.")
+    private @Nullable String retryDelay;
+
+    private final Object clientGuard = new Object();
+    private volatile @Nullable LockClient client;
+    private volatile boolean checked;
+
+    @Override
+    public void setCamelContext(CamelContext context) {
+        super.setCamelContext(context);
+        RouteHooks.install(context);
+    }
+
+    @Override
+    protected Endpoint createEndpoint(String uri, String remaining, Map<String, Object> parameters) throws Exception {
+        ClickHouseLockEndpoint endpoint = new ClickHouseLockEndpoint(uri, this, remaining);
+        endpoint.setTimeout(timeout);
+        endpoint.setLease(lease);
+        endpoint.setSettle(settle);
+        endpoint.setRetryDelay(retryDelay);
+        setProperties(endpoint, parameters);
+        return endpoint;
+    }
+
+    /** The plain Java client behind this component. The component closes it. */
+    public LockClient client() {
+        LockClient current = client;
+        if (current != null) {
+            return current;
+        }
+        synchronized (clientGuard) {
+            if (client == null) {
+                if (isStoppingOrStopped() && checked) {
+                    throw new RejectedExecutionException("The clickhouse-lock component is stopped");
+                }
+                client = newClient();
+            }
+            return client;
+        }
+    }
+
+    private LockClient newClient() {
+        return LockClient.builder()
+                .serverUrl(serverUrl)
+                .username(username)
+                .password(password)
+                .dataSource(dataSource)
+                .database(database)
+                .table(table)
+                .protocol(protocol())
+                .createTable(createTable)
+                .requestTimeout(OptionValues.duration("requestTimeout", requestTimeout))
+                .owner(owner)
+                .build();
+    }
+
+    Protocol protocol() {
+        return OptionValues.choice("protocol", protocol, Protocol.class);
+    }
+
+    /** Fails a starting route on a mistake in the set-up, but not on an outage. */
+    void checkOnce() {
+        if (checked) {
+            return;
+        }
+        try {
+            client().check();
+        } catch (LockStoreException e) {
+            if (!e.isRetryable()) {
+                throw e;
+            }
+            LOG.warn("Starting without the lock table; locks will work once it answers: {}", e.getMessage());
+        }
+        checked = true;
+    }
+
+    @Override
+    protected void doStart() throws Exception {
+        super.doStart();
+        checked = false;
+    }
+
+    @Override
+    protected void doStop() throws Exception {
+        LockClient closing;
+        synchronized (clientGuard) {
+            closing = client;
+            client = null;
+        }
+        if (closing != null) {
+            closing.close();
+        }
+        super.doStop();
+    }
+
+    public @Nullable String getServerUrl() {
+        return serverUrl;
+    }
+
+    public void setServerUrl(@Nullable String serverUrl) {
+        this.serverUrl = serverUrl;
+    }
+
+    public @Nullable String getUsername() {
+        return username;
+    }
+
+    public void setUsername(@Nullable String username) {
+        this.username = username;
+    }
+
+    public @Nullable String getPassword() {
+        return password;
+    }
+
+    public void setPassword(@Nullable String password) {
+        this.password = password;
+    }
+
+    public @Nullable DataSource getDataSource() {
+        return dataSource;
+    }
+
+    public void setDataSource(@Nullable DataSource dataSource) {
+        this.dataSource = dataSource;
+    }
+
+    public @Nullable String getDatabase() {
+        return database;
+    }
+
+    public void setDatabase(@Nullable String database) {
+        this.database = database;
+    }
+
+    public String getTable() {
+        return table;
+    }
+
+    public void setTable(String table) {
+        this.table = table;
+    }
+
+    public String getProtocol() {
+        return protocol;
+    }
+
+    public void setProtocol(String protocol) {
+        this.protocol = protocol;
+    }
+
+    public boolean isCreateTable() {
+        return createTable;
+    }
+
+    public void setCreateTable(boolean createTable) {
+        this.createTable = createTable;
+    }
+
+    public String getRequestTimeout() {
+        return requestTimeout;
+    }
+
+    public void setRequestTimeout(String requestTimeout) {
+        this.requestTimeout = requestTimeout;
+    }
+
+    public @Nullable String getOwner() {
+        return owner;
+    }
+
+    public void setOwner(@Nullable String owner) {
+        this.owner = owner;
+    }
+
+    public String getTimeout() {
+        return timeout;
+    }
+
+    public void setTimeout(String timeout) {
+        this.timeout = timeout;
+    }
+
+    public String getLease() {
+        return lease;
+    }
+
+    public void setLease(String lease) {
+        this.lease = lease;
+    }
+
+    public @Nullable String getSettle() {
+        return settle;
+    }
+
+    public void setSettle(@Nullable String settle) {
+        this.settle = settle;
+    }
+
+    public @Nullable String getRetryDelay() {
+        return retryDelay;
+    }
+
+    public void setRetryDelay(@Nullable String retryDelay) {
+        this.retryDelay = retryDelay;
+    }
+}

@@ -1,0 +1,220 @@
+package io.github.clickhouselock.camel;
+
+import static io.github.clickhouselock.camel.ClickHouseLockComponent.DURATION;
+
+import org.apache.camel.Category;
+import org.apache.camel.Processor;
+import org.apache.camel.Producer;
+import org.apache.camel.spi.Metadata;
+import org.apache.camel.spi.UriEndpoint;
+import org.apache.camel.spi.UriParam;
+import org.apache.camel.spi.UriPath;
+import org.apache.camel.support.ScheduledPollEndpoint;
+import org.jspecify.annotations.Nullable;
+
+/** Takes, releases and inspects distributed locks that are kept in ClickHouse. */
+@UriEndpoint(
+        firstVersion = "1.0.0",
+        scheme = ClickHouseLockComponent.SCHEME,
+        title = "ClickHouse Lock",
+        syntax = "clickhouse-lock:name",
+        category = {Category.CLUSTERING, Category.DATABASE},
+        headersClass = ClickHouseLockHeaders.class)
+public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
+    @UriPath(
+            description =
+                    "The lock's name. For the consumer, list and cleanup it also covers its keys, and an asterisk covers all locks.")
+    @Metadata(required = true)
+    private String name;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "acquire",
+            enums = "acquire,release,renew,status,list,forceRelease,cleanup",
+            description = "What the producer does.")
+    private String operation = "acquire";
+
+    @UriParam(label = "producer", description = "Simple expression whose result is added to the name, as name:key.")
+    private @Nullable String key;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "30s",
+            javaType = DURATION,
+            description = "Elapsed time allowed for acquiring. 0 tries once.")
+    private String timeout = "30s";
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "5m",
+            javaType = DURATION,
+            description = "A lock not renewed for this long is stale. It is renewed automatically while held.")
+    private String lease = "5m";
+
+    @UriParam(
+            label = "producer,advanced",
+            javaType = DURATION,
+            description = "Least wait between insert and verify. By default 0, and 1s for classic.")
+    private @Nullable String settle;
+
+    @UriParam(
+            label = "producer,advanced",
+            javaType = DURATION,
+            description = "Pause between looks at a busy lock. By default adaptive, and 1s for classic.")
+    private @Nullable String retryDelay;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "fail",
+            enums = "fail,skip",
+            description =
+                    "With skip, a busy lock makes the policy skip its segment, and the producer go on without the lock.")
+    private String onBusy = "fail";
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "0",
+            javaType = DURATION,
+            description = "The lock stays taken until this long after acquiring, without delaying the exchange.")
+    private String holdAtLeast = "0";
+
+    @UriParam(
+            label = "producer",
+            javaType = DURATION,
+            description = "Renewal stops after this long, and the lock counts as lost.")
+    private @Nullable String holdAtMost;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "true",
+            description =
+                    "When false, the producer's lock outlives the exchange, without automatic renewal, until it is released or stale.")
+    private boolean releaseOnCompletion = true;
+
+    @UriParam(
+            label = "producer",
+            description =
+                    "Simple expression naming the hold that release or renew means, when another exchange took it.")
+    private @Nullable String lockId;
+
+    private final ClickHouseLockComponent component;
+
+    ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
+        super(uri, component);
+        this.component = component;
+        this.name = name;
+    }
+
+    @Override
+    public ClickHouseLockComponent getComponent() {
+        return component;
+    }
+
+    @Override
+    public Producer createProducer() {
+        return new ClickHouseLockProducer(this, new LockTerms(this));
+    }
+
+    @Override
+    public org.apache.camel.Consumer createConsumer(Processor processor) throws Exception {
+        ClickHouseLockConsumer consumer = new ClickHouseLockConsumer(this, processor, new LockTerms(this));
+        configureConsumer(consumer);
+        return consumer;
+    }
+
+    public String getName() {
+        return name;
+    }
+
+    public void setName(String name) {
+        this.name = name;
+    }
+
+    public String getOperation() {
+        return operation;
+    }
+
+    public void setOperation(String operation) {
+        this.operation = operation;
+    }
+
+    public @Nullable String getKey() {
+        return key;
+    }
+
+    public void setKey(@Nullable String key) {
+        this.key = key;
+    }
+
+    public String getTimeout() {
+        return timeout;
+    }
+
+    public void setTimeout(String timeout) {
+        this.timeout = timeout;
+    }
+
+    public String getLease() {
+        return lease;
+    }
+
+    public void setLease(String lease) {
+        this.lease = lease;
+    }
+
+    public @Nullable String getSettle() {
+        return settle;
+    }
+
+    public void setSettle(@Nullable String settle) {
+        this.settle = settle;
+    }
+
+    public @Nullable String getRetryDelay() {
+        return retryDelay;
+    }
+
+    public void setRetryDelay(@Nullable String retryDelay) {
+        this.retryDelay = retryDelay;
+    }
+
+    public String getOnBusy() {
+        return onBusy;
+    }
+
+    public void setOnBusy(String onBusy) {
+        this.onBusy = onBusy;
+    }
+
+    public String getHoldAtLeast() {
+        return holdAtLeast;
+    }
+
+    public void setHoldAtLeast(String holdAtLeast) {
+        this.holdAtLeast = holdAtLeast;
+    }
+
+    public @Nullable String getHoldAtMost() {
+        return holdAtMost;
+    }
+
+    public void setHoldAtMost(@Nullable String holdAtMost) {
+        this.holdAtMost = holdAtMost;
+    }
+
+    public boolean isReleaseOnCompletion() {
+        return releaseOnCompletion;
+    }
+
+    public void setReleaseOnCompletion(boolean releaseOnCompletion) {
+        this.releaseOnCompletion = releaseOnCompletion;
+    }
+
+    public @Nullable String getLockId() {
+        return lockId;
+    }
+
+    public void setLockId(@Nullable String lockId) {
+        this.lockId = lockId;
+    }
+}

@@ -1,0 +1,61 @@
+package io.github.clickhouselock.camel;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockInfo;
+import java.util.List;
+import org.apache.camel.Message;
+import org.apache.camel.spi.Metadata;
+
+/** The headers that the component sets. They are output only: it never reads them to decide who holds what. */
+public final class ClickHouseLockHeaders {
+    @Metadata(label = "producer", javaType = "Boolean", description = "Whether the lock was acquired.")
+    public static final String ACQUIRED = "CamelClickHouseLockAcquired";
+
+    @Metadata(javaType = "String", description = "The lock's full name, with its key.")
+    public static final String NAME = "CamelClickHouseLockName";
+
+    @Metadata(javaType = "String", description = "Names this hold in the lockId option.")
+    public static final String ID = "CamelClickHouseLockId";
+
+    @Metadata(javaType = "Long", description = "The fencing token. Absent under the classic protocol.")
+    public static final String TOKEN = "CamelClickHouseLockToken";
+
+    @Metadata(javaType = "Boolean", description = "Whether the previous holder's work may be half done.")
+    public static final String ABANDONED = "CamelClickHouseLockAbandoned";
+
+    @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")
+    public static final String OWNER = "CamelClickHouseLockOwner";
+
+    @Metadata(label = "consumer", javaType = "java.time.Instant", description = "When it took the lock.")
+    public static final String SINCE = "CamelClickHouseLockSince";
+
+    private ClickHouseLockHeaders() {}
+
+    static void acquired(Message message, Lease lease) {
+        clear(message, lease.name(), true);
+        message.setHeader(ID, lease.id());
+        message.setHeader(ABANDONED, lease.abandoned());
+        lease.token().ifPresent(token -> message.setHeader(TOKEN, token));
+    }
+
+    static void notAcquired(Message message, String name) {
+        clear(message, name, false);
+    }
+
+    private static void clear(Message message, String name, boolean acquired) {
+        List.of(ID, TOKEN, ABANDONED).forEach(message::removeHeader);
+        message.setHeader(ACQUIRED, acquired);
+        message.setHeader(NAME, name);
+    }
+
+    static void reaped(Message message, LockInfo stale) {
+        message.setHeader(NAME, stale.name());
+        message.setHeader(ID, stale.id());
+        message.setHeader(OWNER, stale.owner());
+        message.setHeader(SINCE, stale.since());
+        message.setHeader(ABANDONED, true);
+        if (stale.token() != null) {
+            message.setHeader(TOKEN, stale.token());
+        }
+    }
+}

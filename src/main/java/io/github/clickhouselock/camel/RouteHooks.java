@@ -1,0 +1,39 @@
+package io.github.clickhouselock.camel;
+
+import org.apache.camel.CamelContext;
+import org.apache.camel.ExtendedCamelContext;
+import org.apache.camel.NamedNode;
+import org.apache.camel.Processor;
+import org.apache.camel.spi.InterceptStrategy;
+import org.jspecify.annotations.Nullable;
+
+/** What the lock adds to a Camel context, once: the step guard and the stop signal. */
+final class RouteHooks implements InterceptStrategy {
+    final RouteHolds holds = new RouteHolds();
+    final RouteWaits waits = new RouteWaits();
+
+    private RouteHooks() {}
+
+    static synchronized RouteHooks install(CamelContext context) {
+        ExtendedCamelContext extension = context.getCamelContextExtension();
+        RouteHooks hooks = extension.getInterceptStrategies().stream()
+                .filter(RouteHooks.class::isInstance)
+                .map(RouteHooks.class::cast)
+                .findFirst()
+                .orElse(null);
+        if (hooks == null) {
+            hooks = new RouteHooks();
+            extension.addInterceptStrategy(hooks);
+        }
+        if (!context.getLifecycleStrategies().contains(hooks.waits)) {
+            context.addLifecycleStrategy(hooks.waits);
+        }
+        return hooks;
+    }
+
+    @Override
+    public Processor wrapProcessorInInterceptors(
+            CamelContext context, NamedNode definition, Processor target, @Nullable Processor nextTarget) {
+        return new StepGuard(target, holds);
+    }
+}

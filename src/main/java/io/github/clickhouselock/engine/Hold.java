@@ -1,0 +1,119 @@
+package io.github.clickhouselock.engine;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Text;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * One holder's view of its lock. Thread-safe. It is judged by the clock on every look, so a process that wakes from a
+ * pause sees its loss before any timer has run, and once lost it stays lost.
+ */
+public final class Hold {
+    private enum Phase {
+        HELD,
+        RELEASED,
+        LOST
+    }
+
+    private final Tenure tenure;
+    private final Demand demand;
+    private final Entry entry;
+    private final boolean abandoned;
+    private final long grantedAt;
+    private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.HELD);
+    private final CompletableFuture<String> loss = new CompletableFuture<>();
+
+    Hold(Tenure tenure, Demand demand, Entry entry, boolean abandoned) {
+        this.tenure = tenure;
+        this.demand = demand;
+        this.entry = entry;
+        this.abandoned = abandoned;
+        grantedAt = tenure.loop.nanoTime();
+    }
+
+    public Entry entry() {
+        return entry;
+    }
+
+    public boolean abandoned() {
+        return abandoned;
+    }
+
+    /** Nanoseconds until it is lost, unless it is renewed. */
+    public long remaining() {
+        long now = tenure.loop.nanoTime();
+        long left = tenure.deadline() - now;
+        return demand.holdAtMost() == 0 ? left : Math.min(left, grantedAt + demand.holdAtMost() - now);
+    }
+
+    public boolean isValid() {
+        if (phase.get() == Phase.HELD && remaining() <= 0) {
+            long margin = Tenure.margin(demand.spec().lease());
+            if (tenure.deadline() - tenure.loop.nanoTime() > 0) {
+                lose(
+                        "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(demand.holdAtMost()))
+                                + ")",
+                        Math.min(margin, Tenure.margin(demand.holdAtMost())));
+            } else {
+                lose("its lease could not be renewed in time", margin);
+            }
+        }
+        return phase.get() == Phase.HELD;
+    }
+
+    public boolean isLost() {
+        return !isValid() && phase.get() == Phase.LOST;
+    }
+
+    /** Completes with the reason, on any thread. */
+    public CompletableFuture<String> loss() {
+        return loss;
+    }
+
+    boolean lose(String reason) {
+        return lose(reason, Tenure.margin(demand.spec().lease()));
+    }
+
+    private boolean lose(String reason, long grace) {
+        if (!phase.compareAndSet(Phase.HELD, Phase.LOST)) {
+            return false;
+        }
+        tenure.loop.execute(() -> tenure.onLost(grace));
+        loss.complete(reason);
+        return true;
+    }
+
+    boolean letGo() {
+        return isValid() && phase.compareAndSet(Phase.HELD, Phase.RELEASED);
+    }
+
+    public CompletableFuture<Boolean> renew() {
+        return onLoop(tenure::renewNow);
+    }
+
+    /** The work is over. Afterwards {@link #isLost} says for good whether it ended under a valid lease. */
+    public CompletableFuture<Void> close() {
+        if (letGo()) {
+            return onLoop(() ->
+                    demand.spec().detachable() ? tenure.detach() : tenure.release(grantedAt + demand.holdAtLeast()));
+        }
+        return isLost() ? onLoop(tenure::abandon) : completedFuture(null);
+    }
+
+    /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */
+    public void decline() {
+        if (letGo()) {
+            onLoop(tenure::withdraw);
+        }
+    }
+
+    private <T> CompletableFuture<T> onLoop(Supplier<CompletableFuture<T>> action) {
+        return CompletableFuture.supplyAsync(action, tenure.loop).thenCompose(Function.identity());
+    }
+}

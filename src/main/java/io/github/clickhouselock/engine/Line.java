@@ -1,0 +1,156 @@
+package io.github.clickhouselock.engine;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Verdict;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** This client's contenders for one name, in order of arrival. Only the first talks to the store. */
+final class Line {
+    /** How long after its timeout a request waits for the answer to a statement that is under way. */
+    static final long GRACE = TimeUnit.MILLISECONDS.toNanos(700);
+
+    final String name;
+
+    private final LockEngine engine;
+    private final Deque<Waiter> queued = new ArrayDeque<>(1);
+    /** Queued, but only until it is known whether the lock is busy. */
+    private final List<Waiter> impatient = new ArrayList<>(0);
+
+    private final List<Waiter> attempting = new ArrayList<>(1);
+    private final List<Tenure> tenures = new ArrayList<>(1);
+    private int leaving;
+
+    Line(LockEngine engine, String name) {
+        this.engine = engine;
+        this.name = name;
+    }
+
+    void add(Waiter waiter) {
+        waiter.alarm = engine.loop.schedule(waiter.demand.timeout(), () -> onTimeout(waiter));
+        queued.add(waiter);
+        if (waiter.demand.spec().tryOnce()) {
+            impatient.add(waiter);
+        }
+        moveOn();
+    }
+
+    private void onTimeout(Waiter waiter) {
+        waiter.overdue = true;
+        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, Attempt.noAnswer(waiter.demand)));
+        Attempt attempt = waiter.attempt;
+        if (attempt == null) {
+            if (!waiter.demand.spec().tryOnce()) {
+                impatient.add(waiter);
+            }
+            answerImpatient();
+        } else if (!attempt.inFlight()) {
+            dismiss(waiter, attempt.standing().orElseThrow());
+        }
+    }
+
+    /** Tells those behind an attempt what it found, so that busy and unreachable are never confused. */
+    void answerImpatient() {
+        if (impatient.isEmpty()) {
+            return;
+        }
+        standing().ifPresent(outcome -> {
+            List<Waiter> answered = List.copyOf(impatient);
+            impatient.clear();
+            for (Waiter waiter : answered) {
+                queued.remove(waiter);
+                waiter.finish(outcome);
+            }
+        });
+    }
+
+    private Optional<Outcome> standing() {
+        if (!attempting.isEmpty()) {
+            return requireNonNull(attempting.get(0).attempt).standing();
+        }
+        return tenures.isEmpty()
+                ? Optional.empty()
+                : Optional.of(
+                        new Outcome.Busy(tenures.stream().map(Tenure::entry).toList()));
+    }
+
+    void dismiss(Waiter waiter, Outcome outcome) {
+        if (waiter.outcome().isDone()) {
+            return;
+        }
+        Attempt attempt = waiter.attempt;
+        if (attempt == null) {
+            queued.remove(waiter);
+            impatient.remove(waiter);
+        } else {
+            answerImpatient();
+            attempting.remove(waiter);
+            leave(engine.end(attempt.stop(), waiter.demand.spec(), Ending.Withdrawn::new));
+        }
+        waiter.finish(outcome);
+        moveOn();
+    }
+
+    void granted(Waiter waiter, Claim claim, Verdict.Granted grant) {
+        attempting.remove(waiter);
+        Tenure tenure = new Tenure(engine, this, claim, waiter.demand, grant);
+        tenures.add(tenure);
+        waiter.finish(new Outcome.Acquired(tenure.start()));
+        moveOn();
+    }
+
+    void ended(Tenure tenure, CompletableFuture<Void> tombstone) {
+        tenures.remove(tenure);
+        leave(tombstone);
+    }
+
+    // The next claim waits for the tombstone, or it would find this client in its own way.
+    private void leave(CompletableFuture<Void> tombstone) {
+        leaving++;
+        tombstone.thenRunAsync(
+                () -> {
+                    leaving--;
+                    moveOn();
+                },
+                engine.loop);
+    }
+
+    private void moveOn() {
+        while (!queued.isEmpty() && hasRoom()) {
+            Waiter next = queued.remove();
+            impatient.remove(next);
+            attempting.add(next);
+            Attempt attempt = new Attempt(engine, this, next);
+            next.attempt = attempt;
+            attempt.start();
+        }
+        answerImpatient();
+        if (queued.isEmpty() && attempting.isEmpty() && tenures.isEmpty() && leaving == 0) {
+            engine.vacate(this);
+        }
+    }
+
+    private boolean hasRoom() {
+        return leaving == 0 && attempting.isEmpty() && tenures.isEmpty();
+    }
+
+    List<Tenure> tenures() {
+        return List.copyOf(tenures);
+    }
+
+    void cancelWaiters() {
+        List<Waiter> all = Stream.concat(queued.stream(), attempting.stream()).toList();
+        queued.clear();
+        impatient.clear();
+        all.forEach(waiter -> dismiss(waiter, new Outcome.Cancelled()));
+    }
+}

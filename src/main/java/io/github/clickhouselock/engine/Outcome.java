@@ -1,0 +1,20 @@
+package io.github.clickhouselock.engine;
+
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.StoreException;
+import java.util.List;
+
+/** How a request ended. */
+public sealed interface Outcome {
+    /** The caller holds the lock. */
+    record Acquired(Hold hold) implements Outcome {}
+
+    /** The time ran out behind these claims. */
+    record Busy(List<Entry> ahead) implements Outcome {}
+
+    /** The store failed or did not answer. */
+    record Failed(StoreException cause) implements Outcome {}
+
+    /** The caller gave up, or the engine closed. */
+    record Cancelled() implements Outcome {}
+}

@@ -1,0 +1,201 @@
+package io.github.clickhouselock.engine;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.store.Verdict;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A granted claim: renews it, watches its deadline, and ends it. Users see it through a {@link Hold}. */
+final class Tenure {
+    private static final Logger LOG = LoggerFactory.getLogger(Tenure.class);
+    private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(30);
+    private static final long LONGEST_RETRY = TimeUnit.SECONDS.toNanos(1);
+
+    final Loop loop;
+
+    private final LockEngine engine;
+    private final Line line;
+    private final Claim claim;
+    private final ClaimSpec spec;
+    private final Hold hold;
+
+    private volatile long deadline;
+    private long confirmedAt;
+    private long renewalDue;
+    private Loop.Alarm alarm = Loop.Alarm.NONE;
+    private @Nullable StoreException lastFailure;
+    private @Nullable CompletableFuture<Void> ended;
+    private boolean lost;
+
+    Tenure(LockEngine engine, Line line, Claim claim, Demand demand, Verdict.Granted grant) {
+        this.engine = engine;
+        this.line = line;
+        this.claim = claim;
+        loop = engine.loop;
+        spec = demand.spec();
+        confirmedAt = grant.sentAt();
+        deadline = confirmedAt + grant.lease() - margin(grant.lease());
+        renewalDue = confirmedAt + interval();
+        hold = new Hold(this, demand, grant.entry(), grant.abandoned());
+    }
+
+    /** The holder gives up this long before a rival may enter. It covers clock drift and small steps. */
+    static long margin(long lease) {
+        return lease / 10;
+    }
+
+    Hold start() {
+        rearm();
+        return hold;
+    }
+
+    long deadline() {
+        return deadline;
+    }
+
+    Entry entry() {
+        return hold.entry();
+    }
+
+    boolean isHeldAs(String id) {
+        return hold.entry().id().equals(id);
+    }
+
+    boolean isRenewalLate() {
+        return !lost && loop.nanoTime() - confirmedAt > interval() * 3 / 2;
+    }
+
+    private long interval() {
+        return Math.min(spec.lease() / 3, LONGEST_INTERVAL);
+    }
+
+    private void rearm() {
+        alarm.cancel();
+        alarm = loop.schedule(Math.min(renewalDue - loop.nanoTime(), hold.remaining()), this::tick);
+    }
+
+    private void tick() {
+        // Looking is what turns a passed deadline into a loss.
+        if (hold.isValid()) {
+            if (loop.nanoTime() - renewalDue >= 0) {
+                renewNow();
+            } else {
+                rearm();
+            }
+        }
+    }
+
+    CompletableFuture<Boolean> renewNow() {
+        return hold.isValid() ? renew() : completedFuture(false);
+    }
+
+    private CompletableFuture<Boolean> renew() {
+        long sentAt = loop.nanoTime();
+        // If this one hangs, the next starts beside it.
+        renewalDue = sentAt + interval() / 2;
+        rearm();
+        return Futures.calling(claim::renew)
+                .whenComplete((renewed, failure) -> {
+                    if (failure != null) {
+                        onFailure(StoreException.of(failure));
+                    } else if (renewed) {
+                        onRenewed(sentAt);
+                    } else {
+                        hold.lose("it was force-released or taken over");
+                    }
+                })
+                .thenApply(renewed -> hold.isValid());
+    }
+
+    private void onRenewed(long sentAt) {
+        // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
+        if (ended == null && hold.isValid() && sentAt - confirmedAt > 0) {
+            confirmedAt = sentAt;
+            deadline = sentAt + spec.lease() - margin(spec.lease());
+            renewalDue = sentAt + interval();
+            lastFailure = null;
+            rearm();
+        }
+    }
+
+    private void onFailure(StoreException failure) {
+        if (ended == null && hold.isValid()) {
+            if (lastFailure == null) {
+                LOG.warn(
+                        "Could not renew lock {}, and will try again: {}", Text.quote(line.name), failure.getMessage());
+            }
+            lastFailure = failure;
+            long retry = loop.nanoTime() + Math.min(spec.lease() / 20, LONGEST_RETRY);
+            renewalDue = retry - renewalDue < 0 ? retry : renewalDue;
+            rearm();
+        }
+    }
+
+    /** The claim stays for {@code grace}, in which work that has not noticed yet may still stop. */
+    void onLost(long grace) {
+        if (ended == null) {
+            lost = true;
+            alarm.cancel();
+            alarm = loop.schedule(grace, this::abandon);
+        }
+    }
+
+    CompletableFuture<Void> abandon() {
+        return finish(() -> engine.end(claim, spec, Ending.Abandoned::new));
+    }
+
+    CompletableFuture<Void> withdraw() {
+        return finish(() -> engine.end(claim, spec, Ending.Withdrawn::new));
+    }
+
+    CompletableFuture<Void> release(long takenUntil) {
+        return finish(() -> engine.end(claim, spec, () -> new Ending.Released(takenUntil - loop.nanoTime())));
+    }
+
+    CompletableFuture<Boolean> releaseById() {
+        boolean wasHeld = spec.detachable() ? hold.letGo() : hold.isValid() && hold.lose("it was released by its id");
+        return wasHeld ? release(loop.nanoTime()).thenApply(released -> true) : completedFuture(false);
+    }
+
+    /** Leaves the claim in the store with a fresh lease, for someone to renew or release by its id. */
+    CompletableFuture<Void> detach() {
+        return finish(() -> {
+            CompletableFuture<Void> done = new CompletableFuture<>();
+            Loop.Alarm patience = loop.schedule(Farewell.PATIENCE, () -> done.complete(null));
+            Futures.calling(claim::renew).whenComplete((renewed, failure) -> {
+                patience.cancel();
+                claim.forget();
+                done.complete(null);
+            });
+            return done;
+        });
+    }
+
+    // Work may still be running, so the claim is not released.
+    void leaveToExpire() {
+        hold.lose("the lock client was closed");
+        finish(() -> completedFuture(null));
+    }
+
+    private CompletableFuture<Void> finish(Supplier<CompletableFuture<Void>> lastWrite) {
+        if (ended == null) {
+            alarm.cancel();
+            ended = lastWrite.get();
+            line.ended(this, ended);
+        }
+        return ended;
+    }
+}

@@ -1,0 +1,38 @@
+package io.github.clickhouselock.engine;
+
+import io.github.clickhouselock.store.Loop;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A request that has no outcome yet. */
+public final class Waiter {
+    final Demand demand;
+    Loop.Alarm alarm = Loop.Alarm.NONE;
+
+    @Nullable
+    Attempt attempt;
+
+    boolean overdue;
+
+    private final LockEngine engine;
+    private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
+
+    Waiter(LockEngine engine, Demand demand) {
+        this.engine = engine;
+        this.demand = demand;
+    }
+
+    public CompletableFuture<Outcome> outcome() {
+        return outcome;
+    }
+
+    /** Withdraws the request. It may have been granted already, so the caller must still look at the outcome. */
+    public void cancel() {
+        engine.cancel(this);
+    }
+
+    void finish(Outcome result) {
+        alarm.cancel();
+        outcome.complete(result);
+    }
+}

@@ -1,0 +1,5 @@
+/** The plain Java API. Start with {@link io.github.clickhouselock.LockClient}. */
+@NullMarked
+package io.github.clickhouselock;
+
+import org.jspecify.annotations.NullMarked;

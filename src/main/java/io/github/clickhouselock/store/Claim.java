@@ -1,0 +1,21 @@
+package io.github.clickhouselock.store;
+
+import java.util.concurrent.CompletableFuture;
+
+/** One contender for one name, from its first write to its last. */
+public interface Claim {
+    /** Runs one round of the protocol. Rounds never overlap, and a failed one may be followed by another. */
+    CompletableFuture<Verdict> advance();
+
+    /**
+     * Extends a granted claim by its lease, counted from no earlier than this call. False means that it is gone for
+     * good. A slow renewal may be overlapped by the next.
+     */
+    CompletableFuture<Boolean> renew();
+
+    /** Ends the claim, even while a round is in flight. Called again after a failure. */
+    CompletableFuture<Void> end(Ending ending);
+
+    /** The last call, whether or not the claim could be ended. */
+    void forget();
+}

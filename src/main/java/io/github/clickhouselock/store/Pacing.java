@@ -1,0 +1,50 @@
+package io.github.clickhouselock.store;
+
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** How often a waiter looks at a busy lock, and how long its place in line lasts without a heartbeat. */
+public final class Pacing {
+    private static final long SHORTEST = TimeUnit.MILLISECONDS.toNanos(2);
+    private static final long LONGEST = TimeUnit.MILLISECONDS.toNanos(400);
+    private static final long PER_PLACE = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long WAITER_LEASE = TimeUnit.SECONDS.toNanos(5);
+
+    private final ClaimSpec spec;
+    private int lastAhead = -1;
+    private long movedAt;
+
+    public Pacing(ClaimSpec spec) {
+        this.spec = spec;
+    }
+
+    /** Short, so that a dead waiter costs seconds, yet long enough to span the user's own pauses. */
+    public long waiterLease() {
+        return Math.min(spec.lease(), Math.max(WAITER_LEASE, 3 * spec.retryDelay()));
+    }
+
+    public long heartbeatInterval() {
+        return waiterLease() / 3;
+    }
+
+    /** The pause between reads of a claim that has been undecided for {@code age}. */
+    public static long settling(long age) {
+        return Math.max(SHORTEST, Math.min(age / 16, LONGEST));
+    }
+
+    /** Looks less often further back, and the longer the line has stood still, but always when a row expires. */
+    public long pause(List<Entry> ahead, long serverNow, long now) {
+        if (spec.retryDelay() > 0) {
+            return Math.min(spec.retryDelay(), waiterLease() / 2);
+        }
+        if (ahead.size() != lastAhead) {
+            lastAhead = ahead.size();
+            movedAt = now;
+        }
+        long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * PER_PLACE);
+        long firstExpiry = ahead.stream().mapToLong(Entry::expiresAt).min().orElse(serverNow);
+        long longest = Math.min(
+                Math.min(LONGEST, heartbeatInterval()), TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow));
+        return Math.max(SHORTEST, Math.min(pause, longest));
+    }
+}

@@ -1,0 +1,37 @@
+package io.github.clickhouselock.store;
+
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Locale;
+
+/** Shows users' text in logs and messages without letting it start a line of its own. */
+public final class Text {
+    private Text() {}
+
+    public static String quote(String text) {
+        return "'" + oneLine(text) + "'";
+    }
+
+    public static String oneLine(String text) {
+        StringBuilder out = new StringBuilder(text.length());
+        for (int i = 0; i < text.length(); i++) {
+            char c = text.charAt(i);
+            if (Character.isISOControl(c) || c == 0x2028 || c == 0x2029) {
+                out.append(String.format("\\u%04x", (int) c));
+            } else {
+                out.append(c);
+            }
+        }
+        return out.toString();
+    }
+
+    /** A duration as users write it, such as {@code 1m30s} or {@code 250ms}. */
+    public static String of(Duration duration) {
+        return duration.abs().compareTo(Duration.ofSeconds(1)) < 0
+                ? duration.toMillis() + "ms"
+                : duration.truncatedTo(ChronoUnit.MILLIS)
+                        .toString()
+                        .substring(2)
+                        .toLowerCase(Locale.ROOT);
+    }
+}

@@ -1,0 +1,15 @@
+package io.github.clickhouselock.store;
+
+import java.util.List;
+
+/** What one round found. Times are nanoseconds on the loop's clock. */
+public sealed interface Verdict {
+    /** The claim is the holder, and the store keeps it for at least {@code lease} after {@code sentAt}. */
+    record Granted(Entry entry, boolean abandoned, long sentAt, long lease) implements Verdict {}
+
+    /** Others hold the lock or are ahead in line. */
+    record Busy(List<Entry> ahead, long pause) implements Verdict {}
+
+    /** Undecided, so even a single try goes on. */
+    record Settling(List<Entry> rivals, long pause) implements Verdict {}
+}

@@ -1,0 +1,163 @@
+package io.github.clickhouselock.store.classic;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Verdict;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A contender under Meltano's cycle.
+ *
+ * <ol>
+ *   <li>Look. Delete expired rows, and wait while there is a live one.
+ *   <li>Insert a new id, and settle.
+ *   <li>Verify. The smallest id stays, and enters once it is alone; the others delete their rows and start again.
+ * </ol>
+ */
+final class ClassicClaim implements Claim {
+    private static final long TIE_POLL = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long TIE_PATIENCE = TimeUnit.SECONDS.toNanos(2);
+
+    private final Loop loop;
+    private final ClassicTable table;
+    private final ClaimSpec spec;
+    private final String owner;
+
+    /** Set from before the insert until its delete is acknowledged, since a failed insert may have landed. */
+    private @Nullable String lockId;
+
+    private boolean inserted;
+    private long insertedAt;
+    private int attempts;
+    private boolean abandoned;
+    private boolean ended;
+    private CompletableFuture<Void> writes = completedFuture(null);
+
+    ClassicClaim(Loop loop, ClassicTable table, ClaimSpec spec, String owner, @Nullable String adoptedLockId) {
+        this.loop = loop;
+        this.table = table;
+        this.spec = spec;
+        this.owner = owner;
+        lockId = adoptedLockId;
+    }
+
+    @Override
+    public CompletableFuture<Verdict> advance() {
+        return inserted ? verify(requireNonNull(lockId)) : withdraw().thenCompose(withdrawn -> look());
+    }
+
+    private CompletableFuture<Verdict> look() {
+        return table.read(spec.name()).thenCompose(view -> {
+            if (!view.live().isEmpty()) {
+                return completedFuture(busy(view, view.live()));
+            }
+            if (view.rows().isEmpty()) {
+                return insert();
+            }
+            abandoned |= view.rows().stream().anyMatch(row -> row.isStaleAt(view.before()));
+            return CompletableFuture.allOf(
+                            view.rows().stream().map(table::deleteAsRead).toArray(CompletableFuture<?>[]::new))
+                    .thenApply(deleted -> new Verdict.Settling(List.of(), 0));
+        });
+    }
+
+    private CompletableFuture<Verdict> insert() {
+        // A new id each time, so that a late delete of an earlier attempt cannot remove this one.
+        String fresh = ClassicRow.lockId(spec.id() + "." + ++attempts, spec.lease(), false, owner);
+        insertedAt = loop.nanoTime();
+        return write(() -> {
+                    lockId = fresh;
+                    return table.insert(spec.name(), fresh);
+                })
+                .thenApply(acknowledged -> {
+                    inserted = true;
+                    return new Verdict.Settling(List.of(), spec.settle());
+                });
+    }
+
+    private CompletableFuture<Verdict> verify(String mine) {
+        return table.read(spec.name()).thenCompose(view -> {
+            long age = loop.nanoTime() - insertedAt;
+            List<ClassicRow> rivals = view.live().stream()
+                    .filter(row -> !row.lockId().equals(mine))
+                    .toList();
+            ClassicView.Decision decision = age > spec.lease() / 2 ? ClassicView.Decision.WITHDRAW : view.decide(mine);
+            if (decision == ClassicView.Decision.ENTER) {
+                Entry entry = view.find(mine).orElseThrow().toEntry(view.before());
+                return completedFuture(new Verdict.Granted(entry, abandoned, insertedAt, spec.lease()));
+            }
+            if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
+                return completedFuture(new Verdict.Settling(view.entries(rivals), TIE_POLL));
+            }
+            return withdraw()
+                    .thenApply(deleted -> rivals.isEmpty() ? new Verdict.Settling(List.of(), 0) : busy(view, rivals));
+        });
+    }
+
+    private Verdict busy(ClassicView view, List<ClassicRow> rows) {
+        return new Verdict.Busy(view.entries(rows), spec.retryDelay());
+    }
+
+    private CompletableFuture<Void> withdraw() {
+        inserted = false;
+        String mine = lockId;
+        return mine == null
+                ? completedFuture(null)
+                : table.delete(spec.name(), mine).thenRun(() -> lockId = null);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> renew() {
+        String mine = requireNonNull(lockId);
+        return table.readForRenewal(spec.name())
+                .thenCompose(start -> write(() -> table.heartbeat(spec.name(), mine))
+                        .thenCompose(acknowledged -> table.readForRenewal(spec.name()))
+                        .thenApply(view -> {
+                            Optional<ClassicRow> row = view.find(mine);
+                            if (row.isPresent() && row.get().lockedAt() + ClassicRow.RESOLUTION <= start.before()) {
+                                throw StoreException.unavailable(
+                                        "ClickHouse acknowledged a heartbeat that it did not write");
+                            }
+                            return row.isPresent();
+                        }));
+    }
+
+    // Remembered so that the final delete comes after it; before it, the write would revive the lock.
+    private CompletableFuture<Void> write(Supplier<CompletableFuture<Void>> statement) {
+        if (ended) {
+            throw StoreException.refused("The claim has ended");
+        }
+        CompletableFuture<Void> write = statement.get();
+        writes = CompletableFuture.allOf(writes, write).exceptionally(reportedElsewhere -> null);
+        return write;
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        ended = true;
+        if (ending instanceof Ending.Abandoned) {
+            // The row is left to go stale: there is no other way to tell the next holder.
+            return completedFuture(null);
+        }
+        long cool = ending instanceof Ending.Released released ? released.coolNanos() : 0;
+        return writes.thenCompose(finished -> cool > 0
+                        ? table.insert(spec.name(), ClassicRow.lockId(spec.id(), cool, true, owner))
+                        : completedFuture(null))
+                .thenCompose(cooling -> withdraw());
+    }
+
+    @Override
+    public void forget() {}
+}

@@ -1,0 +1,99 @@
+package io.github.clickhouselock.store.classic;
+
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.jdbc.LockTable;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The {@code classic} protocol: Meltano's lock, with its known failures closed where the table allows. */
+public final class ClassicStore implements LockStore {
+    private final Loop loop;
+    private final LockTable lockTable;
+    private final ClassicTable table;
+    private final String owner;
+
+    public ClassicStore(Loop loop, LockTable lockTable, String owner) {
+        this.loop = loop;
+        this.lockTable = lockTable;
+        this.owner = owner;
+        table = new ClassicTable(loop, lockTable);
+    }
+
+    @Override
+    public Claim claim(ClaimSpec spec) {
+        return new ClassicClaim(loop, table, spec, owner, null);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Adopted>> adopt(String name, String id) {
+        long askedAt = loop.nanoTime();
+        return table.readForRenewal(name).thenApply(view -> {
+            for (ClassicRow row : view.live()) {
+                Entry entry = row.toEntry(view.before());
+                if (entry.id().equals(id) && entry.state() == Entry.State.HELD) {
+                    long surelyUntil = entry.expiresAt() - ClassicRow.RESOLUTION;
+                    long lease = MICROSECONDS.toNanos(surelyUntil - row.lockedAt());
+                    ClaimSpec spec = new ClaimSpec(name, id, lease, 0, 0, true, true);
+                    return Optional.of(new Adopted(
+                            new ClassicClaim(loop, table, spec, owner, row.lockId()),
+                            askedAt + MICROSECONDS.toNanos(surelyUntil - view.before()),
+                            lease));
+                }
+            }
+            return Optional.empty();
+        });
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> status(String name) {
+        return table.read(name).thenApply(ClassicStore::current);
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> list(Scope scope) {
+        return table.scan(scope).thenApply(ClassicStore::current);
+    }
+
+    private static List<Entry> current(ClassicView view) {
+        return view.entries(view.rows().stream()
+                .filter(row -> row.isLiveAt(view.before()) || row.isStaleAt(view.before()))
+                .toList());
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> forceRelease(String name) {
+        return table.read(name)
+                .thenCompose(view -> CompletableFuture.allOf(view.live().stream()
+                                .map(row -> table.delete(name, row.lockId()))
+                                .toArray(CompletableFuture<?>[]::new))
+                        .thenApply(deleted -> view.entries(view.live())));
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> reap(Scope scope) {
+        return table.scan(scope)
+                .thenCompose(view -> Futures.thoseThatSucceed(view.expired().stream()
+                        .filter(row -> row.isStaleAt(view.before()))
+                        .map(row -> table.deleteAsRead(row).thenApply(deleted -> row.toEntry(view.before())))
+                        .toList()));
+    }
+
+    @Override
+    public CompletableFuture<Void> check() {
+        return lockTable.check().thenAccept(shape -> {});
+    }
+
+    @Override
+    public void close() {
+        lockTable.close();
+    }
+}

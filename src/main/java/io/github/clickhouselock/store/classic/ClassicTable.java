@@ -1,0 +1,107 @@
+package io.github.clickhouselock.store.classic;
+
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.jdbc.LockTable;
+import io.github.clickhouselock.store.jdbc.Sql;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** The SQL of the {@code classic} protocol. */
+final class ClassicTable {
+    private final LockTable table;
+    private final Batcher<String, ClassicView> reads;
+    private final Batcher<String, ClassicView> renewalReads;
+    private final Batcher<ClassicRow, Void> inserts;
+    private final Batcher<ClassicRow, Void> heartbeats;
+    private final Batcher<ClassicRow, Void> deletes;
+
+    ClassicTable(Loop loop, LockTable table) {
+        this.table = table;
+        Function<ClassicRow, String> text = row -> row.name() + row.lockId();
+        reads = new Batcher<>(loop, name -> name, this::selectNames);
+        renewalReads = new Batcher<>(loop, name -> name, this::selectNames);
+        inserts = new Batcher<>(loop, text, this::insertAll);
+        heartbeats = new Batcher<>(loop, text, this::refreshAll);
+        deletes = new Batcher<>(loop, text, this::deleteAll);
+    }
+
+    CompletableFuture<ClassicView> read(String name) {
+        return reads.submit(name).thenApply(view -> view.only(name));
+    }
+
+    CompletableFuture<ClassicView> readForRenewal(String name) {
+        return renewalReads.submit(name).thenApply(view -> view.only(name));
+    }
+
+    CompletableFuture<ClassicView> scan(Scope scope) {
+        return select(Sql.inScope(scope));
+    }
+
+    CompletableFuture<Void> insert(String name, String lockId) {
+        return inserts.submit(new ClassicRow(name, lockId, 0));
+    }
+
+    /** Writes the row again only if it is still there, so that a late heartbeat cannot revive a released lock. */
+    CompletableFuture<Void> heartbeat(String name, String lockId) {
+        return heartbeats.submit(new ClassicRow(name, lockId, 0));
+    }
+
+    CompletableFuture<Void> delete(String name, String lockId) {
+        return deletes.submit(new ClassicRow(name, lockId, Long.MAX_VALUE));
+    }
+
+    /** Spares any heartbeat that is newer than the row as it was read. */
+    CompletableFuture<Void> deleteAsRead(ClassicRow row) {
+        return deletes.submit(row);
+    }
+
+    private CompletableFuture<ClassicView> selectNames(List<String> names) {
+        return select("state_id IN " + Sql.literals(names));
+    }
+
+    private CompletableFuture<ClassicView> select(String condition) {
+        return table.run((session, shape) -> {
+            long before = session.serverTime();
+            return new ClassicView(
+                    session.query(
+                            "SELECT state_id, lock_id, toUnixTimestamp(max(locked_at)) FROM "
+                                    + shape.name().sql() + " WHERE " + condition + " GROUP BY state_id, lock_id",
+                            row -> new ClassicRow(
+                                    row.getString(1), row.getString(2), row.getLong(3) * ClassicRow.RESOLUTION)),
+                    before);
+        });
+    }
+
+    private CompletableFuture<Void> insertAll(List<ClassicRow> rows) {
+        return table.execute(
+                name -> "INSERT INTO " + name.sql() + " (state_id, lock_id)" + Sql.PINNED + " VALUES " + keys(rows));
+    }
+
+    private CompletableFuture<Void> refreshAll(List<ClassicRow> rows) {
+        return table.execute(name -> "INSERT INTO " + name.sql() + " (state_id, lock_id) SELECT state_id, lock_id FROM "
+                + name.sql() + " WHERE (state_id, lock_id) IN (" + keys(rows) + ") GROUP BY state_id, lock_id"
+                + Sql.PINNED);
+    }
+
+    private CompletableFuture<Void> deleteAll(List<ClassicRow> rows) {
+        String condition = rows.stream()
+                .collect(Collectors.groupingBy(row -> row.lockedAt() / ClassicRow.RESOLUTION))
+                .entrySet()
+                .stream()
+                .map(group -> "((state_id, lock_id) IN (" + keys(group.getValue())
+                        + ") AND toUnixTimestamp(locked_at) <= " + group.getKey() + ")")
+                .collect(Collectors.joining(" OR "));
+        return table.execute(
+                name -> "ALTER TABLE " + name.sql() + " DELETE WHERE " + condition + Sql.PINNED + ", mutations_sync=1");
+    }
+
+    private static String keys(List<ClassicRow> rows) {
+        return rows.stream()
+                .map(row -> "(" + Sql.literal(row.name()) + "," + Sql.literal(row.lockId()) + ")")
+                .collect(Collectors.joining(","));
+    }
+}

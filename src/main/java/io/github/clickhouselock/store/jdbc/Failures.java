@@ -1,0 +1,80 @@
+package io.github.clickhouselock.store.jdbc;
+
+import com.clickhouse.client.api.ServerException;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the driver's exceptions into a cause, a fix, and whether trying again can help. */
+public final class Failures {
+    /** The server refused a row before writing anything of its statement. */
+    static final int VIOLATED_CONSTRAINT = 469;
+
+    private static final int LONGEST_DETAIL = 400;
+
+    private Failures() {}
+
+    static StoreException explain(Throwable failure, String server) {
+        if (failure instanceof StoreException explained) {
+            return explained;
+        }
+        int code = code(failure);
+        String detail = detail(failure);
+        String fix = fix(code);
+        if (fix != null) {
+            return new StoreException(server + " " + fix + ". It said: " + detail, false, code, failure);
+        }
+        String what = code == 0 ? " could not be reached; check serverUrl and that it is running: " : " failed: ";
+        return new StoreException(server + what + detail, true, code, failure);
+    }
+
+    private static @Nullable String fix(int code) {
+        return switch (code) {
+            case 192, 193, 194, 516 -> "rejected the credentials: check username and password";
+            case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
+            case 497 -> "denied access: grant this user the privilege that it names";
+            case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
+            case 60 ->
+                "no longer has the lock table: if it was dropped on purpose, restart every client;"
+                        + " if several servers answer at this address, use protocol=keeper";
+            case 16, 47 -> "has a lock table whose columns were changed: restore them, or use a new table";
+            case 115 -> "lacks a setting that the lock pins: upgrade ClickHouse";
+            case 452 -> "forbids a setting that the lock pins: remove that constraint from the user's profile";
+            case VIOLATED_CONSTRAINT -> "has a constraint on the lock table that rejects this lock: drop it";
+            default -> null;
+        };
+    }
+
+    /** Whether another server might do better. */
+    static boolean blamesServer(Throwable failure) {
+        return code(failure) == 0;
+    }
+
+    /** ClickHouse's error code, or zero if it sent none. */
+    public static int code(Throwable failure) {
+        return serverError(failure).map(ServerException::getCode).orElse(0);
+    }
+
+    private static Optional<ServerException> serverError(Throwable failure) {
+        return causes(failure)
+                .filter(ServerException.class::isInstance)
+                .map(ServerException.class::cast)
+                .findFirst();
+    }
+
+    private static String detail(Throwable failure) {
+        String text = serverError(failure)
+                .map(ServerException::getMessage)
+                .orElseGet(() ->
+                        causes(failure).reduce(failure, (outer, inner) -> inner).toString());
+        String line = Text.oneLine(text.strip().replaceAll("\\s+", " "));
+        return line.length() > LONGEST_DETAIL ? line.substring(0, LONGEST_DETAIL) + "..." : line;
+    }
+
+    private static Stream<Throwable> causes(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(20);
+    }
+}

@@ -1,0 +1,58 @@
+package io.github.clickhouselock.store.jdbc;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.store.Scope;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.stream.Collectors;
+
+/** Builds SQL text. Users' text reaches a statement only through here. */
+public final class Sql {
+    /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
+    public static final String PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
+            + " additional_table_filters={}, additional_result_filter='', insert_deduplication_token='',"
+            + " timeout_overflow_mode='throw', result_overflow_mode='throw', group_by_overflow_mode='throw',"
+            + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw',"
+            + " max_threads=1";
+
+    /** The server's clock in microseconds, the same in every time zone. */
+    public static final String NOW = "toUnixTimestamp64Micro(now64(6))";
+
+    private static final String PLAIN_PUNCTUATION = " _-.,:@%+=!|";
+    private static final HexFormat HEX = HexFormat.of();
+
+    private Sql() {}
+
+    public static String literal(String text) {
+        return escape('\'', text);
+    }
+
+    public static String identifier(String text) {
+        return escape('`', text);
+    }
+
+    public static String literals(Collection<String> texts) {
+        return texts.stream().distinct().map(Sql::literal).collect(Collectors.joining(",", "(", ")"));
+    }
+
+    public static String inScope(Scope scope) {
+        return scope.coversAll()
+                ? "1"
+                : "(state_id = " + literal(scope.name()) + " OR startsWith(state_id, " + literal(scope.keyPrefix())
+                        + "))";
+    }
+
+    // Anything else is spelt in hex: the driver parses statements too, and gives '?', '{' and comments a meaning.
+    private static String escape(char quote, String text) {
+        StringBuilder out = new StringBuilder(text.length() + 2).append(quote);
+        for (byte b : text.getBytes(UTF_8)) {
+            if (b > 0 && (Character.isLetterOrDigit(b) || PLAIN_PUNCTUATION.indexOf(b) >= 0)) {
+                out.append((char) b);
+            } else {
+                out.append("\\x").append(HEX.toHexDigits(b));
+            }
+        }
+        return out.append(quote).toString();
+    }
+}

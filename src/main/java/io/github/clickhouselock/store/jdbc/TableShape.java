@@ -1,0 +1,78 @@
+package io.github.clickhouselock.store.jdbc;
+
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * An existing table, as ClickHouse describes it.
+ *
+ * @param identity differs between servers, and between two tables that had one name
+ * @param columns each as its name, a space and its type
+ */
+public record TableShape(
+        TableName name, String identity, String engine, String definition, String sortingKey, List<String> columns) {
+    public static final String IDENTITY = "concat(toString(uuid), '/', toString(serverUUID()))";
+
+    private static final Pattern TTL = Pattern.compile(
+            " TTL (?:locked_at|toDateTime\\(locked_at\\)) \\+ toInterval(Second|Minute|Hour|Day)\\((\\d{1,9})\\)"
+                    + "(?: SETTINGS |$)");
+
+    static Optional<TableShape> read(Session session, TableName name) throws SQLException {
+        List<List<String>> found = session.query(
+                "SELECT " + IDENTITY + ", engine, engine_full, sorting_key " + name.catalogRow(),
+                row -> List.of(row.getString(1), row.getString(2), row.getString(3), row.getString(4)));
+        if (found.isEmpty()) {
+            return Optional.empty();
+        }
+        List<String> columns = session.query(
+                "SELECT concat(name, ' ', type) FROM system.columns WHERE database = " + Sql.literal(name.database())
+                        + " AND table = " + Sql.literal(name.table()),
+                row -> row.getString(1));
+        List<String> table = found.get(0);
+        return Optional.of(new TableShape(name, table.get(0), table.get(1), table.get(2), table.get(3), columns));
+    }
+
+    /** How long a row is kept after {@code locked_at}; empty when it is kept for ever. */
+    public Optional<Duration> ttl() {
+        if (!definition.contains(" TTL ")) {
+            return Optional.empty();
+        }
+        Matcher ttl = TTL.matcher(definition);
+        if (!ttl.find()) {
+            throw refusal("its TTL is not a fixed time after locked_at");
+        }
+        ChronoUnit unit = ChronoUnit.valueOf(ttl.group(1).toUpperCase(Locale.ROOT) + "S");
+        return Optional.of(Duration.of(Long.parseLong(ttl.group(2)), unit));
+    }
+
+    public void requireColumns(String protocol, List<String> expected) {
+        if (!Set.copyOf(columns).equals(Set.copyOf(expected))) {
+            throw refusal("protocol=" + protocol + " needs the columns " + expected + ", and it has "
+                    + Text.oneLine(columns.toString()) + likelyProtocol());
+        }
+    }
+
+    private String likelyProtocol() {
+        if (columns.contains("client_id String")) {
+            return ", like a table of protocol=queue";
+        }
+        if (engine.equals("KeeperMap")) {
+            return ", like a table of protocol=keeper";
+        }
+        return columns.contains("lock_id String") ? ", like a table of protocol=classic" : "";
+    }
+
+    public StoreException refusal(String reason) {
+        return StoreException.refused("Table " + name + " cannot hold these locks and was left untouched: " + reason
+                + ". Set the table option to a new name, or protocol to the one that made this table");
+    }
+}

@@ -1,0 +1,224 @@
+package io.github.clickhouselock.store.queue;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.queue.QueueTable.Lane;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A contender under the {@code queue} protocol.
+ *
+ * <ol>
+ *   <li>Insert a claim.
+ *   <li>Verify it with a read that begins after the acknowledgement, and let {@link QueueRules} decide.
+ *   <li>Behind an older ticket, step back to a short-lived {@code waiting} row, and claim again when the way is clear.
+ *   <li>Beside younger claims only, keep the claim and read again until they have gone.
+ *   <li>Once inside, renew and release through {@link QueueHold}.
+ * </ol>
+ */
+final class QueueClaim implements Claim {
+    /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
+    private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
+
+    private enum Phase {
+        UNCLAIMED,
+        CLAIMED,
+        WAITING,
+        ENDED
+    }
+
+    private final Loop loop;
+    private final QueueTable table;
+    private final Slots slots;
+    private final Slots.Slot slot;
+    private final ClaimSpec spec;
+    private final String owner;
+    private final Pacing pacing;
+
+    private Phase phase = Phase.UNCLAIMED;
+    private @Nullable Row written;
+    private long writtenAt;
+    private long heartbeatDue;
+    private long ticket;
+    private long tokenFloor;
+    private @Nullable QueueHold hold;
+    private @Nullable Ending confirmed;
+
+    QueueClaim(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
+        this.loop = loop;
+        this.table = table;
+        this.slots = slots;
+        this.spec = spec;
+        this.owner = owner;
+        slot = slots.take(spec);
+        pacing = new Pacing(spec);
+        tokenFloor = slots.highestToken();
+    }
+
+    @Override
+    public CompletableFuture<Verdict> advance() {
+        return switch (phase) {
+            case UNCLAIMED -> claim();
+            case CLAIMED -> verify();
+            case WAITING -> poll();
+            case ENDED -> failedFuture(withdrawn());
+        };
+    }
+
+    private CompletableFuture<Verdict> claim() {
+        // Until it is acknowledged, the next round must write a new claim rather than send this one again.
+        moveTo(Phase.UNCLAIMED);
+        return write(Row.State.CLAIMED, spec.lease()).thenCompose(acknowledged -> {
+            moveTo(Phase.CLAIMED);
+            return spec.settle() > 0 ? completedFuture(new Verdict.Settling(List.of(), spec.settle())) : verify();
+        });
+    }
+
+    private CompletableFuture<Verdict> verify() {
+        return table.read(spec.name(), Lane.ORDINARY).thenCompose(seen -> {
+            moveTo(Phase.CLAIMED);
+            Row sent = requireNonNull(written);
+            Row mine = seen.slots().get(slot.id());
+            if (mine == null || mine.version() < sent.version()) {
+                moveTo(Phase.UNCLAIMED);
+                throw QueueHold.notVisible();
+            }
+            if (mine.version() > sent.version()) {
+                return claimAfresh(mine, seen);
+            }
+            ticket = mine.place();
+            return act(QueueRules.verify(mine, seen), mine, seen);
+        });
+    }
+
+    private CompletableFuture<Verdict> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
+        long age = loop.nanoTime() - writtenAt;
+        if (decision instanceof QueueRules.StepBack back) {
+            return stepBack(back.ahead(), seen);
+        }
+        // A grant with most of its lease spent would be lost before it could be renewed.
+        if (age > spec.lease() / 2) {
+            return claimAfresh(mine, seen);
+        }
+        if (decision instanceof QueueRules.Enter enter) {
+            hold = QueueHold.entered(table, mine, enter.abandoned());
+            slots.entered(mine.entryToken());
+            return completedFuture(new Verdict.Granted(
+                    mine.toEntry(mine.lockedAt()), !enter.abandoned().isEmpty(), writtenAt, spec.lease()));
+        }
+        if (decision instanceof QueueRules.Settle settle) {
+            return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
+                    ? stepBack(settle.rivals(), seen)
+                    : completedFuture(new Verdict.Settling(seen.entries(settle.rivals()), Pacing.settling(age)));
+        }
+        return claimAfresh(mine, seen);
+    }
+
+    private CompletableFuture<Verdict> claimAfresh(Row mine, Snapshot seen) {
+        tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
+        moveTo(Phase.UNCLAIMED);
+        return completedFuture(new Verdict.Settling(List.of(), 0));
+    }
+
+    private CompletableFuture<Verdict> stepBack(List<Row> ahead, Snapshot seen) {
+        if (spec.tryOnce()) {
+            return completedFuture(busy(ahead, seen));
+        }
+        moveTo(Phase.WAITING);
+        heartbeatDue = loop.nanoTime();
+        return heartbeat().thenApply(acknowledged -> busy(ahead, seen));
+    }
+
+    private CompletableFuture<Verdict> poll() {
+        return heartbeat()
+                .thenCompose(acknowledged -> table.read(spec.name(), Lane.ORDINARY))
+                .thenCompose(seen -> {
+                    Row mine = requireNonNull(written);
+                    List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
+                    if (!QueueRules.admits(ahead)) {
+                        return completedFuture(busy(ahead, seen));
+                    }
+                    tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
+                    return claim();
+                });
+    }
+
+    private CompletableFuture<Void> heartbeat() {
+        if (loop.nanoTime() - heartbeatDue < 0) {
+            return completedFuture(null);
+        }
+        return write(Row.State.WAITING, pacing.waiterLease())
+                .thenRun(() -> heartbeatDue = writtenAt + pacing.heartbeatInterval());
+    }
+
+    private Verdict busy(List<Row> ahead, Snapshot seen) {
+        List<Entry> entries = seen.entries(ahead);
+        return new Verdict.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
+    }
+
+    // Each write has a new seq, so that no tombstone for an earlier one can hide it.
+    private CompletableFuture<Void> write(Row.State state, long leaseNanos) {
+        written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos));
+        writtenAt = loop.nanoTime();
+        return table.append(List.of(written), Lane.ORDINARY);
+    }
+
+    private Row row(Row.State state, long seq, long lease) {
+        return new Row(
+                spec.name(), slot.id(), state.versionIn(seq), state, spec.id(), owner, 0, lease, ticket, 0, tokenFloor);
+    }
+
+    // Stops a round that was in flight when the claim ended from writing past its tombstone.
+    private void moveTo(Phase next) {
+        if (phase == Phase.ENDED) {
+            throw withdrawn();
+        }
+        phase = next;
+    }
+
+    private static StoreException withdrawn() {
+        return StoreException.refused("The claim was withdrawn");
+    }
+
+    @Override
+    public CompletableFuture<Boolean> renew() {
+        return requireNonNull(hold).renew();
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        phase = Phase.ENDED;
+        CompletableFuture<Void> tombstone;
+        if (hold != null) {
+            tombstone = hold.end(ending);
+        } else if (written != null) {
+            tombstone = table.append(List.of(row(Row.State.RELEASED, written.seq(), 0)), Lane.ORDINARY);
+        } else {
+            tombstone = completedFuture(null);
+        }
+        return tombstone.thenRun(() -> confirmed = ending);
+    }
+
+    @Override
+    public void forget() {
+        if (confirmed == null || confirmed instanceof Ending.Abandoned) {
+            slots.retire(slot);
+        } else {
+            slots.freeAfter(slot, confirmed instanceof Ending.Released released ? released.coolNanos() : 0);
+        }
+    }
+}

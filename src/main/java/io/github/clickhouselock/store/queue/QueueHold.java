@@ -1,0 +1,111 @@
+package io.github.clickhouselock.store.queue;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.queue.QueueTable.Lane;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+
+/** A claim that has entered: its renewals and its tombstone. */
+final class QueueHold implements Claim {
+    private final QueueTable table;
+    private final Row claim;
+    private final long token;
+    private List<Row> inherited;
+    private long step;
+
+    private QueueHold(QueueTable table, Row claim, long token, List<Row> inherited, long step) {
+        this.table = table;
+        this.claim = claim;
+        this.token = token;
+        this.inherited = inherited;
+        this.step = step;
+    }
+
+    static QueueHold entered(QueueTable table, Row claim, List<Row> inherited) {
+        return new QueueHold(table, claim, claim.entryToken(), inherited, 0);
+    }
+
+    /** Its renewals take the odd steps and the holder's the even ones, so the two never send the same version. */
+    static QueueHold adopted(QueueTable table, Row claim) {
+        long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
+        return new QueueHold(table, claim, token, List.of(), claim.step() % 2 == 0 ? claim.step() - 1 : claim.step());
+    }
+
+    @Override
+    public CompletableFuture<Verdict> advance() {
+        throw new IllegalStateException("Already granted");
+    }
+
+    @Override
+    public CompletableFuture<Boolean> renew() {
+        step += 2;
+        if (step > Row.LAST_RENEWAL_STEP) {
+            return completedFuture(false);
+        }
+        long version = claim.seq() << Row.STEP_BITS | step;
+        return table.append(withMarkers(row(Row.State.HELD, version, claim.lease())), Lane.RENEWAL)
+                .thenCompose(acknowledged -> table.read(claim.name(), Lane.RENEWAL))
+                .thenApply(seen -> {
+                    Row mine = seen.slots().get(claim.slot());
+                    if (mine == null || mine.version() < version) {
+                        throw notVisible();
+                    }
+                    inherited = List.of();
+                    return mine.state() == Row.State.HELD && mine.seq() == claim.seq();
+                });
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        List<Row> rows;
+        if (ending instanceof Ending.Released released) {
+            long cool = TimeUnit.NANOSECONDS.toMicros(Math.max(0, released.coolNanos()));
+            rows = withMarkers(tombstone(cool > 0 ? Row.State.COOLING : Row.State.RELEASED, cool));
+        } else {
+            rows = List.of(tombstone(ending instanceof Ending.Abandoned ? Row.State.ABANDONED : Row.State.RELEASED, 0));
+        }
+        return table.append(rows, Lane.ORDINARY);
+    }
+
+    @Override
+    public void forget() {}
+
+    // In the statement that is sent anyway, so no later holder can enter without seeing them.
+    private List<Row> withMarkers(Row row) {
+        return inherited.isEmpty()
+                ? List.of(row)
+                : Stream.concat(Stream.of(row), inherited.stream().map(Row::seenMarker))
+                        .toList();
+    }
+
+    private Row tombstone(Row.State state, long lease) {
+        return row(state, state.versionIn(claim.seq()), lease);
+    }
+
+    private Row row(Row.State state, long version, long lease) {
+        return new Row(
+                claim.name(),
+                claim.slot(),
+                version,
+                state,
+                claim.id(),
+                claim.owner(),
+                0,
+                lease,
+                claim.place(),
+                claim.since(),
+                token);
+    }
+
+    static StoreException notVisible() {
+        return StoreException.unavailable("ClickHouse acknowledged a row that the next read did not return. If several"
+                + " servers answer at this address, use protocol=keeper; otherwise look for a row policy on the table");
+    }
+}

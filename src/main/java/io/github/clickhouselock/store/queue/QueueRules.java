@@ -1,0 +1,81 @@
+package io.github.clickhouselock.store.queue;
+
+import java.util.List;
+
+/** The decisions of the {@code queue} protocol, as pure functions of what a read returned. */
+final class QueueRules {
+    private QueueRules() {}
+
+    /** What a contender does after reading its own claim back. */
+    sealed interface Decision {}
+
+    /** It holds the lock, and inherits these abandoned claims. */
+    record Enter(List<Row> abandoned) implements Decision {}
+
+    /** The way is clear, but this claim is too early or its token too low. */
+    record ClaimAfresh() implements Decision {}
+
+    /** Only younger claims are in the way: they will step back, or have entered and will release. */
+    record Settle(List<Row> rivals) implements Decision {}
+
+    /** It is not this contender's turn. */
+    record StepBack(List<Row> ahead) implements Decision {}
+
+    /**
+     * Of two claims, the one whose read began later sees the other, because each read begins after its own claim was
+     * acknowledged. Expiry is judged by the claim's own time, which surely lies before the read.
+     */
+    static Decision verify(Row mine, Snapshot seen) {
+        long claimedAt = mine.lockedAt();
+        if (admits(inTheWay(mine, seen, claimedAt))) {
+            return mine.entryToken() > highestToken(mine, seen, claimedAt)
+                    ? new Enter(abandoned(mine, seen))
+                    : new ClaimAfresh();
+        }
+        List<Row> rivals = inTheWay(mine, seen, seen.now());
+        if (admits(rivals)) {
+            return new ClaimAfresh();
+        }
+        List<Row> ahead = rivals.stream().filter(row -> isAhead(row, mine)).toList();
+        return admits(ahead) ? new Settle(rivals) : new StepBack(ahead);
+    }
+
+    static boolean admits(List<Row> others) {
+        return others.isEmpty();
+    }
+
+    /** Every live claim, and every live waiter with an older ticket. */
+    static List<Row> inTheWay(Row mine, Snapshot seen, long time) {
+        return seen.rivalsOf(mine)
+                .filter(row -> row.blocksAt(time) || (row.waitsAt(time) && isAhead(row, mine)))
+                .toList();
+    }
+
+    static long highestToken(Row mine, Snapshot seen, long time) {
+        return seen.rivalsOf(mine)
+                .mapToLong(row -> row.blocksAt(time) ? row.token() : row.tokenCeiling())
+                .max()
+                .orElse(0);
+    }
+
+    private static boolean isAhead(Row row, Row mine) {
+        if (row.state() == Row.State.HELD || row.state() == Row.State.COOLING) {
+            return true;
+        }
+        return row.place() != mine.place()
+                ? row.place() < mine.place()
+                : row.slot().compareTo(mine.slot()) < 0;
+    }
+
+    private static List<Row> abandoned(Row mine, Snapshot seen) {
+        return seen.rivalsOf(mine)
+                .filter(row -> row.isStaleAt(mine.lockedAt())
+                        || row.state() == Row.State.REAPED
+                        || row.state() == Row.State.FORCED)
+                .filter(row -> {
+                    Row marker = seen.slots().get(row.seenSlot());
+                    return marker == null || marker.seq() < row.seq();
+                })
+                .toList();
+    }
+}

@@ -1,0 +1,114 @@
+package io.github.clickhouselock.store.queue;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.queue.QueueTable.Lane;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** The {@code queue} protocol: first come, first served on one server, by inserts and reads alone. */
+public final class QueueStore implements LockStore {
+    private final Loop loop;
+    private final QueueTable table;
+    private final Slots slots;
+    private final String owner;
+
+    public QueueStore(Loop loop, QueueTable table, String clientId, String owner) {
+        this.loop = loop;
+        this.table = table;
+        this.owner = owner;
+        slots = new Slots(loop, clientId);
+    }
+
+    @Override
+    public Claim claim(ClaimSpec spec) {
+        return new QueueClaim(loop, table, slots, spec, owner);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Adopted>> adopt(String name, String id) {
+        long askedAt = loop.nanoTime();
+        return table.read(name, Lane.RENEWAL)
+                .thenApply(seen -> seen.rows()
+                        .filter(row -> row.id().equals(id) && row.isClaim() && row.blocksAt(seen.now()))
+                        .findFirst()
+                        .map(row -> new Adopted(
+                                QueueHold.adopted(table, row),
+                                askedAt + MICROSECONDS.toNanos(row.expiresAt() - seen.now()),
+                                MICROSECONDS.toNanos(row.lease()))));
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> status(String name) {
+        return table.read(name, Lane.ORDINARY).thenApply(QueueStore::current);
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> list(Scope scope) {
+        return table.scan(scope)
+                .thenApply(names ->
+                        names.stream().flatMap(seen -> current(seen).stream()).toList());
+    }
+
+    private static List<Entry> current(Snapshot seen) {
+        long now = seen.now();
+        return seen.entries(seen.rows()
+                .filter(row -> row.blocksAt(now) || row.waitsAt(now) || row.isStaleAt(now))
+                .toList());
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> forceRelease(String name) {
+        return table.read(name, Lane.ORDINARY).thenCompose(seen -> {
+            List<Row> live = seen.rows().filter(row -> row.blocksAt(seen.now())).toList();
+            if (live.isEmpty()) {
+                return completedFuture(List.of());
+            }
+            List<Row> tombstones = live.stream()
+                    .map(row -> row.endedAs(
+                            row.isClaim() ? Row.State.FORCED : Row.State.RELEASED,
+                            Row.State.FORCED.versionIn(row.seq())))
+                    .toList();
+            return table.append(tombstones, Lane.ORDINARY).thenApply(written -> seen.entries(live));
+        });
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> reap(Scope scope) {
+        // The time comes first: taken with the rows, it could be late enough to make a timely renewal look expired.
+        return table.serverTime()
+                .thenCompose(before -> table.scan(scope).thenCompose(names -> {
+                    List<CompletableFuture<Entry>> marks = names.stream()
+                            .flatMap(Snapshot::rows)
+                            .filter(row -> row.isStaleAt(before))
+                            .map(row -> markReaped(row).thenApply(written -> row.toEntry(before)))
+                            .toList();
+                    return Futures.thoseThatSucceed(marks);
+                }));
+    }
+
+    private CompletableFuture<Void> markReaped(Row row) {
+        return table.append(
+                List.of(row.endedAs(Row.State.REAPED, Row.State.REAPED.versionIn(row.seq()))), Lane.ORDINARY);
+    }
+
+    @Override
+    public CompletableFuture<Void> check() {
+        return table.check();
+    }
+
+    @Override
+    public void close() {
+        slots.close();
+        table.close();
+    }
+}

@@ -1,0 +1,29 @@
+package io.github.clickhouselock.store.queue;
+
+import io.github.clickhouselock.store.Scope;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** The append-only table under the {@code queue} protocol. Called on the loop. */
+public interface QueueTable {
+    /** Renewals have statements of their own, so that they never wait behind acquires. */
+    enum Lane {
+        ORDINARY,
+        RENEWAL
+    }
+
+    /** Writes rows of one name, all or none. */
+    CompletableFuture<Void> append(List<Row> rows, Lane lane);
+
+    /** Sees every append that was acknowledged before this call. */
+    CompletableFuture<Snapshot> read(String name, Lane lane);
+
+    /** A snapshot of each name in the scope that has a holder, a waiter or a stale claim. */
+    CompletableFuture<List<Snapshot>> scan(Scope scope);
+
+    CompletableFuture<Long> serverTime();
+
+    CompletableFuture<Void> check();
+
+    void close();
+}

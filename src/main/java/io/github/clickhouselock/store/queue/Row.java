@@ -1,0 +1,140 @@
+package io.github.clickhouselock.store.queue;
+
+import io.github.clickhouselock.store.Entry;
+
+/**
+ * One version of one slot. Times are microseconds, by the server's clock.
+ *
+ * @param slot the {@code client_id} column: a client writes one claim at a time to each of its slots
+ * @param lockedAt set by the server; zero in a row that is yet to be written
+ * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is
+ * @param heldSince when the hold began; zero until it is known
+ * @param token at least the last token that this slot entered with
+ */
+public record Row(
+        String name,
+        String slot,
+        long version,
+        State state,
+        String id,
+        String owner,
+        long lockedAt,
+        long lease,
+        long ticket,
+        long heldSince,
+        long token) {
+
+    /** Tokens that a holder may hand out after its own without writing a row. */
+    static final long TOKEN_ROOM = 16_384;
+
+    static final int STEP_BITS = 24;
+    static final long TOP_STEP = (1L << STEP_BITS) - 1;
+    static final long LAST_RENEWAL_STEP = TOP_STEP - 8;
+
+    private static final String SEEN_SUFFIX = ".seen";
+
+    /** The {@code state} column. A state that ends a claim has a fixed step, so that rival endings have one order. */
+    public enum State {
+        CLAIMED(0),
+        WAITING(0),
+        HELD(0),
+        ABANDONED(TOP_STEP - 3),
+        REAPED(TOP_STEP - 2),
+        RELEASED(TOP_STEP - 1),
+        COOLING(TOP_STEP - 1),
+        FORCED(TOP_STEP),
+        /** In a slot of its own: a later holder has learnt of the abandoned claim with this {@code seq}. */
+        SEEN(TOP_STEP);
+
+        private final long step;
+
+        State(long step) {
+            this.step = step;
+        }
+
+        long versionIn(long seq) {
+            return seq << STEP_BITS | step;
+        }
+    }
+
+    long seq() {
+        return version >>> STEP_BITS;
+    }
+
+    long step() {
+        return version & TOP_STEP;
+    }
+
+    long expiresAt() {
+        return lockedAt + lease;
+    }
+
+    long place() {
+        return ticket == 0 ? lockedAt : ticket;
+    }
+
+    long since() {
+        if (state == State.WAITING) {
+            return place();
+        }
+        return heldSince == 0 ? lockedAt : heldSince;
+    }
+
+    /** Whether its client may be inside. A first claim enters without another write, so it counts. */
+    boolean isClaim() {
+        return state == State.CLAIMED || state == State.HELD;
+    }
+
+    boolean blocksAt(long time) {
+        return (isClaim() || state == State.COOLING) && expiresAt() > time;
+    }
+
+    boolean waitsAt(long time) {
+        return state == State.WAITING && expiresAt() > time;
+    }
+
+    /** Dead, and not yet reported by a cleanup. */
+    boolean isStaleAt(long time) {
+        return state == State.ABANDONED || (isClaim() && expiresAt() <= time);
+    }
+
+    long entryToken() {
+        return state == State.CLAIMED ? Math.max(lockedAt, token + 1) : token;
+    }
+
+    /**
+     * No token of this claim can be higher. A duplicated request gives a claim two {@code lockedAt}s, and its holder
+     * may have read the other one, but both lie before either expiry.
+     */
+    long tokenCeiling() {
+        if (!isClaim()) {
+            return token;
+        }
+        return (state == State.CLAIMED ? Math.max(expiresAt(), token + 1) : token) + TOKEN_ROOM;
+    }
+
+    /** The tombstone that someone other than its holder writes. */
+    Row endedAs(State ending, long atVersion) {
+        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling());
+    }
+
+    String seenSlot() {
+        return slot + SEEN_SUFFIX;
+    }
+
+    Row seenMarker() {
+        return new Row(name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0);
+    }
+
+    Entry toEntry(long now) {
+        Entry.State shown;
+        if (isStaleAt(now)) {
+            shown = Entry.State.STALE;
+        } else if (state == State.WAITING) {
+            shown = Entry.State.WAITING;
+        } else {
+            shown = state == State.COOLING ? Entry.State.COOLING : Entry.State.HELD;
+        }
+        return new Entry(name, id, owner, shown, since(), expiresAt(), state == State.WAITING ? 0 : entryToken());
+    }
+}

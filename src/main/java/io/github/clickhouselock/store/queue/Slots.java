@@ -1,0 +1,84 @@
+package io.github.clickhouselock.store.queue;
+
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Loop;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+
+/** This client's slots and counters. Slots are reused, so that a hot name's read stays small. */
+final class Slots {
+    private final Loop loop;
+    private final String clientId;
+    private final Map<String, BitSet> taken = new HashMap<>();
+    private final Map<Slot, Loop.Alarm> cooling = new HashMap<>();
+    private long epoch;
+    private long seq;
+    private long highestToken;
+
+    Slots(Loop loop, String clientId) {
+        this.loop = loop;
+        this.clientId = clientId;
+    }
+
+    long nextSeq() {
+        return ++seq;
+    }
+
+    /** The highest token this client entered with under any name: one number, where one per name would leak. */
+    long highestToken() {
+        return highestToken;
+    }
+
+    void entered(long token) {
+        highestToken = Math.max(highestToken, token);
+    }
+
+    Slot take(ClaimSpec spec) {
+        if (spec.detachable()) {
+            // Another client may keep it alive for any length of time, so it is never reused.
+            return Slot.unshared(spec.name(), clientId + ".d" + nextSeq());
+        }
+        BitSet numbers = taken.computeIfAbsent(spec.name(), name -> new BitSet());
+        int number = numbers.nextClearBit(0);
+        numbers.set(number);
+        return new Slot(spec.name(), clientId + "." + epoch + "." + number, number);
+    }
+
+    void freeAfter(Slot slot, long coolNanos) {
+        if (coolNanos > 0) {
+            cooling.put(slot, loop.schedule(coolNanos, () -> free(slot)));
+        } else {
+            free(slot);
+        }
+    }
+
+    /** Its last row tells the next holder of an abandoned claim, so no later claim may overwrite it. */
+    void retire(Slot slot) {
+        if (slot.number() >= 0) {
+            epoch++;
+            free(slot);
+        }
+    }
+
+    private void free(Slot slot) {
+        cooling.remove(slot);
+        BitSet numbers = taken.get(slot.name());
+        if (numbers != null && slot.number() >= 0) {
+            numbers.clear(slot.number());
+            if (numbers.isEmpty()) {
+                taken.remove(slot.name());
+            }
+        }
+    }
+
+    void close() {
+        cooling.values().forEach(Loop.Alarm::cancel);
+    }
+
+    record Slot(String name, String id, int number) {
+        static Slot unshared(String name, String id) {
+            return new Slot(name, id, -1);
+        }
+    }
+}

@@ -1,0 +1,9 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.support.Fixture;
+
+class QueueContractTest extends LockContract {
+    QueueContractTest() {
+        super(new Fixture(Protocol.QUEUE));
+    }
+}

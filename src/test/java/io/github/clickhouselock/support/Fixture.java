@@ -1,0 +1,159 @@
+package io.github.clickhouselock.support;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockClientBuilder;
+import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.camel.ClickHouseLockComponent;
+import io.github.clickhouselock.testkit.ClickHouseServer;
+import io.github.clickhouselock.testkit.LocalClickHouse;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/** A fresh lock table on a real server for each test, and whatever the test opens on it. */
+public final class Fixture implements AfterEachCallback {
+    private static final Map<ClickHouseServer, String> DATABASES = new ConcurrentHashMap<>();
+    private static final AtomicInteger TABLES = new AtomicInteger();
+    private static LocalClickHouse local;
+
+    static {
+        org.awaitility.Awaitility.setDefaultTimeout(Duration.ofSeconds(20));
+        org.awaitility.Awaitility.setDefaultPollInterval(Duration.ofMillis(20));
+    }
+
+    public final ClickHouseServer server;
+    public final String database;
+    public final String table = "locks_" + TABLES.incrementAndGet();
+    public final Protocol protocol;
+
+    private final List<FaultProxy> proxies = new ArrayList<>();
+    private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
+
+    public Fixture(Protocol protocol) {
+        this(protocol, ClickHouseServer.shared());
+    }
+
+    public Fixture(Protocol protocol, ClickHouseServer server) {
+        this.protocol = protocol;
+        this.server = server;
+        database = DATABASES.computeIfAbsent(server, ClickHouseServer::createDatabase);
+    }
+
+    /** For tests that need the library build's users. */
+    public static synchronized LocalClickHouse localServer() {
+        if (local == null) {
+            local = ClickHouseServer.shared() instanceof LocalClickHouse shared ? shared : LocalClickHouse.start();
+        }
+        return local;
+    }
+
+    public LockClientBuilder builder(String url) {
+        return LockClient.builder()
+                .serverUrl(url)
+                .username(server.username())
+                .password(server.password())
+                .database(database)
+                .table(table)
+                .protocol(protocol);
+    }
+
+    public LockClient client(String owner) {
+        return closing(builder(server.url()).owner(owner).build());
+    }
+
+    /** Its table is open already, so the proxy's rules meet the protocol's statements only. */
+    public LockClient client(String owner, FaultProxy proxy) {
+        LockClient client = closing(builder(proxy.url()).owner(owner).build());
+        client.check();
+        proxy.clearStatements();
+        return client;
+    }
+
+    public ClickHouseLockComponent component(String url) {
+        ClickHouseLockComponent component = new ClickHouseLockComponent();
+        component.setServerUrl(url);
+        component.setUsername(server.username());
+        component.setPassword(server.password());
+        component.setDatabase(database);
+        component.setTable(table);
+        component.setProtocol(protocol.name());
+        return component;
+    }
+
+    public FaultProxy proxy() {
+        FaultProxy proxy = new FaultProxy(server.url());
+        // Healed before its clients close, so that they need not wait for their last writes; closed after them.
+        proxies.add(proxy);
+        return proxy;
+    }
+
+    public LockRequest request(String name) {
+        LockRequest request = LockRequest.of(name).withTimeout(Duration.ofSeconds(20));
+        return protocol == Protocol.CLASSIC
+                ? request.withSettle(Duration.ofMillis(30)).withRetryDelay(Duration.ofMillis(30))
+                : request;
+    }
+
+    public LockRequest tryOnce(String name) {
+        return request(name).withTimeout(Duration.ZERO);
+    }
+
+    /** The shortest lease that a busy machine renews reliably. */
+    public LockRequest brief(String name) {
+        return request(name).withLease(Duration.ofSeconds(2));
+    }
+
+    /** Leaves the claim of a holder that will never be heard from again. */
+    public Lease abandon(String name, String owner) throws InterruptedException {
+        FaultProxy proxy = proxy();
+        Lease lease = client(owner, proxy).acquire(brief(name));
+        proxy.cut();
+        return lease;
+    }
+
+    public String qualified() {
+        return database + "." + table;
+    }
+
+    public <T extends AutoCloseable> T closing(T resource) {
+        opened.push(resource);
+        return resource;
+    }
+
+    public static <T> T get(Future<T> future) throws Exception {
+        return future.get(20, TimeUnit.SECONDS);
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) throws Exception {
+        proxies.forEach(FaultProxy::heal);
+        // A client waits for leases that a test left open, so they are closed side by side, out of the tests' way.
+        List<AutoCloseable> resources = List.copyOf(opened);
+        resources.stream().filter(resource -> !(resource instanceof LockClient)).forEach(Fixture::close);
+        Thread closer = new Thread(() -> {
+            resources.stream().filter(LockClient.class::isInstance).forEach(Fixture::close);
+            proxies.forEach(FaultProxy::close);
+        });
+        closer.setDaemon(true);
+        closer.start();
+    }
+
+    private static void close(AutoCloseable resource) {
+        try {
+            resource.close();
+        } catch (Exception e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}

@@ -1,0 +1,17 @@
+package io.github.clickhouselock.support;
+
+import java.util.function.Predicate;
+
+/** Recognises the protocols' statements, for the proxy's rules. */
+public final class Statements {
+    public static final Predicate<String> INSERT = sql -> sql.startsWith("INSERT");
+    public static final Predicate<String> READ = sql -> sql.startsWith("SELECT") && sql.contains(" IN (");
+    public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
+
+    private Statements() {}
+
+    /** An insert of a {@code queue} row in this state. */
+    public static Predicate<String> writes(String state) {
+        return INSERT.and(sql -> sql.contains("'" + state + "'"));
+    }
+}
