@@ -292,7 +292,7 @@ abstract class LockContract {
                                 "use_query_cache=0",
                                 "limit=0",
                                 "offset=0",
-                                "additional_table_filters={}")
+                                "additional_table_filters='{}'")
                         .contains("additional_result_filter=''", "insert_deduplication_token=''")
                         .contains("timeout_overflow_mode='throw'", "read_overflow_mode_leaf='throw'"));
     }

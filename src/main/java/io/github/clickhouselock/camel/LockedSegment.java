@@ -57,8 +57,7 @@ final class LockedSegment extends DelegateAsyncProcessor {
         AsyncCallback exit = sync -> {
             if (left.compareAndSet(false, true)) {
                 leave(hold).whenComplete((released, loss) -> {
-                    conclude(exchange, hold);
-                    callback.done(false);
+                    try { conclude(exchange, hold); } finally { callback.done(false); }
                 });
             }
         };
@@ -103,7 +102,7 @@ final class LockedSegment extends DelegateAsyncProcessor {
 
     private void fail(Exchange exchange, RouteHold hold, LockLostException loss) {
         hold.lossReported = true;
-        if (exchange.getExchangeExtension().isErrorHandlerHandled()) {
+        if (Boolean.TRUE.equals(exchange.getExchangeExtension().getErrorHandlerHandled())) {
             // A step failed and the message was dead-lettered; failing it as well would deliver it twice.
             return;
         }

@@ -29,8 +29,9 @@ public final class CallbackPool implements Executor {
 
     public CallbackPool(Loop loop, ThreadFactory threads) {
         this.loop = loop;
-        pool = new ThreadPoolExecutor(BASE, MAX, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads);
-        pool.allowCoreThreadTimeOut(true);
+        pool = new ThreadPoolExecutor(BASE, BASE, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads);
+        pool.setMaximumPoolSize(MAX);
+pool.allowCoreThreadTimeOut(true);
     }
 
     @Override

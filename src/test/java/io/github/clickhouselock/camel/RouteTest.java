@@ -31,7 +31,7 @@ abstract class RouteTest extends CamelTestSupport {
     protected CamelContext createCamelContext() throws Exception {
         CamelContext created = super.createCamelContext();
         created.addComponent(ClickHouseLockComponent.SCHEME, db.component(proxy.url()));
-        return created;
+        return db.closing(created);
     }
 
     void routes(LambdaRouteBuilder routes) throws Exception {

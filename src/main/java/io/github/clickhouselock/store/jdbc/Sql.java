@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 public final class Sql {
     /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
     public static final String PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
-            + " additional_table_filters={}, additional_result_filter='', insert_deduplication_token='',"
+            + " additional_table_filters='{}', additional_result_filter='', insert_deduplication_token='',"
             + " timeout_overflow_mode='throw', result_overflow_mode='throw', group_by_overflow_mode='throw',"
             + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw',"
             + " max_threads=1";
