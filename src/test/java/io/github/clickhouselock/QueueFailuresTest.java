@@ -13,8 +13,10 @@ import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -170,6 +172,31 @@ class QueueFailuresTest {
         proxy.heal();
         readBack.open();
         assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class);
+    }
+
+    @Test
+    void renewalsByIdCannotHideTheHoldersOwn() throws Exception {
+        LockClient other = db.client("other");
+        Lease lease = db.client("holder").acquire(db.request("sales"));
+        IntStream.range(0, 4).forEach(i -> other.renew("sales", lease.id()));
+        Instant before = other.status("sales").holders().get(0).expiresAt();
+        lease.renew();
+        assertThat(other.status("sales").holders().get(0).expiresAt()).isAfter(before);
+    }
+
+    @Test
+    void aLateRenewalDoesNotReviveADetachedHoldBesideItsSuccessor() throws Exception {
+        LockClient client = db.client("a", proxy);
+        Lease detached = client.acquire(db.brief("sales").withReleaseOnClose(false));
+        Gate lastRenewal = proxy.holdRequest(writes("held"));
+        detached.closeAsync();
+        lastRenewal.awaitArrival();
+        Lease successor = db.client("b").acquire(db.request("sales"));
+        lastRenewal.open();
+        lastRenewal.awaitDone();
+        assertThatThrownBy(() -> client.renew("sales", detached.id())).isInstanceOf(LockException.class);
+        successor.close();
+        assertThatThrownBy(() -> client.renew("sales", detached.id())).isInstanceOf(LockLostException.class);
     }
 
     @Test

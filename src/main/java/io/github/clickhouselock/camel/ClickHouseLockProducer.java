@@ -1,6 +1,5 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.store.Text;
 import java.util.Optional;
@@ -92,7 +91,7 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
                 client.release(hold.lease.name(), hold.lease.id());
             }
         }
-        close(hold.lease);
+        hold.close();
         if (hold.lease.loss().isEmpty()) {
             holds.remove(hold);
         } else {
@@ -136,11 +135,6 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
                 "Lock " + Text.quote(name) + " is held by a policy, which releases it at its end; remove this release");
     }
 
-    // A loss is read from the lease afterwards, and the client has logged it.
-    private static void close(Lease lease) {
-        lease.closeAsync().exceptionally(loss -> null).join();
-    }
-
     /** Runs last, so that a consumer's commit is still under the lock. */
     private final class EndWithExchange extends SynchronizationAdapter {
         private final RouteHold hold;
@@ -152,7 +146,7 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
         @Override
         public void onDone(Exchange exchange) {
             holds.remove(hold);
-            close(hold.lease);
+            hold.close();
         }
 
         @Override

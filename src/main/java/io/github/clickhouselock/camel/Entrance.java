@@ -83,6 +83,10 @@ final class Entrance {
             return null;
         }
         if (valid) {
+            if (terms.outlivesExchange() && !hold.outlivesExchange) {
+                throw new IllegalStateException("This exchange already holds lock " + Text.quote(name)
+                        + " until it ends, so releaseOnCompletion=false cannot apply; set it on the first acquire");
+            }
             return hold;
         }
         if (hold.policies.get() > 0) {
@@ -95,7 +99,7 @@ final class Entrance {
 
     private @Nullable RouteHold collect(Exchange exchange, CompletableFuture<Lease> wait, String name) {
         try {
-            RouteHold hold = new RouteHold(terms, wait.get(), exchange.getExchangeId());
+            RouteHold hold = new RouteHold(terms, wait.get(), exchange);
             holds.add(exchange, hold);
             return hold;
         } catch (ExecutionException e) {

@@ -56,8 +56,13 @@ final class LockedSegment extends DelegateAsyncProcessor {
         AtomicBoolean left = new AtomicBoolean();
         AsyncCallback exit = sync -> {
             if (left.compareAndSet(false, true)) {
-                leave(hold).whenComplete((released, loss) -> {
-                    try { conclude(exchange, hold); } finally { callback.done(false); }
+                CompletableFuture<Void> release = isLastToLeave(hold) ? hold.lease.closeAsync() : completedFuture(null);
+                release.whenComplete((released, loss) -> {
+                    try {
+                        conclude(exchange, hold);
+                    } finally {
+                        callback.done(false);
+                    }
                 });
             }
         };
@@ -76,18 +81,20 @@ final class LockedSegment extends DelegateAsyncProcessor {
         } catch (Exception | Error e) {
             exchange.setException(e);
         }
-        leave(hold).exceptionally(concludedBelow -> null).join();
+        if (isLastToLeave(hold)) {
+            hold.close();
+        }
         conclude(exchange, hold);
         callback.done(true);
         return true;
     }
 
-    private CompletableFuture<Void> leave(RouteHold hold) {
+    private boolean isLastToLeave(RouteHold hold) {
         if (hold.policies.decrementAndGet() > 0 || hold.producers.get() > 0) {
-            return completedFuture(null);
+            return false;
         }
         holds.remove(hold);
-        return hold.lease.closeAsync();
+        return true;
     }
 
     private void conclude(Exchange exchange, RouteHold hold) {

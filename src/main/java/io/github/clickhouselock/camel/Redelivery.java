@@ -14,13 +14,14 @@ final class Redelivery {
     private Redelivery() {}
 
     static boolean isUnderWay(Exchange exchange) {
-        return Boolean.TRUE.equals(exchange.getIn().getHeader(Exchange.REDELIVERED)) && !isHandlingFailure(exchange);
+        return Boolean.TRUE.equals(exchange.getIn().getHeader(Exchange.REDELIVERED)) && handlerDepth(exchange) == 0;
     }
 
-    /** Whether the exchange is in an {@code onException} or dead letter route. */
-    static boolean isHandlingFailure(Exchange exchange) {
+    /** How many {@code onException} or dead letter routes the exchange is in. */
+    static int handlerDepth(Exchange exchange) {
         return exchange.getProperty(ExchangePropertyKey.FATAL_FALLBACK_ERROR_HANDLER) instanceof Collection<?> routes
-                && !routes.isEmpty();
+                ? routes.size()
+                : 0;
     }
 
     /**

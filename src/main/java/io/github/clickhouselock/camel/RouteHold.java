@@ -18,15 +18,32 @@ final class RouteHold {
     /** The exchange has been failed for the loss, so what runs now is its handling. */
     volatile boolean lossReported;
 
-    RouteHold(LockTerms terms, Lease lease, String exchangeId) {
+    private final int handlerDepth;
+
+    RouteHold(LockTerms terms, Lease lease, Exchange exchange) {
         this.lease = lease;
-        this.exchangeId = exchangeId;
+        exchangeId = exchange.getExchangeId();
+        handlerDepth = Redelivery.handlerDepth(exchange);
         component = terms.component;
         outlivesExchange = terms.outlivesExchange();
     }
 
     boolean isOn(ClickHouseLockComponent other, String name) {
         return component.equals(other) && lease.name().equals(name);
+    }
+
+    /** Blocks on the loop alone: waiting for another of the client's threads could exhaust them. */
+    void close() {
+        try {
+            lease.close();
+        } catch (LockLostException e) {
+            // Callers read the loss from the lease, and the client has logged it.
+        }
+    }
+
+    /** Whether the exchange is handling a failure that began after this hold did. Such a route must run. */
+    boolean isHandlingFailure(Exchange exchange) {
+        return Redelivery.handlerDepth(exchange) > handlerDepth;
     }
 
     boolean isOwnedBy(Exchange exchange) {

@@ -21,11 +21,12 @@ final class StepGuard extends DelegateAsyncProcessor {
     @Override
     public boolean process(Exchange exchange, AsyncCallback callback) {
         List<RouteHold> around = holds.isEmpty() ? List.of() : holds.around(exchange);
-        if (around.isEmpty() || Redelivery.isHandlingFailure(exchange)) {
-            return processor.process(exchange, callback);
-        }
+
         boolean outsidePolicy = false;
         for (RouteHold hold : around) {
+            if (hold.isHandlingFailure(exchange)) {
+                continue;
+            }
             if (stops(exchange, hold)) {
                 callback.done(true);
                 return true;

@@ -31,7 +31,7 @@ public final class CallbackPool implements Executor {
         this.loop = loop;
         pool = new ThreadPoolExecutor(BASE, BASE, 5, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads);
         pool.setMaximumPoolSize(MAX);
-pool.allowCoreThreadTimeOut(true);
+        pool.allowCoreThreadTimeOut(true);
     }
 
     @Override

@@ -71,7 +71,8 @@ final class Tenure {
     }
 
     boolean isHeldAs(String id) {
-        return hold.entry().id().equals(id);
+        // One that is being detached is found in the store, like any other detached hold.
+        return hold.entry().id().equals(id) && (hold.isValid() || hold.isLost());
     }
 
     boolean isRenewalLate() {
@@ -167,7 +168,12 @@ final class Tenure {
 
     CompletableFuture<Boolean> releaseById() {
         boolean wasHeld = spec.detachable() ? hold.letGo() : hold.isValid() && hold.lose("it was released by its id");
-        return wasHeld ? release(loop.nanoTime()).thenApply(released -> true) : completedFuture(false);
+        if (wasHeld) {
+            return release(loop.nanoTime()).thenApply(released -> true);
+        }
+        return hold.isLost()
+                ? completedFuture(false)
+                : engine.release(line.name, hold.entry().id());
     }
 
     /** Leaves the claim in the store with a fresh lease, for someone to renew or release by its id. */

@@ -21,6 +21,10 @@ public final class StoreException extends RuntimeException {
         return new StoreException(message, true, 0, null);
     }
 
+    public static StoreException tooSlow() {
+        return unavailable("ClickHouse took over half the lease to confirm a claim; raise lease, or check its load");
+    }
+
     /** A failure that lasts until someone changes something. */
     public static StoreException refused(String message) {
         return new StoreException(message, false, 0, null);

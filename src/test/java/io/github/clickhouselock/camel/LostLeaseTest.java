@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.support.Fixture;
+import java.io.IOException;
 import org.apache.camel.Exchange;
 import org.junit.jupiter.api.Test;
 
@@ -96,6 +97,17 @@ class LostLeaseTest extends RouteTest {
         routes(r -> {
             r.errorHandler(r.defaultErrorHandler().maximumRedeliveries(2).redeliveryDelay(0));
             r.from("direct:in").to(SALES + BRIEF).process(outlastLease());
+        });
+        assertThat(send("direct:in").getException()).isInstanceOf(LockLostException.class);
+        assertThat(steps).containsExactly("outlasted");
+    }
+
+    @Test
+    void aLockTakenInAnErrorHandlerIsGuardedToo() throws Exception {
+        routes(r -> {
+            r.onException(IOException.class).handled(true).to("direct:repair");
+            r.from("direct:in").process(RouteTest::fail);
+            r.from("direct:repair").policy(lock(BRIEF)).process(outlastLease()).process(step("rest"));
         });
         assertThat(send("direct:in").getException()).isInstanceOf(LockLostException.class);
         assertThat(steps).containsExactly("outlasted");

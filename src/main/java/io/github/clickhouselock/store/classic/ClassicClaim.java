@@ -101,8 +101,12 @@ final class ClassicClaim implements Claim {
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
                 return completedFuture(new Verdict.Settling(view.entries(rivals), TIE_POLL));
             }
-            return withdraw()
-                    .thenApply(deleted -> rivals.isEmpty() ? new Verdict.Settling(List.of(), 0) : busy(view, rivals));
+            return withdraw().thenApply(deleted -> {
+                if (rivals.isEmpty() && age > spec.lease() / 2) {
+                    throw StoreException.tooSlow();
+                }
+                return rivals.isEmpty() ? new Verdict.Settling(List.of(), 0) : busy(view, rivals);
+            });
         });
     }
 

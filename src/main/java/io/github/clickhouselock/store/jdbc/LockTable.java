@@ -86,7 +86,7 @@ public final class LockTable {
                     + " createTable is false. Create it with: " + schema.ddl(name));
         }
         try {
-            session.execute(schema.ddl(name));
+            session.execute(Sql.pinned(schema.ddl(name)));
         } catch (SQLException e) {
             if (!CREATED_BY_ANOTHER.contains(Failures.code(e))) {
                 throw e;

@@ -24,6 +24,11 @@ public final class Sql {
 
     private Sql() {}
 
+    /** Adds the pinned settings to DDL, where they share a clause with the table's own. */
+    static String pinned(String ddl) {
+        return ddl + (ddl.matches(".* SETTINGS [^`]*") ? PINNED.replace(" SETTINGS", ",") : PINNED);
+    }
+
     public static String literal(String text) {
         return escape('\'', text);
     }

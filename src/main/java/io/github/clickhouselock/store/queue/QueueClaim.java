@@ -112,7 +112,8 @@ final class QueueClaim implements Claim {
         }
         // A grant with most of its lease spent would be lost before it could be renewed.
         if (age > spec.lease() / 2) {
-            return claimAfresh(mine, seen);
+            CompletableFuture<Verdict> afresh = claimAfresh(mine, seen);
+            return decision instanceof QueueRules.Enter ? failedFuture(StoreException.tooSlow()) : afresh;
         }
         if (decision instanceof QueueRules.Enter enter) {
             hold = QueueHold.entered(table, mine, enter.abandoned());

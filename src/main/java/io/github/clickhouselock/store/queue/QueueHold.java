@@ -14,28 +14,30 @@ import java.util.stream.Stream;
 
 /** A claim that has entered: its renewals and its tombstone. */
 final class QueueHold implements Claim {
+    private static final int STEPS_PER_LEASE = 200;
+
     private final QueueTable table;
+    private final boolean adopted;
     private final Row claim;
     private final long token;
     private List<Row> inherited;
-    private long step;
+    private long renewals;
 
-    private QueueHold(QueueTable table, Row claim, long token, List<Row> inherited, long step) {
+    private QueueHold(QueueTable table, Row claim, long token, List<Row> inherited, boolean adopted) {
         this.table = table;
         this.claim = claim;
         this.token = token;
         this.inherited = inherited;
-        this.step = step;
+        this.adopted = adopted;
     }
 
     static QueueHold entered(QueueTable table, Row claim, List<Row> inherited) {
-        return new QueueHold(table, claim, claim.entryToken(), inherited, 0);
+        return new QueueHold(table, claim, claim.entryToken(), inherited, false);
     }
 
-    /** Its renewals take the odd steps and the holder's the even ones, so the two never send the same version. */
     static QueueHold adopted(QueueTable table, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHold(table, claim, token, List.of(), claim.step() % 2 == 0 ? claim.step() - 1 : claim.step());
+        return new QueueHold(table, claim, token, List.of(), true);
     }
 
     @Override
@@ -45,7 +47,17 @@ final class QueueHold implements Claim {
 
     @Override
     public CompletableFuture<Boolean> renew() {
-        step += 2;
+        if (!Slots.isDetachable(claim.slot())) {
+            // Its holder renews it, and a second writer's rows could hide the holder's.
+            return adopted ? completedFuture(true) : renewAt(++renewals);
+        }
+        // Any client may renew it, so the step is the server's time: a row can hide only an older one.
+        return table.read(claim.name(), Lane.RENEWAL)
+                .thenCompose(seen ->
+                        renewAt(1 + Math.max(0, seen.now() - claim.since()) / (claim.lease() / STEPS_PER_LEASE)));
+    }
+
+    private CompletableFuture<Boolean> renewAt(long step) {
         if (step > Row.LAST_RENEWAL_STEP) {
             return completedFuture(false);
         }

@@ -67,11 +67,28 @@ final class QueueRules {
                 : row.slot().compareTo(mine.slot()) < 0;
     }
 
+    /** Whether another holder came after this one, whose row is live only because a renewal landed too late. */
+    static boolean wasSucceeded(Row hold, Snapshot seen) {
+        Row marker = seen.slots().get(hold.seenSlot());
+        return (marker != null && marker.seq() >= hold.seq())
+                || !admits(seen.rivalsOf(hold)
+                        .filter(row -> row.since() > hold.since())
+                        .filter(row -> row.state() == Row.State.HELD || isDead(row, seen.now()))
+                        .toList());
+    }
+
+    /** The claims that may have succeeded this hold, or may be about to step back. */
+    static List<Row> undecided(Row hold, Snapshot seen) {
+        return seen.rivalsOf(hold).filter(row -> row.blocksAt(seen.now())).toList();
+    }
+
+    private static boolean isDead(Row row, long time) {
+        return row.isStaleAt(time) || row.state() == Row.State.REAPED || row.state() == Row.State.FORCED;
+    }
+
     private static List<Row> abandoned(Row mine, Snapshot seen) {
         return seen.rivalsOf(mine)
-                .filter(row -> row.isStaleAt(mine.lockedAt())
-                        || row.state() == Row.State.REAPED
-                        || row.state() == Row.State.FORCED)
+                .filter(row -> isDead(row, mine.lockedAt()))
                 .filter(row -> {
                     Row marker = seen.slots().get(row.seenSlot());
                     return marker == null || marker.seq() < row.seq();

@@ -10,13 +10,19 @@ import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** The {@code queue} protocol: first come, first served on one server, by inserts and reads alone. */
 public final class QueueStore implements LockStore {
+    private static final int ADOPTION_READS = 20;
+    private static final long ADOPTION_PAUSE = TimeUnit.MILLISECONDS.toNanos(25);
+
     private final Loop loop;
     private final QueueTable table;
     private final Slots slots;
@@ -36,15 +42,31 @@ public final class QueueStore implements LockStore {
 
     @Override
     public CompletableFuture<Optional<Adopted>> adopt(String name, String id) {
+        return adopt(name, id, ADOPTION_READS);
+    }
+
+    private CompletableFuture<Optional<Adopted>> adopt(String name, String id, int readsLeft) {
         long askedAt = loop.nanoTime();
-        return table.read(name, Lane.RENEWAL)
-                .thenApply(seen -> seen.rows()
-                        .filter(row -> row.id().equals(id) && row.isClaim() && row.blocksAt(seen.now()))
-                        .findFirst()
-                        .map(row -> new Adopted(
-                                QueueHold.adopted(table, row),
-                                askedAt + MICROSECONDS.toNanos(row.expiresAt() - seen.now()),
-                                MICROSECONDS.toNanos(row.lease()))));
+        return table.read(name, Lane.RENEWAL).thenCompose(seen -> {
+            Row hold = seen.rows()
+                    .filter(row -> row.id().equals(id) && row.isClaim() && row.blocksAt(seen.now()))
+                    .findFirst()
+                    .orElse(null);
+            if (hold == null || QueueRules.wasSucceeded(hold, seen)) {
+                return completedFuture(Optional.empty());
+            }
+            if (QueueRules.admits(QueueRules.undecided(hold, seen))) {
+                return completedFuture(Optional.of(new Adopted(
+                        QueueHold.adopted(table, hold),
+                        askedAt + MICROSECONDS.toNanos(hold.expiresAt() - seen.now()),
+                        MICROSECONDS.toNanos(hold.lease()))));
+            }
+            if (readsLeft == 1) {
+                throw StoreException.unavailable("Another claim on lock " + Text.quote(name)
+                        + " may have succeeded this hold; try again when it has settled");
+            }
+            return loop.after(ADOPTION_PAUSE).thenCompose(paused -> adopt(name, id, readsLeft - 1));
+        });
     }
 
     @Override

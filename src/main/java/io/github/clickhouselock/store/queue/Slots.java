@@ -8,6 +8,8 @@ import java.util.Map;
 
 /** This client's slots and counters. Slots are reused, so that a hot name's read stays small. */
 final class Slots {
+    private static final String DETACHABLE = ".d";
+
     private final Loop loop;
     private final String clientId;
     private final Map<String, BitSet> taken = new HashMap<>();
@@ -19,6 +21,10 @@ final class Slots {
     Slots(Loop loop, String clientId) {
         this.loop = loop;
         this.clientId = clientId;
+    }
+
+    static boolean isDetachable(String slot) {
+        return slot.contains(DETACHABLE);
     }
 
     long nextSeq() {
@@ -37,7 +43,7 @@ final class Slots {
     Slot take(ClaimSpec spec) {
         if (spec.detachable()) {
             // Another client may keep it alive for any length of time, so it is never reused.
-            return Slot.unshared(spec.name(), clientId + ".d" + nextSeq());
+            return Slot.unshared(spec.name(), clientId + DETACHABLE + nextSeq());
         }
         BitSet numbers = taken.computeIfAbsent(spec.name(), name -> new BitSet());
         int number = numbers.nextClearBit(0);
