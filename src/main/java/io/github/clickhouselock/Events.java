@@ -18,11 +18,17 @@ final class Events {
     private final List<LockListener> listeners;
     private final Executor callbacks;
     private final String owner;
+    private final String shownOwner;
 
     Events(List<LockListener> listeners, Executor callbacks, String owner) {
         this.listeners = List.copyOf(listeners);
         this.callbacks = callbacks;
-        this.owner = Text.oneLine(owner);
+        this.owner = owner;
+        shownOwner = Text.oneLine(owner);
+    }
+
+    String owner() {
+        return owner;
     }
 
     Executor callbacks() {
@@ -50,13 +56,13 @@ final class Events {
     private Lease acquired(Lease lease, Duration waited) {
         String name = lease.name();
         if (lease.abandoned()) {
-            LOG.warn("Lock {} is now held by {}; its previous holder abandoned it", Text.quote(name), owner);
+            LOG.warn("Lock {} is now held by {}; its previous holder abandoned it", Text.quote(name), shownOwner);
         } else if (LOG.isDebugEnabled()) {
-            LOG.debug("Lock {} is now held by {}, after {}", Text.quote(name), owner, Text.of(waited));
+            LOG.debug("Lock {} is now held by {}, after {}", Text.quote(name), shownOwner, Text.of(waited));
         }
         tell(listener -> listener.acquired(name, waited));
         lease.onLost(loss -> {
-            LOG.warn("{} (held by {})", loss.getMessage(), owner);
+            LOG.warn("{} (held by {})", loss.getMessage(), shownOwner);
             tell(listener -> listener.lost(name));
         });
         return lease;
@@ -64,7 +70,7 @@ final class Events {
 
     void released(Lease lease, Duration held) {
         if (LOG.isDebugEnabled()) {
-            LOG.debug("Lock {} was held by {} for {}", Text.quote(lease.name()), owner, Text.of(held));
+            LOG.debug("Lock {} was held by {} for {}", Text.quote(lease.name()), shownOwner, Text.of(held));
         }
         tell(listener -> listener.released(lease.name(), held));
     }

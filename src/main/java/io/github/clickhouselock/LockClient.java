@@ -61,6 +61,11 @@ public final class LockClient implements AutoCloseable {
         return new LockClientBuilder();
     }
 
+    /** How operators see this client, as in {@link LockInfo#owner}. */
+    public String owner() {
+        return events.owner();
+    }
+
     /**
      * Waits for the lock on this thread.
      *

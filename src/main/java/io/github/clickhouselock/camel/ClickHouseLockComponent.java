@@ -1,6 +1,7 @@
 package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockClientBuilder;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import java.util.Map;
@@ -75,6 +76,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
     private final Object clientGuard = new Object();
     private volatile @Nullable LockClient client;
     private volatile boolean checked;
+    private @Nullable Monitoring monitoring;
 
     @Override
     public void setCamelContext(CamelContext context) {
@@ -111,8 +113,15 @@ public class ClickHouseLockComponent extends DefaultComponent {
     }
 
     private LockClient newClient() {
-        return LockClient.builder()
-                .serverUrl(serverUrl)
+        if (dataSource == null && (serverUrl == null || serverUrl.isBlank())) {
+            throw new IllegalArgumentException(
+                    "The clickhouse-lock component has no serverUrl. Set camel.component.clickhouse-lock.serverUrl, such as to http://localhost:8123/default, or set its dataSource");
+        }
+        LockClientBuilder builder = LockClient.builder();
+        if (getCamelContext() != null) {
+            Monitoring.listeners(getCamelContext()).forEach(builder::listener);
+        }
+        return builder.serverUrl(serverUrl)
                 .username(username)
                 .password(password)
                 .dataSource(dataSource)
@@ -149,10 +158,15 @@ public class ClickHouseLockComponent extends DefaultComponent {
     protected void doStart() throws Exception {
         super.doStart();
         checked = false;
+        monitoring = new Monitoring(this);
     }
 
     @Override
     protected void doStop() throws Exception {
+        if (monitoring != null) {
+            monitoring.remove();
+            monitoring = null;
+        }
         LockClient closing;
         synchronized (clientGuard) {
             closing = client;

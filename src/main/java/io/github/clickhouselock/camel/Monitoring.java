@@ -1,0 +1,67 @@
+package io.github.clickhouselock.camel;
+
+import io.github.clickhouselock.LockListener;
+import io.github.clickhouselock.micrometer.LockMeters;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.camel.CamelContext;
+import org.apache.camel.health.HealthCheckRegistry;
+
+/** Shows one component to whichever of health checks, JMX and Micrometer the application has. */
+final class Monitoring {
+    private final CamelContext context;
+    private final ManagedLocks managed;
+    private final LockHealthCheck health;
+
+    Monitoring(ClickHouseLockComponent component) throws Exception {
+        context = component.getCamelContext();
+        managed = new ManagedLocks(component);
+        context.addService(managed);
+        HealthCheckRegistry checks = HealthCheckRegistry.get(context);
+        String id = ClickHouseLockComponent.SCHEME;
+        for (int n = 2; checks != null && checks.getCheck(id).isPresent(); n++) {
+            id = ClickHouseLockComponent.SCHEME + "-" + n;
+        }
+        health = new LockHealthCheck(id, component);
+        if (checks != null) {
+            checks.register(health);
+        }
+    }
+
+    void remove() throws Exception {
+        HealthCheckRegistry checks = HealthCheckRegistry.get(context);
+        if (checks != null) {
+            checks.unregister(health);
+        }
+        context.removeService(managed);
+    }
+
+    /** The {@link LockListener} beans, and meters unless one of those provides them. */
+    static List<LockListener> listeners(CamelContext context) {
+        List<LockListener> listeners = new ArrayList<>(context.getRegistry().findByType(LockListener.class));
+        if (hasMicrometer()) {
+            Meters.addTo(listeners, context);
+        }
+        return listeners;
+    }
+
+    private static boolean hasMicrometer() {
+        try {
+            Class.forName("io.micrometer.core.instrument.MeterRegistry");
+            return true;
+        } catch (ClassNotFoundException optional) {
+            return false;
+        }
+    }
+
+    /** A class of its own, so that Micrometer is loaded only where it exists. */
+    private static final class Meters {
+        static void addTo(List<LockListener> listeners, CamelContext context) {
+            MeterRegistry registry = context.getRegistry().findSingleByType(MeterRegistry.class);
+            if (registry != null && listeners.stream().noneMatch(LockMeters.class::isInstance)) {
+                listeners.add(new LockMeters(registry));
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package io.github.clickhouselock.micrometer;
+
+import io.github.clickhouselock.LockInfo;
+import io.github.clickhouselock.LockListener;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+
+/**
+ * Records one client's locks. The component adds it by itself when Camel's registry has a {@link MeterRegistry}. The
+ * {@code name} tag stops at the first colon, so that keys never make new meters.
+ */
+public final class LockMeters implements LockListener {
+    private final MeterRegistry registry;
+
+    public LockMeters(MeterRegistry registry) {
+        this.registry = registry;
+    }
+
+    @Override
+    public void acquired(String name, Duration waited) {
+        waited(name, "acquired", waited);
+    }
+
+    @Override
+    public void busy(String name, Duration waited) {
+        waited(name, "busy", waited);
+    }
+
+    @Override
+    public void failed(String name, Duration waited) {
+        waited(name, "failed", waited);
+    }
+
+    private void waited(String name, String outcome, Duration waited) {
+        registry.timer("clickhouse.lock.wait", "name", withoutKey(name), "outcome", outcome)
+                .record(waited);
+    }
+
+    @Override
+    public void released(String name, Duration held) {
+        registry.timer("clickhouse.lock.hold", "name", withoutKey(name)).record(held);
+    }
+
+    @Override
+    public void lost(String name) {
+        registry.counter("clickhouse.lock.lost", "name", withoutKey(name)).increment();
+    }
+
+    @Override
+    public void reaped(LockInfo stale) {
+        registry.counter("clickhouse.lock.reaped", "name", withoutKey(stale.name()))
+                .increment();
+    }
+
+    private static String withoutKey(String name) {
+        int colon = name.indexOf(':');
+        return colon < 0 ? name : name.substring(0, colon);
+    }
+}
