@@ -22,6 +22,7 @@
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <camel.version>4.18.0</camel.version>
+    <spring-boot.version>3.5.16</spring-boot.version>
     <camel.generated>${project.build.directory}/camel</camel.generated>
     <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF</errorprone>
@@ -65,6 +66,26 @@
       <artifactId>micrometer-core</artifactId>
       <version>1.15.6</version>
       <optional>true</optional>
+    </dependency>
+
+    <!-- For the auto-configuration. Logback is left out because the tests log through slf4j-simple. -->
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-autoconfigure</artifactId>
+      <version>${spring-boot.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.camel.springboot</groupId>
+      <artifactId>camel-spring-boot</artifactId>
+      <version>${camel.version}</version>
+      <optional>true</optional>
+      <exclusions>
+        <exclusion>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-logging</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
 
     <!-- For the testkit jar -->
@@ -171,6 +192,12 @@
       <version>${camel.version}</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-actuator-autoconfigure</artifactId>
+      <version>${spring-boot.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -200,6 +227,13 @@
             <id>testkit</id>
             <goals><goal>add-source</goal></goals>
             <configuration><sources><source>src/testkit/java</source></sources></configuration>
+          </execution>
+          <!-- For the sources jar; late, so that the first compiler pass does not see it. -->
+          <execution>
+            <id>generated</id>
+            <phase>prepare-package</phase>
+            <goals><goal>add-source</goal></goals>
+            <configuration><sources><source>${camel.generated}/java</source></sources></configuration>
           </execution>
         </executions>
       </plugin>
@@ -237,6 +271,11 @@
               <groupId>com.uber.nullaway</groupId>
               <artifactId>nullaway</artifactId>
               <version>0.14.4</version>
+            </path>
+            <path>
+              <groupId>org.springframework.boot</groupId>
+              <artifactId>spring-boot-configuration-processor</artifactId>
+              <version>${spring-boot.version}</version>
             </path>
           </annotationProcessorPaths>
         </configuration>
@@ -285,6 +324,31 @@
             <configuration>
               <classifier>testkit</classifier>
               <includes><include>**/testkit/**</include></includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals><goal>jar-no-fork</goal></goals>
+            <configuration><excludes><exclude>**/testkit/**</exclude></excludes></configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <executions>
+          <execution>
+            <goals><goal>jar</goal></goals>
+            <configuration>
+              <sourcepath>${project.build.sourceDirectory}</sourcepath>
+              <excludePackageNames>*.engine,*.store,*.store.*</excludePackageNames>
+              <doclint>all,-missing,-reference</doclint>
+              <quiet>true</quiet>
             </configuration>
           </execution>
         </executions>

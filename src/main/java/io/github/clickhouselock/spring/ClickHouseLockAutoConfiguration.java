@@ -1,0 +1,46 @@
+package io.github.clickhouselock.spring;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.camel.ClickHouseLockComponent;
+import org.apache.camel.CamelContext;
+import org.apache.camel.spring.boot.CamelAutoConfiguration;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+
+/** Binds {@code camel.component.clickhouse-lock.*} and {@code camel.cluster.clickhouse-lock.*}. */
+@AutoConfiguration(afterName = "org.apache.camel.spring.boot.CamelAutoConfiguration")
+@ConditionalOnClass(CamelAutoConfiguration.class)
+@ConditionalOnBean(CamelContext.class)
+@EnableConfigurationProperties({ComponentProperties.class, ClusterProperties.class})
+public final class ClickHouseLockAutoConfiguration {
+    ClickHouseLockAutoConfiguration() {}
+
+    // Camel closes this bean and the next. Spring could do so while routes still hold locks.
+    @Bean(name = ClickHouseLockComponent.SCHEME, destroyMethod = "")
+    @ConditionalOnMissingBean(name = ClickHouseLockComponent.SCHEME)
+    @ConditionalOnProperty(prefix = ComponentProperties.PREFIX, name = "enabled", matchIfMissing = true)
+    ClickHouseLockComponent clickHouseLockComponent(ComponentProperties properties, BeanFactory beans) {
+        return properties.newComponent(beans);
+    }
+
+    // Asking Camel for the component puts it under Camel's lifecycle, even if no route uses it.
+    @Bean(destroyMethod = "")
+    @ConditionalOnMissingBean
+    @ConditionalOnProperty(prefix = ComponentProperties.PREFIX, name = "enabled", matchIfMissing = true)
+    LockClient clickHouseLockClient(CamelContext camel) {
+        return camel.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class)
+                .client();
+    }
+
+    @Bean
+    @ConditionalOnProperty(prefix = ClusterProperties.PREFIX, name = "enabled")
+    ClusterServiceInstaller clickHouseLockClusterServiceInstaller(ClusterProperties properties) {
+        return new ClusterServiceInstaller(properties);
+    }
+}

@@ -1,0 +1,140 @@
+package io.github.clickhouselock.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.clickhouse.jdbc.DataSourceImpl;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockRequest;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import javax.sql.DataSource;
+import org.apache.camel.CamelContext;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.BeanWrapperImpl;
+import org.springframework.context.support.GenericApplicationContext;
+
+class PropertiesTest extends BootTest {
+
+    @Test
+    void everyOptionHasADescribedPropertyWithTheSameDefault() throws Exception {
+        Map<String, JsonNode> properties = new HashMap<>();
+        json("spring-configuration-metadata.json")
+                .get("properties")
+                .forEach(p -> properties.put(p.get("name").asText(), p));
+
+        assertThat(options()).isNotEmpty().allSatisfy((name, option) -> {
+            JsonNode property = properties.get(OPTION + kebab(name));
+            assertThat(property).as(name).isNotNull();
+            assertThat(property.path("type").asText()).as(name).isIn("java.lang.String", "java.lang.Boolean");
+            assertThat(property.path("description").asText()).as(name).isNotBlank();
+            assertThat(property.path("defaultValue").asText())
+                    .as(name)
+                    .isEqualTo(option.path("defaultValue").asText());
+        });
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void everyOptionReachesTheComponent(boolean kebabCase) throws Exception {
+        Map<String, String> values = new HashMap<>();
+        options()
+                .forEach((name, option) -> values.put(
+                        name,
+                        option.get("type").asText().equals("boolean")
+                                ? Boolean.toString(!option.get("defaultValue").asBoolean())
+                                : (100 + values.size()) + "s"));
+        values.put("serverUrl", server.serverUrl(database));
+        values.put("protocol", "classic");
+        values.remove("dataSource");
+
+        try (var app = boot(values.entrySet().stream()
+                .map(e -> OPTION + (kebabCase ? kebab(e.getKey()) : e.getKey()) + "=" + e.getValue())
+                .toArray(String[]::new))) {
+            var component = new BeanWrapperImpl(app.getBean(CamelContext.class).getComponent("clickhouse-lock"));
+            values.forEach((name, value) ->
+                    assertThat(component.getPropertyValue(name)).as(name).hasToString(value));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {OPTION + "tabel", "camel.cluster.clickhouse-lock.enabeld"})
+    void aMisspeltPropertyIsNamed(String property) {
+        assertThatThrownBy(() -> boot(serverUrl, property + "=true").close())
+                .rootCause()
+                .hasMessageContaining(property);
+    }
+
+    @Test
+    void aMissingServerUrlIsNamedEvenIfTheApplicationHasADataSource() {
+        assertThatThrownBy(() -> boot(this::addWarehouse).close())
+                .rootCause()
+                .hasMessageContaining(OPTION + "serverUrl");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"warehouse", "#bean:warehouse"})
+    void aDataSourceIsUsedWhenNamed(String name) throws Exception {
+        try (var app = boot(this::addWarehouse, OPTION + "data-source=" + name, OPTION + "database=" + database)) {
+            app.getBean(LockClient.class).acquire(LockRequest.of("sales")).close();
+            assertThat(server.query("SELECT count() > 0 FROM " + database + ".camel_lock"))
+                    .isEqualTo("1");
+        }
+    }
+
+    @Test
+    void anUnknownDataSourceIsRefused() {
+        assertThatThrownBy(() ->
+                        boot(this::addWarehouse, OPTION + "data-source=other").close())
+                .rootCause()
+                .hasMessageContaining(OPTION + "data-source");
+    }
+
+    @Test
+    void canBeSwitchedOff() {
+        try (var app = boot(OPTION + "enabled=false")) {
+            assertThat(app.getBeansOfType(LockClient.class)).isEmpty();
+        }
+    }
+
+    private void addWarehouse(GenericApplicationContext beans) {
+        var login = new Properties();
+        login.setProperty("user", server.username());
+        login.setProperty("password", server.password());
+        beans.registerBean(
+                "warehouse",
+                DataSource.class,
+                () -> new DataSourceImpl("jdbc:clickhouse:" + server.url() + "/" + database, login));
+    }
+
+    private static Map<String, JsonNode> options() throws Exception {
+        Map<String, JsonNode> options = new HashMap<>();
+        json("io/github/clickhouselock/camel/clickhouse-lock.json")
+                .get("componentProperties")
+                .properties()
+                .forEach(e -> options.put(e.getKey(), e.getValue()));
+        return options;
+    }
+
+    /** Reads our own copy: other jars have metadata under the same name. */
+    private static JsonNode json(String name) throws Exception {
+        Path classes = Path.of(LockClient.class
+                .getProtectionDomain()
+                .getCodeSource()
+                .getLocation()
+                .toURI());
+        return new ObjectMapper()
+                .readTree(classes.resolve("META-INF").resolve(name).toFile());
+    }
+
+    private static String kebab(String name) {
+        return name.replaceAll("([A-Z])", "-$1").toLowerCase(Locale.ROOT);
+    }
+}
