@@ -8,10 +8,13 @@
   <version>1.0.0</version>
   <packaging>pom</packaging>
 
-  <description>The compiler set-up that the examples share. Each example lists its own dependencies.</description>
+  <description>The build set-up that the examples share. Each example lists its own dependencies.</description>
 
   <modules>
     <module>partition-reload</module>
+    <module>nightly-job</module>
+    <module>leader-poller</module>
+    <module>meltano-load</module>
   </modules>
 
   <properties>
@@ -61,6 +64,20 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.5.1</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.11.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>copy-dependencies</goal></goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <outputDirectory>${project.build.directory}/lib</outputDirectory>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>
