@@ -347,7 +347,7 @@
             <configuration>
               <sourcepath>${project.build.sourceDirectory}</sourcepath>
               <excludePackageNames>*.engine,*.store,*.store.*</excludePackageNames>
-              <doclint>all,-missing,-reference</doclint>
+              <doclint>all,-missing</doclint>
               <quiet>true</quiet>
             </configuration>
           </execution>

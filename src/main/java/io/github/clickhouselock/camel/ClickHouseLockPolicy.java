@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a route segment while holding a lock, and releases it on every way out. If the lease is lost, the segment's
- * remaining steps do not start and the exchange fails with {@link LockLostException}.
+ * remaining steps do not start and the exchange fails with {@code LockLostException}.
  *
  * <pre>{@code
  * from("file:inbox")
