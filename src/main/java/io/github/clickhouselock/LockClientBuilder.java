@@ -13,6 +13,9 @@ import io.github.clickhouselock.store.jdbc.Jdbc;
 import io.github.clickhouselock.store.jdbc.LockTable;
 import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.ServerUrl;
+import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
+import io.github.clickhouselock.store.keeper.KeeperSchema;
+import io.github.clickhouselock.store.keeper.KeeperStore;
 import io.github.clickhouselock.store.queue.JdbcQueueTable;
 import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.queue.QueueStore;
@@ -124,6 +127,7 @@ public final class LockClientBuilder {
         LockStore store = switch (protocol) {
             case QUEUE ->
                 new QueueStore(loop, new JdbcQueueTable(loop, open.apply(new QueueSchema())), clientId, shownOwner);
+            case KEEPER -> new KeeperStore(loop, new JdbcKeeperTable(loop, open.apply(new KeeperSchema())), shownOwner);
             case CLASSIC -> new ClassicStore(loop, open.apply(new ClassicSchema()), shownOwner);
         };
         CallbackPool callbacks = new CallbackPool(loop, threads("work"));

@@ -5,5 +5,7 @@ public enum Protocol {
     /** For one server: first come, first served, with fencing tokens. */
     QUEUE,
     /** For a table shared with Meltano: no tokens and no fairness. */
-    CLASSIC
+    CLASSIC,
+    /** For several servers that share a Keeper or ZooKeeper: the same promises as {@link #QUEUE}. */
+    KEEPER
 }

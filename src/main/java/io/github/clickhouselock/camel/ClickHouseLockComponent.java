@@ -46,7 +46,10 @@ public class ClickHouseLockComponent extends DefaultComponent {
     @Metadata(defaultValue = "camel_lock", description = "The lock table.")
     private String table = "camel_lock";
 
-    @Metadata(defaultValue = "queue", enums = "queue,classic", description = "How the lock is kept in the table.")
+    @Metadata(
+            defaultValue = "queue",
+            enums = "queue,classic,keeper",
+            description = "How the lock is kept in the table.")
     private String protocol = "queue";
 
     @Metadata(defaultValue = "true", description = "Creates a missing table. When false, the error carries the DDL.")

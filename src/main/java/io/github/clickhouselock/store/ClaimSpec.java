@@ -8,4 +8,9 @@ package io.github.clickhouselock.store;
  * @param detachable the hold may outlive this client's interest in it
  */
 public record ClaimSpec(
-        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, boolean detachable) {}
+        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, boolean detachable) {
+    /** For a hold that was found by its id, and is only renewed or ended. */
+    public static ClaimSpec adopted(String name, String id, long lease) {
+        return new ClaimSpec(name, id, lease, 0, 0, true, true);
+    }
+}

@@ -43,8 +43,9 @@ public final class Pacing {
         }
         long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * PER_PLACE);
         long firstExpiry = ahead.stream().mapToLong(Entry::expiresAt).min().orElse(serverNow);
-        long longest = Math.min(
-                Math.min(LONGEST, heartbeatInterval()), TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow));
+        // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
+        long untilExpiry = firstExpiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow) : PER_PLACE;
+        long longest = Math.min(Math.min(LONGEST, heartbeatInterval()), untilExpiry);
         return Math.max(SHORTEST, Math.min(pause, longest));
     }
 }

@@ -8,6 +8,7 @@ import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.testkit.ClickHouseServer;
 import io.github.clickhouselock.testkit.LocalClickHouse;
+import io.github.clickhouselock.testkit.LocalCluster;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -26,6 +27,7 @@ public final class Fixture implements AfterEachCallback {
     private static final Map<ClickHouseServer, String> DATABASES = new ConcurrentHashMap<>();
     private static final AtomicInteger TABLES = new AtomicInteger();
     private static LocalClickHouse local;
+    private static LocalCluster cluster;
 
     static {
         org.awaitility.Awaitility.setDefaultTimeout(Duration.ofSeconds(20));
@@ -41,13 +43,22 @@ public final class Fixture implements AfterEachCallback {
     private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
 
     public Fixture(Protocol protocol) {
-        this(protocol, ClickHouseServer.shared());
+        this(protocol, protocol == Protocol.KEEPER ? cluster().server(0) : ClickHouseServer.shared());
     }
 
     public Fixture(Protocol protocol, ClickHouseServer server) {
         this.protocol = protocol;
         this.server = server;
-        database = DATABASES.computeIfAbsent(server, ClickHouseServer::createDatabase);
+        database = DATABASES.computeIfAbsent(
+                server,
+                on -> cluster != null && on.equals(cluster.server(0)) ? cluster.createDatabase() : on.createDatabase());
+    }
+
+    public static synchronized LocalCluster cluster() {
+        if (cluster == null) {
+            cluster = LocalCluster.start();
+        }
+        return cluster;
     }
 
     /** For tests that need the library build's users. */

@@ -42,7 +42,7 @@ public final class ClassicStore implements LockStore {
                 if (entry.id().equals(id) && entry.state() == Entry.State.HELD) {
                     long surelyUntil = entry.expiresAt() - ClassicRow.RESOLUTION;
                     long lease = MICROSECONDS.toNanos(surelyUntil - row.lockedAt());
-                    ClaimSpec spec = new ClaimSpec(name, id, lease, 0, 0, true, true);
+                    ClaimSpec spec = ClaimSpec.adopted(name, id, lease);
                     return Optional.of(new Adopted(
                             new ClassicClaim(loop, table, spec, owner, row.lockId()),
                             askedAt + MICROSECONDS.toNanos(surelyUntil - view.before()),

@@ -14,6 +14,8 @@ public final class Failures {
     static final int VIOLATED_CONSTRAINT = 469;
 
     private static final int LONGEST_DETAIL = 400;
+    private static final String ENABLE_KEEPER_MAP =
+            "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
 
     private Failures() {}
 
@@ -23,7 +25,7 @@ public final class Failures {
         }
         int code = code(failure);
         String detail = detail(failure);
-        String fix = fix(code);
+        String fix = detail.contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code);
         if (fix != null) {
             return new StoreException(server + " " + fix + ". It said: " + detail, false, code, failure);
         }

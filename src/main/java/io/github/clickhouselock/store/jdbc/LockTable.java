@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.jdbc;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The lock table: created on demand, and checked before its first use. */
 public final class LockTable {
+    private static final int NO_SUCH_TABLE = 60;
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
 
     private final Jdbc jdbc;
@@ -33,8 +35,27 @@ public final class LockTable {
     public <T> CompletableFuture<T> run(Work<T> work) {
         return jdbc.run(session -> {
             TableShape shape = opened.get();
-            return work.run(session, shape != null ? shape : open(session));
+            try {
+                return work.run(session, shape != null ? shape : open(session));
+            } catch (SQLException e) {
+                if (!schema.spansServers() || Failures.code(e) != NO_SUCH_TABLE) {
+                    throw e;
+                }
+                return runOnNewServer(session, work);
+            }
         });
+    }
+
+    private <T> T runOnNewServer(Session session, Work<T> work) throws SQLException {
+        try {
+            return work.run(session, open(session));
+        } catch (SQLException e) {
+            if (Failures.code(e) != NO_SUCH_TABLE) {
+                throw e;
+            }
+            // Behind a balancer, the table may have been created on yet another server.
+            throw StoreException.unavailable("Table " + Text.quote(table) + " is not on every server yet");
+        }
     }
 
     public CompletableFuture<Void> execute(Function<TableName, String> statement) {
@@ -76,7 +97,7 @@ public final class LockTable {
 
     private TableShape create(Session session, TableName name) throws SQLException {
         // A new table would know nothing of the locks held in the old one.
-        if (opened.get() != null) {
+        if (opened.get() != null && !schema.spansServers()) {
             Optional<TableShape> justCreated = TableShape.read(session, name);
             return justCreated.orElseThrow(() -> StoreException.refused(
                     "Table " + name + " is gone. If it was dropped on purpose, restart every client"));

@@ -9,4 +9,9 @@ public interface Schema {
 
     /** A write that changes nothing, and fails if the user may not write. */
     String probe(TableName name);
+
+    /** Whether the table is only a view of shared data, to be created on each server at first contact. */
+    default boolean spansServers() {
+        return false;
+    }
 }

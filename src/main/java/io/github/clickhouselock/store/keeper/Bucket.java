@@ -1,0 +1,57 @@
+package io.github.clickhouselock.store.keeper;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.store.StoreException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.zip.CRC32;
+
+/**
+ * One row of the table, format 1. {@code locks} is the update's server time, then {@code |v1}, then each {@link Item}
+ * after a {@code |}, in order of arrival.
+ *
+ * @param now a server's time when it was read
+ */
+public record Bucket(long revision, List<Item> items, long now) {
+    public static final int COUNT = 64;
+
+    /** ClickHouse parses at most 256 KiB of a statement. */
+    static final int MAX_BYTES = 200_000;
+
+    private static final String FORMAT = "v1";
+
+    public static int of(String name) {
+        CRC32 hash = new CRC32();
+        hash.update(name.getBytes(UTF_8));
+        return (int) (hash.getValue() % COUNT);
+    }
+
+    public static Bucket decode(long revision, String locks, long now) {
+        String[] parts = locks.split("\\|", -1);
+        if (parts.length < 2 || !parts[1].equals(FORMAT)) {
+            throw StoreException.refused("The lock table holds a format that this release cannot read; upgrade it");
+        }
+        long stamp = Long.parseLong(parts[0]);
+        return new Bucket(
+                revision,
+                Arrays.stream(parts)
+                        .skip(2)
+                        .map(text -> Item.decode(text).stampedAt(stamp))
+                        .toList(),
+                now);
+    }
+
+    /** All of {@code locks} after the time. */
+    public static String encode(List<Item> items) {
+        return items.stream().map(item -> "|" + item.encode()).collect(Collectors.joining("", "|" + FORMAT, ""));
+    }
+
+    Optional<Item> holder(String id) {
+        return items.stream()
+                .filter(item -> item.id().equals(id) && item.state() == Item.State.HELD)
+                .findFirst();
+    }
+}

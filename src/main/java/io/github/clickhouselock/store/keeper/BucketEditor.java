@@ -1,0 +1,132 @@
+package io.github.clickhouselock.store.keeper;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.jdbc.Batcher;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies this client's edits to one bucket. Edits that are due together share a compare-and-set, which starts from
+ * the last known revision and is redone from a fresh read when that was stale.
+ */
+final class BucketEditor {
+    private static final int MAX_TRIES = 12;
+    private static final long JITTER = TimeUnit.MILLISECONDS.toNanos(4);
+
+    private final Loop loop;
+    private final KeeperTable table;
+    private final int number;
+    private final Batcher<Edit<?>, Bucket> edits;
+    private @Nullable Bucket known;
+    private boolean shared;
+
+    BucketEditor(Loop loop, KeeperTable table, int number) {
+        this.loop = loop;
+        this.table = table;
+        this.number = number;
+        edits = new Batcher<>(loop, edit -> "", batch -> commit(batch, shared ? null : known, 1));
+    }
+
+    /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */
+    record Edited<T>(T result, Bucket bucket) {}
+
+    /** The edit may be run several times, also after its own effect was applied. */
+    <T> CompletableFuture<Edited<T>> edit(Function<Draft, T> change) {
+        Edit<T> edit = new Edit<>(change);
+        return edits.submit(edit).thenApply(bucket -> new Edited<>(requireNonNull(edit.result), bucket));
+    }
+
+    private CompletableFuture<Bucket> commit(List<Edit<?>> batch, @Nullable Bucket remembered, int tries) {
+        CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
+        return base.thenCompose(bucket -> {
+            Draft draft = new Draft(bucket);
+            batch.forEach(edit -> edit.applyTo(draft));
+            if (!draft.changed()) {
+                // No update would test the remembered copy, so it cannot be trusted.
+                return remembered != null ? commit(batch, null, tries) : completedFuture(bucket);
+            }
+            List<Item> items = draft.items();
+            return table.update(number, bucket.revision(), items)
+                    .thenCompose(applied -> applied
+                            ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
+                            : retry(batch, tries));
+        });
+    }
+
+    private CompletableFuture<Bucket> retry(List<Edit<?>> batch, int tries) {
+        if (tries == MAX_TRIES) {
+            throw StoreException.unavailable("Keeper did not confirm " + MAX_TRIES + " updates of a lock bucket in a"
+                    + " row; check its health, and how many clients contend");
+        }
+        long pause = tries == 1 ? 0 : Math.floorMod(loop.nanoTime() * 7919, JITTER * tries);
+        return loop.after(pause).thenCompose(paused -> commit(batch, null, tries + 1));
+    }
+
+    // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
+    private CompletableFuture<Bucket> confirm(Bucket written) {
+        if (written.items().stream().noneMatch(item -> item.stamp() == 0)) {
+            remember(written);
+            return completedFuture(written);
+        }
+        return table.read(number).thenApply(found -> {
+            Bucket bucket = requireAtLeast(found, written.revision());
+            remember(bucket);
+            return bucket;
+        });
+    }
+
+    private CompletableFuture<Bucket> readOrCreate() {
+        Bucket before = known;
+        return table.read(number)
+                .thenCompose(found -> found.isPresent() || before != null
+                        ? completedFuture(found)
+                        : table.create(number).thenCompose(created -> table.read(number)))
+                .thenApply(found -> {
+                    if (found.isEmpty() && before == null) {
+                        throw StoreException.unavailable("Keeper did not confirm a new lock bucket");
+                    }
+                    Bucket bucket = requireAtLeast(found, before == null ? 0 : before.revision());
+                    // While other clients write here too, reading first is cheaper than a failed update.
+                    shared = before != null && bucket.revision() > before.revision();
+                    remember(bucket);
+                    return bucket;
+                });
+    }
+
+    private static Bucket requireAtLeast(Optional<Bucket> found, long revision) {
+        Bucket bucket = found.orElseThrow(() -> StoreException.refused("A row of the lock table is gone, and its locks"
+                + " with it. Never delete from this table; if that was done on purpose, restart every client"));
+        if (bucket.revision() < revision) {
+            throw StoreException.unavailable("A server returned an old revision of the lock table. If this lasts,"
+                    + " check that all servers share one Keeper and one keeper_map_path_prefix");
+        }
+        return bucket;
+    }
+
+    private void remember(Bucket bucket) {
+        if (known == null || bucket.revision() >= known.revision()) {
+            known = bucket;
+        }
+    }
+
+    private static final class Edit<T> {
+        private final Function<Draft, T> change;
+        private @Nullable T result;
+
+        Edit(Function<Draft, T> change) {
+            this.change = change;
+        }
+
+        void applyTo(Draft draft) {
+            result = change.apply(draft);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.keeper.Item.State;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The decisions of the {@code keeper} protocol: edits to a copy of a bucket, with no I/O. They count only if the
+ * compare-and-set of the whole bucket succeeds, so a stale copy or an old time can do no harm.
+ */
+final class Draft {
+    /** Tokens that a holder may hand out after its own without writing. */
+    private static final long TOKENS_PER_REVISION = 16_384;
+
+    private static final long DEAD_ITEMS_LAST = TimeUnit.DAYS.toMicros(3);
+
+    private final Bucket base;
+    private final List<Item> items = new ArrayList<>();
+    private int bytes = -1;
+    private boolean changed;
+
+    Draft(Bucket base) {
+        this.base = base;
+        for (Item item : base.items()) {
+            if (!item.hasLapsedAt(base.now())) {
+                items.add(item);
+            } else if (item.state() == State.HELD) {
+                items.add(item.as(State.DEAD));
+            } else if (item.isDead() && !item.hasLapsedAt(base.now() - DEAD_ITEMS_LAST)) {
+                items.add(item);
+            }
+        }
+    }
+
+    /** What an acquire came to. */
+    sealed interface Answer {}
+
+    /** The claim holds the lock, and inherits these dead claims. */
+    record Taken(List<String> inherited) implements Answer {}
+
+    /** These claims come first. */
+    record Behind(List<Item> ahead) implements Answer {}
+
+    /** The bucket has no room for the claim. */
+    record Full() implements Answer {}
+
+    /** Finding its own id means that an update of unknown outcome was applied; it is stamped again to be sure. */
+    Answer acquire(Item holder, @Nullable Item waiter, boolean heartbeat) {
+        Item mine = find(holder.id());
+        List<Item> ahead = new ArrayList<>();
+        boolean beforeMine = true;
+        for (Item item : named(holder.name())) {
+            if (item.id().equals(holder.id())) {
+                beforeMine = false;
+            } else if (item.blocks() || (beforeMine && item.state() == State.WAITING)) {
+                ahead.add(item);
+            }
+        }
+        if (admits(ahead) || (mine != null && mine.state() == State.HELD)) {
+            long token = (base.revision() + 1) * TOKENS_PER_REVISION;
+            Item held = new Item(holder.name(), holder.id(), holder.owner(), State.HELD, 0, holder.lease(), 0, token);
+            return put(held) ? new Taken(unseenDead(holder.name())) : new Full();
+        }
+        if (waiter != null && (mine == null || mine.isDead())) {
+            return put(waiter) ? new Behind(ahead) : new Full();
+        }
+        if (waiter != null && mine != null && heartbeat) {
+            put(mine.restamped(State.WAITING, waiter.lease()));
+        }
+        return new Behind(ahead);
+    }
+
+    private static boolean admits(List<Item> others) {
+        return others.isEmpty();
+    }
+
+    private List<String> unseenDead(String name) {
+        return named(name).stream()
+                .filter(item -> item.state() == State.DEAD || item.state() == State.REPORTED)
+                .map(Item::id)
+                .toList();
+    }
+
+    boolean renew(String id, List<String> inherited) {
+        Item mine = find(id);
+        if (mine == null || mine.state() != State.HELD) {
+            return false;
+        }
+        put(mine.restamped(State.HELD, mine.lease()));
+        inherited.forEach(dead -> advance(dead, State.INHERITED));
+        return true;
+    }
+
+    void end(String id, Ending ending, List<String> inherited) {
+        // Even with nothing to remove, the new revision stops an update of this claim that is still on its way.
+        changed = true;
+        Item mine = find(id);
+        if (mine == null || mine.state() == State.COOLING) {
+            return;
+        }
+        if (ending instanceof Ending.Abandoned) {
+            put(mine.isDead() ? mine : mine.as(State.DEAD));
+        } else if (ending instanceof Ending.Released released && released.coolNanos() > 0 && !mine.isDead()) {
+            put(mine.restamped(State.COOLING, TimeUnit.NANOSECONDS.toMicros(released.coolNanos())));
+        } else {
+            remove(mine);
+        }
+        if (ending instanceof Ending.Released) {
+            inherited.forEach(dead -> advance(dead, State.INHERITED));
+        }
+    }
+
+    /** Only these ids, so that redoing it after an unknown outcome cannot break the next holder's lock. */
+    void force(Set<String> ids) {
+        for (Item item : List.copyOf(items)) {
+            if (ids.contains(item.id()) && item.state() == State.HELD) {
+                put(item.as(State.REPORTED));
+            } else if (ids.contains(item.id()) && item.state() == State.COOLING) {
+                remove(item);
+            }
+        }
+    }
+
+    List<Item> reap(Scope scope) {
+        List<Item> stale = current()
+                .filter(item -> item.isDead() && scope.covers(item.name()))
+                .toList();
+        stale.forEach(item -> advance(item.id(), State.REPORTED));
+        return stale;
+    }
+
+    /** Holders, waiters, and dead claims that no cleanup has reported. */
+    Stream<Item> current() {
+        return items.stream().filter(item -> item.state() != State.REPORTED);
+    }
+
+    private void advance(String deadId, State news) {
+        Item dead = find(deadId);
+        if (dead != null && dead.state() == State.DEAD) {
+            put(dead.as(news));
+        } else if (dead != null && dead.isDead() && dead.state() != news) {
+            remove(dead);
+        }
+    }
+
+    private List<Item> named(String name) {
+        return items.stream().filter(item -> item.name().equals(name)).toList();
+    }
+
+    private @Nullable Item find(String id) {
+        return items.stream().filter(item -> item.id().equals(id)).findFirst().orElse(null);
+    }
+
+    private boolean put(Item item) {
+        Item old = find(item.id());
+        if (old != null) {
+            items.set(items.indexOf(old), item);
+        } else if (makeRoom(size(item))) {
+            items.add(item);
+        } else {
+            return false;
+        }
+        changed = true;
+        return true;
+    }
+
+    // Live claims matter more than old news.
+    private boolean makeRoom(int needed) {
+        if (bytes < 0) {
+            bytes = items.stream().mapToInt(Draft::size).sum();
+        }
+        for (Item item : bytes + needed > Bucket.MAX_BYTES ? List.copyOf(items) : List.<Item>of()) {
+            if (item.isDead() && bytes + needed > Bucket.MAX_BYTES) {
+                remove(item);
+            }
+        }
+        if (bytes + needed > Bucket.MAX_BYTES) {
+            return false;
+        }
+        bytes += needed;
+        return true;
+    }
+
+    /** With its numbers at their longest, so that stamping it later needs no more room. */
+    private static int size(Item item) {
+        return Item.escape(item.name() + item.id() + item.owner()).length() + 90;
+    }
+
+    private void remove(Item item) {
+        items.remove(item);
+        bytes = bytes < 0 ? bytes : bytes - size(item);
+        changed = true;
+    }
+
+    boolean changed() {
+        return changed;
+    }
+
+    List<Item> items() {
+        return List.copyOf(items);
+    }
+}

@@ -1,0 +1,85 @@
+package io.github.clickhouselock.store.keeper;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.store.Entry;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One claim in a bucket, and its stored form. Times are microseconds by a server's clock.
+ *
+ * @param stamp when it was last written; zero until the server has stamped the update that carries it
+ * @param since when it began to hold or wait; zero like {@code stamp}
+ */
+public record Item(String name, String id, String owner, State state, long stamp, long lease, long since, long token) {
+    /** Servers' clocks may differ by this much, so a holder is taken over only this long after its expiry. */
+    static final long SKEW = TimeUnit.MILLISECONDS.toMicros(500);
+
+    /** A dead claim stays until it has been both reported by a cleanup and inherited by a holder. */
+    public enum State {
+        HELD,
+        COOLING,
+        WAITING,
+        DEAD,
+        REPORTED,
+        INHERITED
+    }
+
+    long expiresAt() {
+        return stamp + lease;
+    }
+
+    boolean hasLapsedAt(long now) {
+        return stamp != 0 && expiresAt() + (state == State.HELD ? SKEW : 0) <= now;
+    }
+
+    boolean blocks() {
+        return state == State.HELD || state == State.COOLING;
+    }
+
+    boolean isDead() {
+        return !blocks() && state != State.WAITING;
+    }
+
+    Item as(State next) {
+        return new Item(name, id, owner, next, stamp, lease, since, token);
+    }
+
+    Item restamped(State next, long nextLease) {
+        return new Item(name, id, owner, next, 0, nextLease, since, token);
+    }
+
+    Item stampedAt(long time) {
+        return new Item(name, id, owner, state, stamp == 0 ? time : stamp, lease, since == 0 ? time : since, token);
+    }
+
+    Entry toEntry() {
+        Entry.State shown = isDead() ? Entry.State.STALE : Entry.State.valueOf(state.name());
+        return new Entry(name, id, owner, shown, since, expiresAt(), token);
+    }
+
+    String encode() {
+        return escape(name) + "," + escape(id) + "," + escape(owner) + "," + state + "," + stamp + "," + lease + ","
+                + since + "," + token + ",1";
+    }
+
+    static Item decode(String text) {
+        String[] fields = text.split(",", -1);
+        return new Item(
+                URLDecoder.decode(fields[0], UTF_8),
+                URLDecoder.decode(fields[1], UTF_8),
+                URLDecoder.decode(fields[2], UTF_8),
+                State.valueOf(fields[3]),
+                Long.parseLong(fields[4]),
+                Long.parseLong(fields[5]),
+                Long.parseLong(fields[6]),
+                Long.parseLong(fields[7]));
+    }
+
+    /** Leaves only characters that an SQL literal and a Keeper path take as they are. */
+    static String escape(String text) {
+        return URLEncoder.encode(text, UTF_8).replace("*", "%2A");
+    }
+}

@@ -1,0 +1,85 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.jdbc.LockTable;
+import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** The SQL of the {@code keeper} protocol. */
+public final class JdbcKeeperTable implements KeeperTable {
+    // Without strict mode, two updates of one revision both succeed.
+    private static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
+    private static final int STALE_REVISION = 395;
+    /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
+    private static final int KEEPER_EXCEPTION = 999;
+
+    private final LockTable table;
+    private final Batcher<Integer, Map<Integer, Bucket>> reads;
+    private final Throttle writes;
+
+    public JdbcKeeperTable(Loop loop, LockTable table) {
+        this.table = table;
+        reads = new Batcher<>(loop, bucket -> "", this::select);
+        writes = new Throttle(loop, 3);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Bucket>> read(int bucket) {
+        return reads.submit(bucket).thenApply(rows -> Optional.ofNullable(rows.get(bucket)));
+    }
+
+    private CompletableFuture<Map<Integer, Bucket>> select(List<Integer> buckets) {
+        String keys = buckets.stream().distinct().map(String::valueOf).collect(Collectors.joining(","));
+        return table.run((session, shape) -> session
+                .query(
+                        "SELECT bucket, revision, locks, " + Sql.NOW + " FROM "
+                                + shape.name().sql() + " WHERE bucket IN (" + keys + ")",
+                        row -> Map.entry(
+                                row.getInt(1), Bucket.decode(row.getLong(2), row.getString(3), row.getLong(4))))
+                .stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
+    }
+
+    // Revisions start at the time in milliseconds, so that tokens keep rising even if the table is made anew.
+    @Override
+    public CompletableFuture<Void> create(int bucket) {
+        return write(name -> "INSERT INTO " + name.sql() + STRICT + " VALUES (" + bucket + ", intDiv(" + Sql.NOW
+                        + ", 1000), " + Sql.literal("0" + Bucket.encode(List.of())) + ")")
+                .thenAccept(created -> {});
+    }
+
+    @Override
+    public CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items) {
+        return write(name -> "ALTER TABLE " + name.sql() + " UPDATE locks = concat(toString(" + Sql.NOW + "), "
+                + Sql.literal(Bucket.encode(items)) + "), revision = " + (revision + 1) + " + throwIf(revision != "
+                + revision + ") WHERE bucket = " + bucket + STRICT);
+    }
+
+    private CompletableFuture<Boolean> write(Function<TableName, String> statement) {
+        return writes.run(() -> table.execute(statement)).handle((applied, failure) -> {
+            int code = failure == null ? 0 : StoreException.of(failure).code();
+            if (failure != null && code != STALE_REVISION && code != KEEPER_EXCEPTION) {
+                throw StoreException.of(failure);
+            }
+            return failure == null;
+        });
+    }
+
+    @Override
+    public CompletableFuture<Void> check() {
+        return table.check().thenCompose(shape -> read(0)).thenAccept(row -> {});
+    }
+
+    @Override
+    public void close() {
+        table.close();
+    }
+}

@@ -1,0 +1,110 @@
+package io.github.clickhouselock.store.keeper;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.store.Verdict;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants or renews. */
+final class KeeperClaim implements Claim {
+    private final Loop loop;
+    private final BucketEditor bucket;
+    private final ClaimSpec spec;
+    private final String owner;
+    private final Pacing pacing;
+
+    private List<String> inherited = List.of();
+    private long heartbeatDue;
+    private boolean mayHaveWritten;
+    private boolean ended;
+
+    KeeperClaim(Loop loop, BucketEditor bucket, ClaimSpec spec, String owner, boolean adopted) {
+        this.loop = loop;
+        this.bucket = bucket;
+        this.spec = spec;
+        this.owner = owner;
+        pacing = new Pacing(spec);
+        heartbeatDue = loop.nanoTime();
+        mayHaveWritten = adopted;
+    }
+
+    @Override
+    public CompletableFuture<Verdict> advance() {
+        long sentAt = loop.nanoTime();
+        boolean heartbeat = sentAt - heartbeatDue >= 0;
+        Item holder = item(Item.State.HELD, spec.lease());
+        Item waiter = spec.tryOnce() ? null : item(Item.State.WAITING, pacing.waiterLease());
+        return bucket.edit(draft -> {
+                    // A redo after the withdrawal must not bring the claim back.
+                    Draft.Answer answer =
+                            ended ? new Draft.Behind(List.of()) : draft.acquire(holder, waiter, heartbeat);
+                    mayHaveWritten |= answer instanceof Draft.Taken || waiter != null;
+                    return answer;
+                })
+                .thenApply(edited -> {
+                    if (edited.result() instanceof Draft.Taken taken) {
+                        return granted(taken, edited.bucket(), sentAt);
+                    }
+                    if (edited.result() instanceof Draft.Behind behind) {
+                        heartbeatDue = heartbeat ? sentAt + pacing.heartbeatInterval() : heartbeatDue;
+                        return busy(behind.ahead(), edited.bucket().now());
+                    }
+                    throw StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper"
+                            + " keeps " + Bucket.MAX_BYTES + " bytes of holders and waiters in each of " + Bucket.COUNT
+                            + " buckets. Hold fewer locks at once, shorten their names, or use a second table");
+                });
+    }
+
+    private Verdict granted(Draft.Taken taken, Bucket readBack, long sentAt) {
+        Item mine = readBack.holder(spec.id())
+                .orElseThrow(() -> StoreException.unavailable("The claim was removed as soon as it was written"));
+        if (loop.nanoTime() - sentAt > spec.lease() / 2) {
+            throw StoreException.tooSlow();
+        }
+        inherited = taken.inherited();
+        return new Verdict.Granted(mine.toEntry(), !inherited.isEmpty(), sentAt, spec.lease());
+    }
+
+    private Verdict busy(List<Item> ahead, long now) {
+        List<Entry> entries =
+                ahead.stream().map(item -> item.stampedAt(now).toEntry()).toList();
+        return new Verdict.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
+    }
+
+    private Item item(Item.State state, long leaseNanos) {
+        return new Item(spec.name(), spec.id(), owner, state, 0, NANOSECONDS.toMicros(leaseNanos), 0, 0);
+    }
+
+    @Override
+    public CompletableFuture<Boolean> renew() {
+        return bucket.edit(draft -> draft.renew(spec.id(), inherited))
+                .thenApply(edited ->
+                        edited.result() && edited.bucket().holder(spec.id()).isPresent());
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        ended = true;
+        if (!mayHaveWritten) {
+            return completedFuture(null);
+        }
+        return bucket.edit(draft -> {
+                    draft.end(spec.id(), ending, inherited);
+                    return true;
+                })
+                .thenAccept(edited -> {});
+    }
+
+    @Override
+    public void forget() {}
+}

@@ -1,0 +1,44 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.jdbc.TableShape;
+import java.util.List;
+
+/** The {@code keeper} table. Every server has its own, and all of them name one path in Keeper. */
+public final class KeeperSchema implements Schema {
+    private static final List<String> COLUMNS = List.of("bucket UInt32", "revision Int64", "locks String");
+
+    @Override
+    public String ddl(TableName name) {
+        return "CREATE TABLE IF NOT EXISTS " + name.sql() + " (" + String.join(", ", COLUMNS) + ") ENGINE = "
+                + engine(name) + " PRIMARY KEY bucket";
+    }
+
+    private static String engine(TableName name) {
+        return "KeeperMap('/clickhouse-lock/d-" + Item.escape(name.database()) + "/t-" + Item.escape(name.table())
+                + "')";
+    }
+
+    @Override
+    public void accept(TableShape shape) {
+        shape.requireColumns("keeper", COLUMNS);
+        String expected = engine(shape.name()) + " PRIMARY KEY bucket";
+        if (!shape.definition().equals(expected)) {
+            throw shape.refusal(
+                    "it must be " + expected + " on every server, and is " + Text.oneLine(shape.definition()));
+        }
+    }
+
+    @Override
+    public String probe(TableName name) {
+        return "ALTER TABLE " + name.sql() + " UPDATE locks = locks WHERE bucket = " + Bucket.COUNT + Sql.PINNED;
+    }
+
+    @Override
+    public boolean spansServers() {
+        return true;
+    }
+}

@@ -1,0 +1,50 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.store.Loop;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+/** Runs a few statements at a time, in order. One that hangs gives up its turn, so it holds up nobody for long. */
+final class Throttle {
+    private static final long TURN = TimeUnit.MILLISECONDS.toNanos(400);
+
+    private final Loop loop;
+    private final Deque<CompletableFuture<Void>> waiting = new ArrayDeque<>();
+    private int free;
+
+    Throttle(Loop loop, int turns) {
+        this.loop = loop;
+        free = turns;
+    }
+
+    <T> CompletableFuture<T> run(Supplier<CompletableFuture<T>> statement) {
+        CompletableFuture<Void> turn = new CompletableFuture<>();
+        if (free > 0) {
+            free--;
+            turn.complete(null);
+        } else {
+            waiting.add(turn);
+        }
+        return turn.thenCompose(mine -> {
+            CompletableFuture<Void> over = new CompletableFuture<>();
+            Loop.Alarm alarm = loop.schedule(TURN, () -> over.complete(null));
+            over.thenRunAsync(this::passOn, loop);
+            return statement.get().whenComplete((result, failure) -> {
+                alarm.cancel();
+                over.complete(null);
+            });
+        });
+    }
+
+    private void passOn() {
+        CompletableFuture<Void> next = waiting.poll();
+        if (next == null) {
+            free++;
+        } else {
+            next.complete(null);
+        }
+    }
+}
