@@ -45,6 +45,10 @@ final class Events {
             throw new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
                     + Entry.describe(busy.ahead()) + ". Raise timeout to wait longer");
         }
+        if (outcome instanceof Outcome.Refused refused) {
+            tell(listener -> listener.failed(name, waited));
+            throw new IllegalArgumentException(refused.reason());
+        }
         if (outcome instanceof Outcome.Failed failed) {
             tell(listener -> listener.failed(name, waited));
             throw new LockStoreException(failed.cause());

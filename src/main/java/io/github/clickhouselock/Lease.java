@@ -34,11 +34,22 @@ public final class Lease implements AutoCloseable {
         return hold.entry().id();
     }
 
-    /** The fencing token, higher than that of every earlier holder of this name. Empty under {@code classic}. */
+    /** The fencing token, higher than that of every earlier holder of this name. Holders that may work side by side are not ordered among themselves. Empty under {@code classic}. */
     public OptionalLong token() {
         return hold.entry().token() == 0
                 ? OptionalLong.empty()
                 : OptionalLong.of(hold.entry().token());
+    }
+
+    /**
+     * An SQL condition that is true while this lease lasts, and fails the statement once it is gone. Put it in the {@code WHERE} of an {@code INSERT … SELECT}. ClickHouse checks it when the statement starts, not at commit.
+     *
+     * @throws UnsupportedOperationException under {@code classic}
+     */
+    public String guard() {
+        return hold.guard()
+                .orElseThrow(() -> new UnsupportedOperationException(
+                        "protocol=classic has no guard; use protocol=queue or protocol=keeper"));
     }
 
     /** Whether the previous holder lost its lease or was force-released, so that its work may be half done. */

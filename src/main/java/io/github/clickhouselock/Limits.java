@@ -12,6 +12,8 @@ final class Limits {
     static final Duration LONGEST_LEASE = Duration.ofHours(24);
     static final Duration LONGEST_CLASSIC_LEASE = Duration.ofMinutes(5);
 
+    static final int MOST_PERMITS = 1000;
+
     private static final int NAME_BYTES = 1024;
     private static final Duration LONGEST_WAIT = Duration.ofDays(3650);
 

@@ -18,7 +18,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 
 /**
- * Locks in one ClickHouse table: no two valid {@link Lease}s on a name exist at once, across all clients of the table.
+ * Locks in one ClickHouse table: no two valid {@link Lease}s that conflict exist at once, across all clients of the table.
  * Thread-safe; share one per table. Leases are not re-entrant.
  *
  * <pre>{@code
@@ -108,7 +108,7 @@ public final class LockClient implements AutoCloseable {
                                         || !result.complete(events.leaseOrThrow(request.name(), outcome, askedAt))) {
                                     discard(outcome);
                                 }
-                            } catch (LockException | CancellationException e) {
+                            } catch (RuntimeException e) {
                                 result.completeExceptionally(e);
                             }
                         },

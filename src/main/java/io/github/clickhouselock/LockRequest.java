@@ -4,6 +4,7 @@ import static io.github.clickhouselock.Limits.atMost;
 
 import io.github.clickhouselock.engine.Demand;
 import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -34,6 +35,19 @@ public final class LockRequest {
     /** The same terms for the lock {@code name:key}. */
     public LockRequest withKey(String key) {
         return new LockRequest(Limits.name(name + ":" + Limits.text("A lock's key", key, 1024)), terms);
+    }
+
+    /** Exclusive by default. Not for {@code classic}. */
+    public LockRequest withMode(LockMode mode) {
+        return with(copy -> copy.mode = mode);
+    }
+
+    /** At most this many holders at once, from 1 (the default) to 1,000. Every client must ask for the same number. */
+    public LockRequest withPermits(int permits) {
+        if (permits < 1 || permits > Limits.MOST_PERMITS) {
+            throw new IllegalArgumentException("permits is " + permits + "; use 1 to " + Limits.MOST_PERMITS);
+        }
+        return with(copy -> copy.permits = permits);
     }
 
     /** Elapsed time allowed for acquiring; 30 seconds by default. Zero tries once. */
@@ -83,6 +97,15 @@ public final class LockRequest {
      * @throws IllegalArgumentException naming the option and the fix
      */
     public void validate(Protocol protocol) {
+        if (terms.mode == LockMode.SHARED && terms.permits > 1) {
+            throw new IllegalArgumentException(
+                    "mode=shared has no limit on its holders, and permits sets one; use one of the two");
+        }
+        if (protocol == Protocol.CLASSIC && permits() != Sharing.EXCLUSIVE) {
+            throw new IllegalArgumentException(
+                    Sharing.describe(permits())
+                            + " cannot work under protocol=classic, because Meltano's table knows only one holder per name; use protocol=queue or protocol=keeper");
+        }
         Duration longest = protocol == Protocol.CLASSIC ? Limits.LONGEST_CLASSIC_LEASE : Limits.LONGEST_LEASE;
         atMost("lease", terms.lease, longest, "the table's TTL allows");
         atMost("holdAtLeast", terms.holdAtLeast, longest, "the table's TTL allows");
@@ -113,10 +136,15 @@ public final class LockRequest {
                         settle(protocol).toNanos(),
                         retryDelay.toNanos(),
                         tryOnce,
-                        !terms.releaseOnClose),
+                        !terms.releaseOnClose,
+                        permits()),
                 (tryOnce ? requestTimeout.plus(settle(protocol)) : terms.timeout).toNanos(),
                 terms.holdAtLeast.toNanos(),
                 terms.holdAtMost.toNanos());
+    }
+
+    private int permits() {
+        return terms.mode == LockMode.SHARED ? Sharing.SHARED : terms.permits;
     }
 
     private Duration settle(Protocol protocol) {
@@ -147,6 +175,8 @@ public final class LockRequest {
         Duration holdAtLeast = Duration.ZERO;
         Duration holdAtMost = Duration.ZERO;
         boolean releaseOnClose = true;
+        LockMode mode = LockMode.EXCLUSIVE;
+        int permits = 1;
 
         Terms copy() {
             Terms copy = new Terms();
@@ -157,6 +187,8 @@ public final class LockRequest {
             copy.holdAtLeast = holdAtLeast;
             copy.holdAtMost = holdAtMost;
             copy.releaseOnClose = releaseOnClose;
+            copy.mode = mode;
+            copy.permits = permits;
             return copy;
         }
     }

@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import io.github.clickhouselock.support.Fixture;
 
-class KeeperContractTest extends LockContract {
+class KeeperContractTest extends SharingContract {
     KeeperContractTest() {
         super(new Fixture(Protocol.KEEPER));
     }

@@ -10,6 +10,7 @@ import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.testkit.LocalCluster;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,7 +25,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** One test for each failure that a rule of the {@code keeper} protocol answers. */
 class KeeperFailuresTest {
-    private static final Predicate<String> UPDATE = sql -> sql.contains("throwIf");
+    private static final Predicate<String> UPDATE = Statements.WRITE.and(sql -> sql.contains("throwIf"));
 
     @RegisterExtension
     final Fixture db = new Fixture(Protocol.KEEPER);

@@ -242,6 +242,19 @@ abstract class LockContract {
     }
 
     @Test
+    void sharingIsOfferedOrRefusedWithTheReason() throws Exception {
+        LockClient client = db.client("a");
+        for (LockRequest request : List.of(
+                db.request("a").withMode(LockMode.SHARED), db.request("b").withPermits(2))) {
+            if (Promise.SHARING_AND_GUARDS.keptBy(db.protocol)) {
+                client.acquire(request).close();
+            } else {
+                assertThatThrownBy(() -> client.acquire(request)).hasMessageContaining("Meltano");
+            }
+        }
+    }
+
+    @Test
     void namesRoundTripExactly() throws Exception {
         List<String> names = List.of(
                 "it's \\ \"x\" `y`",

@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import io.github.clickhouselock.support.Fixture;
 
-class QueueContractTest extends LockContract {
+class QueueContractTest extends SharingContract {
     QueueContractTest() {
         super(new Fixture(Protocol.QUEUE));
     }

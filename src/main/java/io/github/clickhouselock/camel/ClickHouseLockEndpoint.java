@@ -97,6 +97,19 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
                     "Simple expression naming the hold that release or renew means, when another exchange took it.")
     private @Nullable String lockId;
 
+    @UriParam(
+            label = "producer",
+            defaultValue = "exclusive",
+            enums = "exclusive,shared",
+            description = "Shared holders work side by side, and never beside an exclusive one. Not for classic.")
+    private String mode = "exclusive";
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "1",
+            description = "At most this many holders across the cluster. Not for classic.")
+    private int permits = 1;
+
     private final ClickHouseLockComponent component;
 
     ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
@@ -128,6 +141,22 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     public void setName(String name) {
         this.name = name;
+    }
+
+    public String getMode() {
+        return mode;
+    }
+
+    public void setMode(String mode) {
+        this.mode = mode;
+    }
+
+    public int getPermits() {
+        return permits;
+    }
+
+    public void setPermits(int permits) {
+        this.permits = permits;
     }
 
     public String getOperation() {

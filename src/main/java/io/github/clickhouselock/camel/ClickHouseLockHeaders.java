@@ -23,6 +23,13 @@ public final class ClickHouseLockHeaders {
     @Metadata(javaType = "Boolean", description = "Whether the previous holder's work may be half done.")
     public static final String ABANDONED = "CamelClickHouseLockAbandoned";
 
+    @Metadata(
+            label = "producer",
+            javaType = "CharSequence",
+            description =
+                    "An SQL condition that fails a statement once the lease is gone. Absent under the classic protocol.")
+    public static final String GUARD = "CamelClickHouseLockGuard";
+
     @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")
     public static final String OWNER = "CamelClickHouseLockOwner";
 
@@ -35,7 +42,10 @@ public final class ClickHouseLockHeaders {
         clear(message, lease.name(), true);
         message.setHeader(ID, lease.id());
         message.setHeader(ABANDONED, lease.abandoned());
-        lease.token().ifPresent(token -> message.setHeader(TOKEN, token));
+        lease.token().ifPresent(token -> {
+            message.setHeader(TOKEN, token);
+            message.setHeader(GUARD, new GuardText(lease));
+        });
     }
 
     static void notAcquired(Message message, String name) {
@@ -43,7 +53,7 @@ public final class ClickHouseLockHeaders {
     }
 
     private static void clear(Message message, String name, boolean acquired) {
-        List.of(ID, TOKEN, ABANDONED).forEach(message::removeHeader);
+        List.of(ID, TOKEN, GUARD, ABANDONED).forEach(message::removeHeader);
         message.setHeader(ACQUIRED, acquired);
         message.setHeader(NAME, name);
     }

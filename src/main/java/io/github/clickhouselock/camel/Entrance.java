@@ -3,6 +3,7 @@ package io.github.clickhouselock.camel;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
@@ -83,6 +84,13 @@ final class Entrance {
             return null;
         }
         if (valid) {
+            if (terms.permits != hold.permits
+                    && (hold.permits != Sharing.EXCLUSIVE || terms.permits != Sharing.SHARED)) {
+                throw new IllegalStateException("This exchange holds lock " + Text.quote(name) + " with "
+                        + Sharing.describe(hold.permits) + ", and would wait for itself if it asked for "
+                        + (terms.permits == Sharing.EXCLUSIVE ? "mode=exclusive" : Sharing.describe(terms.permits))
+                        + "; release it first, or take it that way from the start");
+            }
             if (terms.outlivesExchange() && !hold.outlivesExchange) {
                 throw new IllegalStateException("This exchange already holds lock " + Text.quote(name)
                         + " until it ends, so releaseOnCompletion=false cannot apply; set it on the first acquire");

@@ -1,6 +1,8 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.Optional;
@@ -30,6 +32,7 @@ final class LockTerms {
     final ClickHouseLockComponent component;
     final Operation operation;
     final OnBusy onBusy;
+    final int permits;
 
     private final ClickHouseLockEndpoint endpoint;
     private final LockRequest request;
@@ -41,7 +44,9 @@ final class LockTerms {
         component = endpoint.getComponent();
         operation = OptionValues.choice("operation", endpoint.getOperation(), Operation.class);
         onBusy = OptionValues.choice("onBusy", endpoint.getOnBusy(), OnBusy.class);
-        request = parseRequest(endpoint);
+        LockMode mode = OptionValues.choice("mode", endpoint.getMode(), LockMode.class);
+        permits = mode == LockMode.SHARED ? Sharing.SHARED : endpoint.getPermits();
+        request = parseRequest(endpoint).withMode(mode).withPermits(endpoint.getPermits());
         request.validate(component.protocol());
         key = simple("key", endpoint.getKey());
         lockId = simple("lockId", endpoint.getLockId());

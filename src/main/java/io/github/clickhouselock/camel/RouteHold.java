@@ -12,6 +12,7 @@ final class RouteHold {
     final Lease lease;
     final String exchangeId;
     final boolean outlivesExchange;
+    final int permits;
     final AtomicInteger policies = new AtomicInteger();
     final AtomicInteger producers = new AtomicInteger();
 
@@ -25,6 +26,7 @@ final class RouteHold {
         exchangeId = exchange.getExchangeId();
         handlerDepth = Redelivery.handlerDepth(exchange);
         component = terms.component;
+        permits = terms.permits;
         outlivesExchange = terms.outlivesExchange();
     }
 

@@ -59,6 +59,8 @@ final class Attempt {
         }
         if (verdict instanceof Verdict.Granted grant) {
             line.granted(waiter, claim, grant);
+        } else if (verdict instanceof Verdict.Refused refused) {
+            line.dismiss(waiter, new Outcome.Refused(refused.reason()));
         } else if (verdict instanceof Verdict.Busy busy) {
             proceed(sawOthers(busy.ahead()), busy.pause(), waiter.demand.spec().tryOnce());
         } else if (verdict instanceof Verdict.Settling settling) {

@@ -3,8 +3,10 @@ package io.github.clickhouselock.engine;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Text;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -65,6 +67,11 @@ public final class Hold {
             }
         }
         return phase.get() == Phase.HELD;
+    }
+
+    /** Empty if the protocol has none. */
+    public Optional<String> guard() {
+        return Optional.ofNullable(tenure.guard).map(guard -> isValid() ? guard.get() : Guard.NEVER);
     }
 
     public boolean isLost() {

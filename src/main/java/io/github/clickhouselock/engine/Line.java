@@ -3,7 +3,9 @@ package io.github.clickhouselock.engine;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.Verdict;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -14,7 +16,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
-/** This client's contenders for one name, in order of arrival. Only the first talks to the store. */
+/** This client's contenders for one name, in order of arrival. Only those that could be inside together talk to the store. */
 final class Line {
     /** How long after its timeout a request waits for the answer to a statement that is under way. */
     static final long GRACE = TimeUnit.MILLISECONDS.toNanos(700);
@@ -28,7 +30,8 @@ final class Line {
 
     private final List<Waiter> attempting = new ArrayList<>(1);
     private final List<Tenure> tenures = new ArrayList<>(1);
-    private int leaving;
+    /** The permits of each claim that is being attempted, held or ended. */
+    private final List<Integer> active = new ArrayList<>(1);
 
     Line(LockEngine engine, String name) {
         this.engine = engine;
@@ -77,7 +80,8 @@ final class Line {
         if (!attempting.isEmpty()) {
             return requireNonNull(attempting.get(0).attempt).standing();
         }
-        return tenures.isEmpty()
+        // A claim that is being ended may be about to make room.
+        return (tenures.isEmpty() || tenures.size() < active.size())
                 ? Optional.empty()
                 : Optional.of(
                         new Outcome.Busy(tenures.stream().map(Tenure::entry).toList()));
@@ -94,7 +98,7 @@ final class Line {
         } else {
             answerImpatient();
             attempting.remove(waiter);
-            leave(engine.end(attempt.stop(), waiter.demand.spec(), Ending.Withdrawn::new));
+            leave(waiter.demand.spec(), engine.end(attempt.stop(), waiter.demand.spec(), Ending.Withdrawn::new));
         }
         waiter.finish(outcome);
         moveOn();
@@ -108,39 +112,44 @@ final class Line {
         moveOn();
     }
 
-    void ended(Tenure tenure, CompletableFuture<Void> tombstone) {
+    void ended(Tenure tenure, ClaimSpec spec, CompletableFuture<Void> tombstone) {
         tenures.remove(tenure);
-        leave(tombstone);
+        leave(spec, tombstone);
     }
 
     // The next claim waits for the tombstone, or it would find this client in its own way.
-    private void leave(CompletableFuture<Void> tombstone) {
-        leaving++;
+    private void leave(ClaimSpec spec, CompletableFuture<Void> tombstone) {
         tombstone.thenRunAsync(
                 () -> {
-                    leaving--;
+                    active.remove(Integer.valueOf(spec.permits()));
                     moveOn();
                 },
                 engine.loop);
     }
 
     private void moveOn() {
-        while (!queued.isEmpty() && hasRoom()) {
+        while (!queued.isEmpty()) {
+            int permits = queued.element().demand.spec().permits();
+            Optional<String> disagreement = Sharing.disagreement(name, permits, tenures, Tenure::permits);
+            if (disagreement.isEmpty() && !Sharing.admits(permits, active, Integer::intValue)) {
+                break;
+            }
             Waiter next = queued.remove();
             impatient.remove(next);
+            if (disagreement.isPresent()) {
+                next.finish(new Outcome.Refused(disagreement.get()));
+                continue;
+            }
+            active.add(permits);
             attempting.add(next);
             Attempt attempt = new Attempt(engine, this, next);
             next.attempt = attempt;
             attempt.start();
         }
         answerImpatient();
-        if (queued.isEmpty() && attempting.isEmpty() && tenures.isEmpty() && leaving == 0) {
+        if (queued.isEmpty() && active.isEmpty()) {
             engine.vacate(this);
         }
-    }
-
-    private boolean hasRoom() {
-        return leaving == 0 && attempting.isEmpty() && tenures.isEmpty();
     }
 
     List<Tenure> tenures() {

@@ -15,6 +15,9 @@ public sealed interface Outcome {
     /** The store failed or did not answer. */
     record Failed(StoreException cause) implements Outcome {}
 
+    /** The request contradicts the claims ahead of it. */
+    record Refused(String reason) implements Outcome {}
+
     /** The caller gave up, or the engine closed. */
     record Cancelled() implements Outcome {}
 }

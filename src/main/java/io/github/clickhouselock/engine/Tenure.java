@@ -31,6 +31,7 @@ final class Tenure {
     private final Claim claim;
     private final ClaimSpec spec;
     private final Hold hold;
+    final @Nullable Supplier<String> guard;
 
     private volatile long deadline;
     private long confirmedAt;
@@ -46,6 +47,7 @@ final class Tenure {
         this.claim = claim;
         loop = engine.loop;
         spec = demand.spec();
+        guard = grant.guard();
         confirmedAt = grant.sentAt();
         deadline = confirmedAt + grant.lease() - margin(grant.lease());
         renewalDue = confirmedAt + interval();
@@ -64,6 +66,10 @@ final class Tenure {
 
     long deadline() {
         return deadline;
+    }
+
+    int permits() {
+        return spec.permits();
     }
 
     Entry entry() {
@@ -200,7 +206,7 @@ final class Tenure {
         if (ended == null) {
             alarm.cancel();
             ended = lastWrite.get();
-            line.ended(this, ended);
+            line.ended(this, spec, ended);
         }
         return ended;
     }

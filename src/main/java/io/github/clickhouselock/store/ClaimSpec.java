@@ -6,11 +6,19 @@ package io.github.clickhouselock.store;
  * @param retryDelay zero for adaptive
  * @param tryOnce it takes no place in line when the lock is busy
  * @param detachable the hold may outlive this client's interest in it
+ * @param permits see {@link Sharing}
  */
 public record ClaimSpec(
-        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, boolean detachable) {
+        String name,
+        String id,
+        long lease,
+        long settle,
+        long retryDelay,
+        boolean tryOnce,
+        boolean detachable,
+        int permits) {
     /** For a hold that was found by its id, and is only renewed or ended. */
     public static ClaimSpec adopted(String name, String id, long lease) {
-        return new ClaimSpec(name, id, lease, 0, 0, true, true);
+        return new ClaimSpec(name, id, lease, 0, 0, true, true, Sharing.EXCLUSIVE);
     }
 }

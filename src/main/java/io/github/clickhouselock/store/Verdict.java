@@ -1,11 +1,21 @@
 package io.github.clickhouselock.store;
 
 import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** What one round found. Times are nanoseconds on the loop's clock. */
 public sealed interface Verdict {
     /** The claim is the holder, and the store keeps it for at least {@code lease} after {@code sentAt}. */
-    record Granted(Entry entry, boolean abandoned, long sentAt, long lease) implements Verdict {}
+    record Granted(
+            Entry entry,
+            boolean abandoned,
+            long sentAt,
+            long lease,
+            @Nullable Supplier<String> guard) implements Verdict {}
+
+    /** The request contradicts the claims ahead of it. */
+    record Refused(String reason) implements Verdict {}
 
     /** Others hold the lock or are ahead in line. */
     record Busy(List<Entry> ahead, long pause) implements Verdict {}

@@ -95,6 +95,8 @@ class LifecycleTest extends RouteTest {
         sales?onBusy=wait            | use one of fail, skip
         sales?operation=unlock       | forceRelease
         sales?operation=release      | takes no operation
+        sales?permits=0              | use 1 to 1000
+        sales?mode=shared&permits=2  | use one of the two
         sales?holdAtMost=0           | at least 1ms
         sales?key=                   | key is empty
         sales?key=${nonsense}        | nonsense
@@ -105,6 +107,15 @@ class LifecycleTest extends RouteTest {
                         .policy(new ClickHouseLockPolicy("clickhouse-lock:" + uri))
                         .log("x")))
                 .hasStackTraceContaining(phrase);
+    }
+
+    @Test
+    void classicRefusesSharingWhenTheRouteStarts() {
+        ClickHouseLockComponent component = db.component(proxy.url());
+        component.setProtocol("classic");
+        context.addComponent("second", component);
+        assertThatThrownBy(() -> routes(r -> r.from("direct:a").to("second:sales?permits=3")))
+                .hasStackTraceContaining("only one holder per name");
     }
 
     @Test

@@ -120,6 +120,17 @@ class PolicyTest extends RouteTest {
     }
 
     @Test
+    void askingForExclusiveWhileSharedIsAnErrorAndTheReverseReenters() throws Exception {
+        routes(r -> {
+            r.from("direct:up").policy(lock("?mode=shared")).to(SALES).process(step("up"));
+            r.from("direct:down").policy(lock("")).to(SALES + "?mode=shared").process(step("down"));
+        });
+        assertThat(send("direct:up").getException()).hasMessageContainingAll("mode=shared", "would wait for itself");
+        assertThat(send("direct:down").getException()).isNull();
+        assertThat(steps).containsExactly("down locked");
+    }
+
+    @Test
     void aChildThatAsksForItsParentsLockGetsAnExplanation() throws Exception {
         routes(r -> {
             r.from("direct:in").policy(lock("")).split(r.body().tokenize(",")).to("direct:child");

@@ -96,7 +96,7 @@ final class ClassicClaim implements Claim {
             ClassicView.Decision decision = age > spec.lease() / 2 ? ClassicView.Decision.WITHDRAW : view.decide(mine);
             if (decision == ClassicView.Decision.ENTER) {
                 Entry entry = view.find(mine).orElseThrow().toEntry(view.before());
-                return completedFuture(new Verdict.Granted(entry, abandoned, insertedAt, spec.lease()));
+                return completedFuture(new Verdict.Granted(entry, abandoned, insertedAt, spec.lease(), null));
             }
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
                 return completedFuture(new Verdict.Settling(view.entries(rivals), TIE_POLL));

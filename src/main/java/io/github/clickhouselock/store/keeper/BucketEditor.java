@@ -44,6 +44,10 @@ final class BucketEditor {
         return edits.submit(edit).thenApply(bucket -> new Edited<>(requireNonNull(edit.result), bucket));
     }
 
+    String guard(Item holder) {
+        return table.guard(holder);
+    }
+
     private CompletableFuture<Bucket> commit(List<Edit<?>> batch, @Nullable Bucket remembered, int tries) {
         CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
         return base.thenCompose(bucket -> {

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.keeper.Item.State;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,9 +63,18 @@ final class Draft {
                 ahead.add(item);
             }
         }
-        if (admits(ahead) || (mine != null && mine.state() == State.HELD)) {
+        if (Sharing.admits(holder.permits(), ahead, Item::permits) || (mine != null && mine.state() == State.HELD)) {
             long token = (base.revision() + 1) * TOKENS_PER_REVISION;
-            Item held = new Item(holder.name(), holder.id(), holder.owner(), State.HELD, 0, holder.lease(), 0, token);
+            Item held = new Item(
+                    holder.name(),
+                    holder.id(),
+                    holder.owner(),
+                    State.HELD,
+                    0,
+                    holder.lease(),
+                    0,
+                    token,
+                    holder.permits());
             return put(held) ? new Taken(unseenDead(holder.name())) : new Full();
         }
         if (waiter != null && (mine == null || mine.isDead())) {
@@ -74,10 +84,6 @@ final class Draft {
             put(mine.restamped(State.WAITING, waiter.lease()));
         }
         return new Behind(ahead);
-    }
-
-    private static boolean admits(List<Item> others) {
-        return others.isEmpty();
     }
 
     private List<String> unseenDead(String name) {

@@ -13,7 +13,16 @@ import java.util.concurrent.TimeUnit;
  * @param stamp when it was last written; zero until the server has stamped the update that carries it
  * @param since when it began to hold or wait; zero like {@code stamp}
  */
-public record Item(String name, String id, String owner, State state, long stamp, long lease, long since, long token) {
+public record Item(
+        String name,
+        String id,
+        String owner,
+        State state,
+        long stamp,
+        long lease,
+        long since,
+        long token,
+        int permits) {
     /** Servers' clocks may differ by this much, so a holder is taken over only this long after its expiry. */
     static final long SKEW = TimeUnit.MILLISECONDS.toMicros(500);
 
@@ -44,15 +53,16 @@ public record Item(String name, String id, String owner, State state, long stamp
     }
 
     Item as(State next) {
-        return new Item(name, id, owner, next, stamp, lease, since, token);
+        return new Item(name, id, owner, next, stamp, lease, since, token, permits);
     }
 
     Item restamped(State next, long nextLease) {
-        return new Item(name, id, owner, next, 0, nextLease, since, token);
+        return new Item(name, id, owner, next, 0, nextLease, since, token, permits);
     }
 
     Item stampedAt(long time) {
-        return new Item(name, id, owner, state, stamp == 0 ? time : stamp, lease, since == 0 ? time : since, token);
+        return new Item(
+                name, id, owner, state, stamp == 0 ? time : stamp, lease, since == 0 ? time : since, token, permits);
     }
 
     Entry toEntry() {
@@ -62,7 +72,7 @@ public record Item(String name, String id, String owner, State state, long stamp
 
     String encode() {
         return escape(name) + "," + escape(id) + "," + escape(owner) + "," + state + "," + stamp + "," + lease + ","
-                + since + "," + token + ",1";
+                + since + "," + token + "," + permits;
     }
 
     static Item decode(String text) {
@@ -75,7 +85,8 @@ public record Item(String name, String id, String owner, State state, long stamp
                 Long.parseLong(fields[4]),
                 Long.parseLong(fields[5]),
                 Long.parseLong(fields[6]),
-                Long.parseLong(fields[7]));
+                Long.parseLong(fields[7]),
+                Integer.parseInt(fields[8]));
     }
 
     /** Leaves only characters that an SQL literal and a Keeper path take as they are. */

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
@@ -71,6 +72,14 @@ public final class JdbcKeeperTable implements KeeperTable {
             }
             return failure == null;
         });
+    }
+
+    @Override
+    public String guard(Item holder) {
+        return Guard.requiring("SELECT max(arrayExists(f -> f[2] = " + Sql.literal(Item.escape(holder.id()))
+                + " AND f[4] = 'HELD' AND toInt64OrZero(if(f[5] = '0', splitByChar('|', locks)[1], f[5])) + toInt64OrZero(f[6]) > "
+                + Sql.NOW + ", arrayMap(item -> splitByChar(',', item), splitByChar('|', locks)))) FROM "
+                + table.shape().name().sql() + " WHERE bucket = " + Bucket.of(holder.name()));
     }
 
     @Override

@@ -9,10 +9,12 @@ import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants or renews. */
@@ -72,17 +74,23 @@ final class KeeperClaim implements Claim {
             throw StoreException.tooSlow();
         }
         inherited = taken.inherited();
-        return new Verdict.Granted(mine.toEntry(), !inherited.isEmpty(), sentAt, spec.lease());
+        return new Verdict.Granted(
+                mine.toEntry(), !inherited.isEmpty(), sentAt, spec.lease(), () -> bucket.guard(mine));
     }
 
     private Verdict busy(List<Item> ahead, long now) {
+        Optional<String> disagreement = Sharing.disagreement(spec.name(), spec.permits(), ahead, Item::permits);
+        if (disagreement.isPresent()) {
+            return new Verdict.Refused(disagreement.get());
+        }
         List<Entry> entries =
                 ahead.stream().map(item -> item.stampedAt(now).toEntry()).toList();
         return new Verdict.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
     }
 
     private Item item(Item.State state, long leaseNanos) {
-        return new Item(spec.name(), spec.id(), owner, state, 0, NANOSECONDS.toMicros(leaseNanos), 0, 0);
+        return new Item(
+                spec.name(), spec.id(), owner, state, 0, NANOSECONDS.toMicros(leaseNanos), 0, 0, spec.permits());
     }
 
     @Override

@@ -15,6 +15,9 @@ public interface KeeperTable {
     /** True if it was applied, or the row is missing. False if it was not, or nobody can tell. */
     CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items);
 
+    /** The {@link Guard} of a holder. May be called from any thread. */
+    String guard(Item holder);
+
     CompletableFuture<Void> check();
 
     void close();

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
@@ -71,6 +72,18 @@ public final class JdbcQueueTable implements QueueTable {
         return table.run((session, shape) -> session.serverTime());
     }
 
+    // A renewal that landed late, or a successor's marker, shows that the row is live again only by accident.
+    @Override
+    public String guard(Row claim) {
+        String mine = "client_id = " + Sql.literal(claim.slot());
+        String lockedAt = "toUnixTimestamp64Micro(locked_at)";
+        return Guard.requiring("SELECT argMaxIf(lock_id = " + Sql.literal(claim.id()) + " AND " + lockedAt
+                + " + lease_us > " + Sql.NOW + " AND (state = 'claimed' OR (state = 'held' AND " + lockedAt
+                + " < ticket)), version, " + mine + ") AND countIf(state = 'seen' AND version > " + claim.version()
+                + ") = 0 FROM " + table.shape().name().sql() + " WHERE state_id = " + Sql.literal(claim.name())
+                + " AND client_id IN " + Sql.literals(List.of(claim.slot(), claim.seenSlot())));
+    }
+
     @Override
     public CompletableFuture<Void> check() {
         return table.check().thenAccept(current -> requireSameTable(current.identity()));
@@ -94,7 +107,7 @@ public final class JdbcQueueTable implements QueueTable {
         return "(" + Sql.literal(row.name()) + "," + Sql.literal(row.slot()) + "," + row.version() + ",'"
                 + row.state().name().toLowerCase(Locale.ROOT) + "'," + Sql.literal(row.id()) + ","
                 + Sql.literal(row.owner()) + "," + row.lease() + "," + row.ticket() + "," + row.heldSince() + ","
-                + row.token() + ",1)";
+                + row.token() + "," + row.permits() + ")";
     }
 
     private CompletableFuture<Map<String, Snapshot>> select(Function<TableName, String> condition) {
@@ -130,7 +143,8 @@ public final class JdbcQueueTable implements QueueTable {
                 result.getLong(7),
                 result.getLong(8),
                 result.getLong(9),
-                result.getLong(10));
+                result.getLong(10),
+                result.getInt(11));
     }
 
     private void requireSameTable(@Nullable String identity) {

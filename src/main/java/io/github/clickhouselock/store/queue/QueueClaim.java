@@ -15,6 +15,7 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Verdict;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -116,10 +117,12 @@ final class QueueClaim implements Claim {
             return decision instanceof QueueRules.Enter ? failedFuture(StoreException.tooSlow()) : afresh;
         }
         if (decision instanceof QueueRules.Enter enter) {
-            hold = QueueHold.entered(table, mine, enter.abandoned());
-            slots.entered(mine.entryToken());
+            hold = QueueHold.entered(table, mine, enter);
+            slots.entered(enter.token());
+            Entry entry = new Entry(
+                    spec.name(), spec.id(), owner, Entry.State.HELD, mine.lockedAt(), mine.expiresAt(), enter.token());
             return completedFuture(new Verdict.Granted(
-                    mine.toEntry(mine.lockedAt()), !enter.abandoned().isEmpty(), writtenAt, spec.lease()));
+                    entry, !enter.abandoned().isEmpty(), writtenAt, spec.lease(), () -> table.guard(mine)));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
@@ -150,7 +153,7 @@ final class QueueClaim implements Claim {
                 .thenCompose(seen -> {
                     Row mine = requireNonNull(written);
                     List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
-                    if (!QueueRules.admits(ahead)) {
+                    if (!QueueRules.admits(mine, ahead)) {
                         return completedFuture(busy(ahead, seen));
                     }
                     tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
@@ -167,8 +170,17 @@ final class QueueClaim implements Claim {
     }
 
     private Verdict busy(List<Row> ahead, Snapshot seen) {
+        Optional<String> disagreement = QueueRules.disagreement(placed(), ahead);
+        if (disagreement.isPresent()) {
+            return new Verdict.Refused(disagreement.get());
+        }
         List<Entry> entries = seen.entries(ahead);
         return new Verdict.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
+    }
+
+    /** This contender with its ticket, which its first row lacks. */
+    private Row placed() {
+        return row(Row.State.WAITING, 0, 0);
     }
 
     // Each write has a new seq, so that no tombstone for an earlier one can hide it.
@@ -180,7 +192,18 @@ final class QueueClaim implements Claim {
 
     private Row row(Row.State state, long seq, long lease) {
         return new Row(
-                spec.name(), slot.id(), state.versionIn(seq), state, spec.id(), owner, 0, lease, ticket, 0, tokenFloor);
+                spec.name(),
+                slot.id(),
+                state.versionIn(seq),
+                state,
+                spec.id(),
+                owner,
+                0,
+                lease,
+                ticket,
+                0,
+                tokenFloor,
+                spec.permits());
     }
 
     // Stops a round that was in flight when the claim ended from writing past its tombstone.

@@ -22,6 +22,7 @@ final class QueueHold implements Claim {
     private final long token;
     private List<Row> inherited;
     private long renewals;
+    private long confirmedUntil;
 
     private QueueHold(QueueTable table, Row claim, long token, List<Row> inherited, boolean adopted) {
         this.table = table;
@@ -29,10 +30,11 @@ final class QueueHold implements Claim {
         this.token = token;
         this.inherited = inherited;
         this.adopted = adopted;
+        confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHold entered(QueueTable table, Row claim, List<Row> inherited) {
-        return new QueueHold(table, claim, claim.entryToken(), inherited, false);
+    static QueueHold entered(QueueTable table, Row claim, QueueRules.Enter entry) {
+        return new QueueHold(table, claim, entry.token(), entry.abandoned(), false);
     }
 
     static QueueHold adopted(QueueTable table, Row claim) {
@@ -70,6 +72,7 @@ final class QueueHold implements Claim {
                         throw notVisible();
                     }
                     inherited = List.of();
+                    confirmedUntil = Math.max(confirmedUntil, mine.expiresAt());
                     return mine.state() == Row.State.HELD && mine.seq() == claim.seq();
                 });
     }
@@ -111,9 +114,10 @@ final class QueueHold implements Claim {
                 claim.owner(),
                 0,
                 lease,
-                claim.place(),
+                state == Row.State.HELD ? confirmedUntil : claim.place(),
                 claim.since(),
-                token);
+                token,
+                claim.permits());
     }
 
     static StoreException notVisible() {

@@ -1,6 +1,8 @@
 package io.github.clickhouselock.store.queue;
 
+import io.github.clickhouselock.store.Sharing;
 import java.util.List;
+import java.util.Optional;
 
 /** The decisions of the {@code queue} protocol, as pure functions of what a read returned. */
 final class QueueRules {
@@ -10,7 +12,7 @@ final class QueueRules {
     sealed interface Decision {}
 
     /** It holds the lock, and inherits these abandoned claims. */
-    record Enter(List<Row> abandoned) implements Decision {}
+    record Enter(long token, List<Row> abandoned) implements Decision {}
 
     /** The way is clear, but this claim is too early or its token too low. */
     record ClaimAfresh() implements Decision {}
@@ -27,21 +29,33 @@ final class QueueRules {
      */
     static Decision verify(Row mine, Snapshot seen) {
         long claimedAt = mine.lockedAt();
-        if (admits(inTheWay(mine, seen, claimedAt))) {
-            return mine.entryToken() > highestToken(mine, seen, claimedAt)
-                    ? new Enter(abandoned(mine, seen))
-                    : new ClaimAfresh();
+        if (admits(mine, inTheWay(mine, seen, claimedAt))) {
+            long token = Math.max(mine.entryToken(), highestToken(mine, seen, claimedAt) + 1);
+            // Beside fast company a slow sharer would never be the highest, so it may go a little above its row's
+            // token.
+            boolean recorded = token == mine.entryToken()
+                    || (mine.permits() != Sharing.EXCLUSIVE && token < claimedAt + mine.lease() / 4);
+            return recorded ? new Enter(token, abandoned(mine, seen)) : new ClaimAfresh();
         }
         List<Row> rivals = inTheWay(mine, seen, seen.now());
-        if (admits(rivals)) {
+        if (admits(mine, rivals)) {
             return new ClaimAfresh();
         }
         List<Row> ahead = rivals.stream().filter(row -> isAhead(row, mine)).toList();
-        return admits(ahead) ? new Settle(rivals) : new StepBack(ahead);
+        return admits(mine, ahead) ? new Settle(rivals) : new StepBack(ahead);
     }
 
-    static boolean admits(List<Row> others) {
-        return others.isEmpty();
+    static boolean admits(Row mine, List<Row> others) {
+        return Sharing.admits(mine.permits(), others, Row::permits);
+    }
+
+    /** Only those ahead count, so that a newcomer's mistake does not fail a client that came first. */
+    static Optional<String> disagreement(Row mine, List<Row> inTheWay) {
+        return Sharing.disagreement(
+                mine.name(),
+                mine.permits(),
+                inTheWay.stream().filter(row -> isAhead(row, mine)).toList(),
+                Row::permits);
     }
 
     /** Every live claim, and every live waiter with an older ticket. */
@@ -71,10 +85,12 @@ final class QueueRules {
     static boolean wasSucceeded(Row hold, Snapshot seen) {
         Row marker = seen.slots().get(hold.seenSlot());
         return (marker != null && marker.seq() >= hold.seq())
-                || !admits(seen.rivalsOf(hold)
-                        .filter(row -> row.since() > hold.since())
-                        .filter(row -> row.state() == Row.State.HELD || isDead(row, seen.now()))
-                        .toList());
+                || !admits(
+                        hold,
+                        seen.rivalsOf(hold)
+                                .filter(row -> row.since() > hold.since())
+                                .filter(row -> row.state() == Row.State.HELD || isDead(row, seen.now()))
+                                .toList());
     }
 
     /** The claims that may have succeeded this hold, or may be about to step back. */

@@ -55,7 +55,7 @@ public final class QueueStore implements LockStore {
             if (hold == null || QueueRules.wasSucceeded(hold, seen)) {
                 return completedFuture(Optional.empty());
             }
-            if (QueueRules.admits(QueueRules.undecided(hold, seen))) {
+            if (QueueRules.admits(hold, QueueRules.undecided(hold, seen))) {
                 return completedFuture(Optional.of(new Adopted(
                         QueueHold.adopted(table, hold),
                         askedAt + MICROSECONDS.toNanos(hold.expiresAt() - seen.now()),

@@ -23,6 +23,9 @@ public interface QueueTable {
 
     CompletableFuture<Long> serverTime();
 
+    /** The {@link Guard} of a claim that has entered. May be called from any thread. */
+    String guard(Row claim);
+
     CompletableFuture<Void> check();
 
     void close();

@@ -7,7 +7,7 @@ import io.github.clickhouselock.store.Entry;
  *
  * @param slot the {@code client_id} column: a client writes one claim at a time to each of its slots
  * @param lockedAt set by the server; zero in a row that is yet to be written
- * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is
+ * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is. In a renewal, the expiry that it had to land before
  * @param heldSince when the hold began; zero until it is known
  * @param token at least the last token that this slot entered with
  */
@@ -22,7 +22,8 @@ public record Row(
         long lease,
         long ticket,
         long heldSince,
-        long token) {
+        long token,
+        int permits) {
 
     /** Tokens that a holder may hand out after its own without writing a row. */
     static final long TOKEN_ROOM = 16_384;
@@ -115,7 +116,7 @@ public record Row(
 
     /** The tombstone that someone other than its holder writes. */
     Row endedAs(State ending, long atVersion) {
-        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling());
+        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling(), permits);
     }
 
     String seenSlot() {
@@ -123,7 +124,7 @@ public record Row(
     }
 
     Row seenMarker() {
-        return new Row(name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0);
+        return new Row(name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0, permits);
     }
 
     Entry toEntry(long now) {

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.examples.nightly;
 
+import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import org.apache.camel.builder.RouteBuilder;
 import org.springframework.stereotype.Component;
@@ -21,7 +22,7 @@ class NightlyRoutes extends RouteBuilder {
                 .routeId("nightly")
                 .policy(new ClickHouseLockPolicy(
                         "clickhouse-lock:nightly?timeout=0&onBusy=skip&holdAtLeast={{nightly.hold-at-least}}"))
-                .process(exchange -> warehouse.snapshotRevenue(getContext().getName()))
+                .process(exchange -> warehouse.snapshotRevenue(getContext().getName(), exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class)))
                 .log("${camelId} took the snapshot")
                 .end();
     }

@@ -1,0 +1,16 @@
+package io.github.clickhouselock.simulation;
+
+/** A rule of a protocol, undone where its rows meet the simulated table. */
+enum RemovedRule {
+    NONE,
+    /** A claim is verified without seeing its rivals' claims. */
+    VERIFY,
+    /** Expiry is judged by a clock that is read after the rows. */
+    TIME_BEFORE_READ,
+    /** Rows that end or precede a hold forget the slot's last token. */
+    CARRY_TOKEN,
+    /** A renewal that was acknowledged is believed. */
+    READ_BACK,
+    /** An update applies whatever the revision. */
+    COMPARE_AND_SET
+}

@@ -1,0 +1,83 @@
+package io.github.clickhouselock.simulation;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.keeper.Bucket;
+import io.github.clickhouselock.store.keeper.Item;
+import io.github.clickhouselock.store.keeper.KeeperTable;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+
+/** One bucket as Keeper keeps it, behind a server with a skewed clock and a follower that may lag. */
+final class SimulatedKeeperTable implements KeeperTable {
+    private final Link link;
+    private final List<String> revisions;
+    private final RemovedRule removed;
+    private final Set<String> forced;
+    private final long skew;
+
+    /** {@code forced} collects the claims that this client's updates mark as reported. */
+    SimulatedKeeperTable(Link link, List<String> revisions, RemovedRule removed, Set<String> forced) {
+        this.link = link;
+        this.revisions = revisions;
+        this.removed = removed;
+        this.forced = forced;
+        skew = link.random.nextLong(450_000);
+    }
+
+    @Override
+    public CompletableFuture<Optional<Bucket>> read(int bucket) {
+        return link.call(() -> {
+            if (revisions.isEmpty()) {
+                return completedFuture(Optional.empty());
+            }
+            int revision = Math.max(0, revisions.size() - 1 - (link.happens(5) ? link.random.nextInt(4) : 0));
+            return link.delay()
+                    .thenApply(later -> Optional.of(Bucket.decode(revision, revisions.get(revision), now())));
+        });
+    }
+
+    private long now() {
+        return link.loop.serverTime() + skew;
+    }
+
+    @Override
+    public CompletableFuture<Void> create(int bucket) {
+        return link.call(() -> {
+            if (revisions.isEmpty()) {
+                revisions.add("0" + Bucket.encode(List.of()));
+            }
+            return completedFuture(null);
+        });
+    }
+
+    @Override
+    public CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items) {
+        items.stream().filter(item -> item.state() == Item.State.REPORTED).forEach(item -> forced.add(item.id()));
+        return link.call(() -> {
+            String locks = now() + Bucket.encode(items);
+            return link.delay().thenApply(later -> {
+                boolean applies = revision == revisions.size() - 1 || removed == RemovedRule.COMPARE_AND_SET;
+                if (applies) {
+                    revisions.add(locks);
+                }
+                return applies && !link.happens(5);
+            });
+        });
+    }
+
+    @Override
+    public String guard(Item holder) {
+        throw new UnsupportedOperationException("The simulation has no SQL");
+    }
+
+    @Override
+    public CompletableFuture<Void> check() {
+        return completedFuture(null);
+    }
+
+    @Override
+    public void close() {}
+}

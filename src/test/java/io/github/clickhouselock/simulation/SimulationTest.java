@@ -1,0 +1,61 @@
+package io.github.clickhouselock.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.Protocol;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.ShrinkingMode;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class SimulationTest {
+    private static final List<Integer> EXCLUSIVE = List.of(1);
+    private static final List<List<Integer>> WORKLOADS = List.of(EXCLUSIVE, List.of(0, 0, 1), List.of(3));
+
+    @Property(tries = 100, seed = "1", shrinking = ShrinkingMode.OFF)
+    void queueIsSafeAndRecovers(@ForAll long seed) {
+        assertSafe(seed, Protocol.QUEUE);
+    }
+
+    @Property(tries = 50, seed = "2", shrinking = ShrinkingMode.OFF)
+    void keeperIsSafeAndRecovers(@ForAll long seed) {
+        assertSafe(seed, Protocol.KEEPER);
+    }
+
+    private static void assertSafe(long seed, Protocol protocol) {
+        for (List<Integer> modes : WORKLOADS) {
+            Simulation run = new Simulation(seed, protocol, RemovedRule.NONE, modes).run();
+            assertThat(run.violations).as("permits %s", modes).isEmpty();
+            assertThat(run.grants).isNotEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void theAllowedConcurrencyIsReached(Protocol protocol) {
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(3))).anyMatch(run -> run.mostTogether == 3);
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1))).anyMatch(run -> run.mostTogether > 3);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "QUEUE,VERIFY,overlap",
+        "QUEUE,TIME_BEFORE_READ,overlap",
+        "QUEUE,READ_BACK,overlap",
+        "QUEUE,CARRY_TOKEN,token",
+        "KEEPER,COMPARE_AND_SET,overlap"
+    })
+    void aProtocolWithARuleRemovedIsCaught(Protocol protocol, RemovedRule rule, String violation) {
+        assertThat(runs(protocol, rule, EXCLUSIVE))
+                .anyMatch(run -> run.violations.stream().anyMatch(found -> found.startsWith(violation)));
+    }
+
+    private static Stream<Simulation> runs(Protocol protocol, RemovedRule rule, List<Integer> modes) {
+        return IntStream.range(0, 20).mapToObj(seed -> new Simulation(seed, protocol, rule, modes).run());
+    }
+}
