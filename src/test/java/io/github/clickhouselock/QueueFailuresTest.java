@@ -151,7 +151,7 @@ class QueueFailuresTest {
     private void backdateNextClaim() {
         AtomicBoolean done = new AtomicBoolean();
         proxy.rewrite(sql -> writes("claimed").test(sql) && done.compareAndSet(false, true)
-                ? sql.replace("permits)", "permits, locked_at)").replaceFirst("\\)$", ", now64(6) - 60)")
+                ? sql.replace("behind)", "behind, locked_at)").replaceFirst("\\)$", ", now64(6) - 60)")
                 : sql);
     }
 

@@ -31,6 +31,8 @@ public final class Hold {
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.HELD);
     private final CompletableFuture<String> loss = new CompletableFuture<>();
 
+    private volatile boolean guarded;
+
     Hold(Tenure tenure, Demand demand, Entry entry, boolean abandoned) {
         this.tenure = tenure;
         this.demand = demand;
@@ -71,6 +73,7 @@ public final class Hold {
 
     /** Empty if the protocol has none. */
     public Optional<String> guard() {
+        guarded = true;
         return Optional.ofNullable(tenure.guard).map(guard -> isValid() ? guard.get() : Guard.NEVER);
     }
 
@@ -107,10 +110,18 @@ public final class Hold {
     /** The work is over. Afterwards {@link #isLost} says for good whether it ended under a valid lease. */
     public CompletableFuture<Void> close() {
         if (letGo()) {
-            return onLoop(() ->
-                    demand.spec().detachable() ? tenure.detach() : tenure.release(grantedAt + demand.holdAtLeast()));
+            return onLoop(this::end);
         }
         return isLost() ? onLoop(tenure::abandon) : completedFuture(null);
+    }
+
+    private CompletableFuture<Void> end() {
+        if (demand.spec().detachable()) {
+            return tenure.detach();
+        }
+        // A guard names the claim, so it would keep passing for as long as a successor used the same one.
+        boolean handedOver = !guarded && demand.holdAtLeast() == 0 && tenure.handOver();
+        return handedOver ? completedFuture(null) : tenure.release(grantedAt + demand.holdAtLeast());
     }
 
     /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */

@@ -112,6 +112,16 @@ final class Line {
         moveOn();
     }
 
+    Optional<Waiter> next() {
+        return Optional.ofNullable(queued.peek());
+    }
+
+    void handedTo(Waiter next, Hold hold) {
+        queued.remove(next);
+        impatient.remove(next);
+        next.finish(new Outcome.Acquired(hold));
+    }
+
     void ended(Tenure tenure, ClaimSpec spec, CompletableFuture<Void> tombstone) {
         tenures.remove(tenure);
         leave(spec, tombstone);

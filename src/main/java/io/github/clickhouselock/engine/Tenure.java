@@ -8,9 +8,11 @@ import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -24,16 +26,22 @@ final class Tenure {
     private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(30);
     private static final long LONGEST_RETRY = TimeUnit.SECONDS.toNanos(1);
 
+    /** How long waiters in this client may pass the lock on before other clients get a turn. */
+    private static final long TURN = TimeUnit.MILLISECONDS.toNanos(100);
+
     final Loop loop;
 
     private final LockEngine engine;
     private final Line line;
     private final Claim claim;
     private final ClaimSpec spec;
-    private final Hold hold;
+    private final Entry granted;
+    private final long turnEnds;
     final @Nullable Supplier<String> guard;
 
     private volatile long deadline;
+    private Hold hold;
+    private int handovers;
     private long confirmedAt;
     private long renewalDue;
     private Loop.Alarm alarm = Loop.Alarm.NONE;
@@ -50,7 +58,10 @@ final class Tenure {
         guard = grant.guard();
         confirmedAt = grant.sentAt();
         deadline = confirmedAt + grant.lease() - margin(grant.lease());
-        renewalDue = confirmedAt + interval();
+        granted = grant.entry();
+        turnEnds = loop.nanoTime() + TURN;
+        // A claim made ahead of its turn has a short lease, and gets the full one unless the hold is brief.
+        renewalDue = grant.lease() < spec.lease() ? turnEnds : confirmedAt + interval();
         hold = new Hold(this, demand, grant.entry(), grant.abandoned());
     }
 
@@ -121,6 +132,7 @@ final class Tenure {
                     } else if (renewed) {
                         onRenewed(sentAt);
                     } else {
+                        lost = true;
                         hold.lose("it was force-released or taken over");
                     }
                 })
@@ -166,6 +178,41 @@ final class Tenure {
 
     CompletableFuture<Void> withdraw() {
         return finish(() -> engine.end(claim, spec, Ending.Withdrawn::new));
+    }
+
+    /** Gives the lock to the next waiter in this client, with no statement. False if it must go through the store. */
+    boolean handOver() {
+        long now = loop.nanoTime();
+        if (lost
+                || ended != null
+                || now - turnEnds >= 0
+                || deadline - now < TURN
+                || handovers == Claim.HANDOVERS
+                || spec.permits() != Sharing.EXCLUSIVE) {
+            return false;
+        }
+        Waiter next =
+                line.next().filter(waiter -> hasSameTerms(waiter.demand.spec())).orElse(null);
+        OptionalLong token = next == null ? OptionalLong.empty() : claim.handOver();
+        if (next == null || token.isEmpty()) {
+            return false;
+        }
+        Entry entry = new Entry(
+                granted.name(),
+                granted.id() + "." + ++handovers,
+                granted.owner(),
+                granted.state(),
+                granted.since(),
+                granted.expiresAt(),
+                token.getAsLong());
+        hold = new Hold(this, next.demand, entry, false);
+        rearm();
+        line.handedTo(next, hold);
+        return true;
+    }
+
+    private boolean hasSameTerms(ClaimSpec other) {
+        return other.permits() == spec.permits() && other.lease() == spec.lease() && !other.detachable();
     }
 
     CompletableFuture<Void> release(long takenUntil) {

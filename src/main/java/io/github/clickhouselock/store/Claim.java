@@ -1,9 +1,13 @@
 package io.github.clickhouselock.store;
 
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
 /** One contender for one name, from its first write to its last. */
 public interface Claim {
+    /** Every protocol leaves more than this much room above a claim's token. */
+    int HANDOVERS = 16_000;
+
     /** Runs one round of the protocol. Rounds never overlap, and a failed one may be followed by another. */
     CompletableFuture<Verdict> advance();
 
@@ -12,6 +16,11 @@ public interface Claim {
      * good. A slow renewal may be overlapped by the next.
      */
     CompletableFuture<Boolean> renew();
+
+    /**
+     * The token for another holder in this client to go on under the same claim, with nothing written. Empty if the protocol has no tokens. Called at most {@link #HANDOVERS} times.
+     */
+    OptionalLong handOver();
 
     /** Ends the claim, even while a round is in flight. Called again after a failure. */
     CompletableFuture<Void> end(Ending ending);

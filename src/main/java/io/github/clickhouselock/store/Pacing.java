@@ -13,6 +13,7 @@ public final class Pacing {
     private final ClaimSpec spec;
     private int lastAhead = -1;
     private long movedAt;
+    private long turn = PER_PLACE;
 
     public Pacing(ClaimSpec spec) {
         this.spec = spec;
@@ -38,10 +39,13 @@ public final class Pacing {
             return Math.min(spec.retryDelay(), waiterLease() / 2);
         }
         if (ahead.size() != lastAhead) {
+            if (ahead.size() < lastAhead) {
+                turn = (turn + (now - movedAt) / (lastAhead - ahead.size())) / 2;
+            }
             lastAhead = ahead.size();
             movedAt = now;
         }
-        long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * PER_PLACE);
+        long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * turn / 2);
         long firstExpiry = ahead.stream().mapToLong(Entry::expiresAt).min().orElse(serverNow);
         // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
         long untilExpiry = firstExpiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow) : PER_PLACE;

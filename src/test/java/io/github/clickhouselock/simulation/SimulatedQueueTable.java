@@ -60,7 +60,8 @@ final class SimulatedQueueTable implements QueueTable {
                 row.ticket(),
                 row.heldSince(),
                 token,
-                row.permits());
+                row.permits(),
+                row.behind());
     }
 
     private void commit(List<Row> stamped) {

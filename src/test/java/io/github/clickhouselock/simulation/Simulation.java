@@ -27,6 +27,7 @@ final class Simulation {
     final List<String> violations = new ArrayList<>();
     final List<Granted> grants = new ArrayList<>();
     int mostTogether;
+    int handovers;
 
     private final VirtualLoop loop = new VirtualLoop();
     private final Random random;
@@ -114,6 +115,7 @@ final class Simulation {
             Runnable again = () -> loop.schedule(random.nextLong(60 * MILLI), () -> work(engine));
             if (outcome instanceof Outcome.Acquired acquired) {
                 Hold hold = acquired.hold();
+                handovers += hold.entry().id().contains(".") ? 1 : 0;
                 check(new Granted(hold, hold.entry().id().replaceFirst("\\..*", ""), permits));
                 long time = random.nextLong((random.nextInt(8) == 0 ? 2500 : 30) * MILLI);
                 loop.schedule(time, () -> hold.close().thenRun(again));

@@ -37,9 +37,10 @@ class SimulationTest {
 
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
-    void theAllowedConcurrencyIsReached(Protocol protocol) {
+    void theAllowedConcurrencyAndHandoversAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3))).anyMatch(run -> run.mostTogether == 3);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1))).anyMatch(run -> run.mostTogether > 3);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE)).anyMatch(run -> run.handovers > 10);
     }
 
     @ParameterizedTest

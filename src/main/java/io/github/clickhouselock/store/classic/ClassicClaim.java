@@ -12,6 +12,7 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Verdict;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -146,6 +147,11 @@ final class ClassicClaim implements Claim {
         CompletableFuture<Void> write = statement.get();
         writes = CompletableFuture.allOf(writes, write).exceptionally(reportedElsewhere -> null);
         return write;
+    }
+
+    @Override
+    public OptionalLong handOver() {
+        return OptionalLong.empty();
     }
 
     @Override

@@ -15,6 +15,7 @@ import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
 /** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants or renews. */
@@ -27,6 +28,7 @@ final class KeeperClaim implements Claim {
 
     private List<String> inherited = List.of();
     private long heartbeatDue;
+    private long token;
     private boolean mayHaveWritten;
     private boolean ended;
 
@@ -74,6 +76,7 @@ final class KeeperClaim implements Claim {
             throw StoreException.tooSlow();
         }
         inherited = taken.inherited();
+        token = mine.token();
         return new Verdict.Granted(
                 mine.toEntry(), !inherited.isEmpty(), sentAt, spec.lease(), () -> bucket.guard(mine));
     }
@@ -98,6 +101,11 @@ final class KeeperClaim implements Claim {
         return bucket.edit(draft -> draft.renew(spec.id(), inherited))
                 .thenApply(edited ->
                         edited.result() && edited.bucket().holder(spec.id()).isPresent());
+    }
+
+    @Override
+    public OptionalLong handOver() {
+        return OptionalLong.of(++token);
     }
 
     @Override

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** The SQL of the {@code queue} protocol. */
 public final class JdbcQueueTable implements QueueTable {
     private static final String WRITTEN =
-            "state_id, client_id, version, state, lock_id, owner, lease_us, ticket, held_since, token, permits";
+            "state_id, client_id, version, state, lock_id, owner, lease_us, ticket, held_since, token, permits, behind";
 
     private final LockTable table;
     private final Batches ordinary;
@@ -107,7 +107,7 @@ public final class JdbcQueueTable implements QueueTable {
         return "(" + Sql.literal(row.name()) + "," + Sql.literal(row.slot()) + "," + row.version() + ",'"
                 + row.state().name().toLowerCase(Locale.ROOT) + "'," + Sql.literal(row.id()) + ","
                 + Sql.literal(row.owner()) + "," + row.lease() + "," + row.ticket() + "," + row.heldSince() + ","
-                + row.token() + "," + row.permits() + ")";
+                + row.token() + "," + row.permits() + "," + Sql.literal(row.behind()) + ")";
     }
 
     private CompletableFuture<Map<String, Snapshot>> select(Function<TableName, String> condition) {
@@ -117,7 +117,7 @@ public final class JdbcQueueTable implements QueueTable {
                     "SELECT " + WRITTEN + ", toUnixTimestamp64Micro(locked_at), " + Sql.NOW + ", (SELECT "
                             + TableShape.IDENTITY + " " + name.catalogRow() + ") FROM " + name.sql() + " WHERE "
                             + condition.apply(name),
-                    result -> new Answer(row(result), result.getLong(13), result.getString(14)));
+                    result -> new Answer(row(result), result.getLong(14), result.getString(15)));
             Map<String, Snapshot> snapshots = new HashMap<>();
             if (!answers.isEmpty()) {
                 Answer first = answers.get(0);
@@ -139,12 +139,13 @@ public final class JdbcQueueTable implements QueueTable {
                 Row.State.valueOf(result.getString(4).toUpperCase(Locale.ROOT)),
                 result.getString(5),
                 result.getString(6),
-                result.getLong(12),
+                result.getLong(13),
                 result.getLong(7),
                 result.getLong(8),
                 result.getLong(9),
                 result.getLong(10),
-                result.getInt(11));
+                result.getInt(11),
+                result.getString(12));
     }
 
     private void requireSameTable(@Nullable String identity) {

@@ -11,11 +11,13 @@ import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Verdict;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -28,12 +30,16 @@ import org.jspecify.annotations.Nullable;
  *   <li>Verify it with a read that begins after the acknowledgement, and let {@link QueueRules} decide.
  *   <li>Behind an older ticket, step back to a short-lived {@code waiting} row, and claim again when the way is clear.
  *   <li>Beside younger claims only, keep the claim and read again until they have gone.
+ * <li>On a hot lock, start in line rather than with a claim, and when next, claim behind the holder with a short
+ *       lease, so that one read is enough to enter.
  *   <li>Once inside, renew and release through {@link QueueHold}.
  * </ol>
  */
 final class QueueClaim implements Claim {
     /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
     private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
+
+    private static final long LONGEST_BEHIND = TimeUnit.MILLISECONDS.toNanos(250);
 
     private enum Phase {
         UNCLAIMED,
@@ -50,12 +56,13 @@ final class QueueClaim implements Claim {
     private final String owner;
     private final Pacing pacing;
 
-    private Phase phase = Phase.UNCLAIMED;
+    private Phase phase;
     private @Nullable Row written;
     private long writtenAt;
     private long heartbeatDue;
     private long ticket;
     private long tokenFloor;
+    private final boolean hot;
     private @Nullable QueueHold hold;
     private @Nullable Ending confirmed;
 
@@ -68,25 +75,35 @@ final class QueueClaim implements Claim {
         slot = slots.take(spec);
         pacing = new Pacing(spec);
         tokenFloor = slots.highestToken();
+        hot = spec.permits() == Sharing.EXCLUSIVE
+                && !spec.tryOnce()
+                && !spec.detachable()
+                && slots.wasContended(spec.name());
+        // A claim would only hold up the oldest waiter until it had stepped back.
+        phase = hot ? Phase.WAITING : Phase.UNCLAIMED;
+        heartbeatDue = loop.nanoTime();
     }
 
     @Override
     public CompletableFuture<Verdict> advance() {
         return switch (phase) {
-            case UNCLAIMED -> claim();
+            case UNCLAIMED -> claim("");
             case CLAIMED -> verify();
             case WAITING -> poll();
             case ENDED -> failedFuture(withdrawn());
         };
     }
 
-    private CompletableFuture<Verdict> claim() {
+    private CompletableFuture<Verdict> claim(String behind) {
         // Until it is acknowledged, the next round must write a new claim rather than send this one again.
         moveTo(Phase.UNCLAIMED);
-        return write(Row.State.CLAIMED, spec.lease()).thenCompose(acknowledged -> {
-            moveTo(Phase.CLAIMED);
-            return spec.settle() > 0 ? completedFuture(new Verdict.Settling(List.of(), spec.settle())) : verify();
-        });
+        return write(Row.State.CLAIMED, behind.isEmpty() ? spec.lease() : pacing.waiterLease(), behind)
+                .thenCompose(acknowledged -> {
+                    moveTo(Phase.CLAIMED);
+                    return spec.settle() > 0
+                            ? completedFuture(new Verdict.Settling(List.of(), spec.settle()))
+                            : verify();
+                });
     }
 
     private CompletableFuture<Verdict> verify() {
@@ -108,21 +125,29 @@ final class QueueClaim implements Claim {
 
     private CompletableFuture<Verdict> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
         long age = loop.nanoTime() - writtenAt;
+        long lease = TimeUnit.MICROSECONDS.toNanos(mine.lease());
         if (decision instanceof QueueRules.StepBack back) {
-            return stepBack(back.ahead(), seen);
+            boolean stillNext =
+                    back.ahead().size() == 1 && back.ahead().get(0).claimKey().equals(mine.behind());
+            return (stillNext && age < LONGEST_BEHIND)
+                    ? completedFuture(new Verdict.Busy(seen.entries(back.ahead()), spec.retryDelay()))
+                    : stepBack(back.ahead(), seen);
         }
         // A grant with most of its lease spent would be lost before it could be renewed.
-        if (age > spec.lease() / 2) {
+        if (age > lease / 2) {
             CompletableFuture<Verdict> afresh = claimAfresh(mine, seen);
-            return decision instanceof QueueRules.Enter ? failedFuture(StoreException.tooSlow()) : afresh;
+            return (decision instanceof QueueRules.Enter && mine.behind().isEmpty())
+                    ? failedFuture(StoreException.tooSlow())
+                    : afresh;
         }
         if (decision instanceof QueueRules.Enter enter) {
-            hold = QueueHold.entered(table, mine, enter);
+            hold = QueueHold.entered(table, mine, NANOSECONDS.toMicros(spec.lease()), enter);
+            slots.noteContention(spec.name(), QueueRules.hasOtherContenders(mine, seen));
             slots.entered(enter.token());
             Entry entry = new Entry(
                     spec.name(), spec.id(), owner, Entry.State.HELD, mine.lockedAt(), mine.expiresAt(), enter.token());
             return completedFuture(new Verdict.Granted(
-                    entry, !enter.abandoned().isEmpty(), writtenAt, spec.lease(), () -> table.guard(mine)));
+                    entry, !enter.abandoned().isEmpty(), writtenAt, lease, () -> table.guard(mine)));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
@@ -151,13 +176,21 @@ final class QueueClaim implements Claim {
         return heartbeat()
                 .thenCompose(acknowledged -> table.read(spec.name(), Lane.ORDINARY))
                 .thenCompose(seen -> {
-                    Row mine = requireNonNull(written);
+                    if (ticket == 0) {
+                        ticket = Optional.ofNullable(seen.slots().get(slot.id()))
+                                .filter(row -> row.id().equals(spec.id()))
+                                .orElseThrow(QueueHold::notVisible)
+                                .place();
+                    }
+                    Row mine = placed();
                     List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
-                    if (!QueueRules.admits(mine, ahead)) {
+                    Optional<Row> holder = hot ? QueueRules.shortHolder(ahead, seen.now()) : Optional.empty();
+                    if (!QueueRules.admits(mine, ahead)
+                            && holder.filter(row -> row.place() < ticket).isEmpty()) {
                         return completedFuture(busy(ahead, seen));
                     }
                     tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
-                    return claim();
+                    return claim(holder.map(Row::claimKey).orElse(""));
                 });
     }
 
@@ -165,7 +198,7 @@ final class QueueClaim implements Claim {
         if (loop.nanoTime() - heartbeatDue < 0) {
             return completedFuture(null);
         }
-        return write(Row.State.WAITING, pacing.waiterLease())
+        return write(Row.State.WAITING, pacing.waiterLease(), "")
                 .thenRun(() -> heartbeatDue = writtenAt + pacing.heartbeatInterval());
     }
 
@@ -180,17 +213,17 @@ final class QueueClaim implements Claim {
 
     /** This contender with its ticket, which its first row lacks. */
     private Row placed() {
-        return row(Row.State.WAITING, 0, 0);
+        return row(Row.State.WAITING, 0, 0, "");
     }
 
     // Each write has a new seq, so that no tombstone for an earlier one can hide it.
-    private CompletableFuture<Void> write(Row.State state, long leaseNanos) {
-        written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos));
+    private CompletableFuture<Void> write(Row.State state, long leaseNanos, String behind) {
+        written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), behind);
         writtenAt = loop.nanoTime();
         return table.append(List.of(written), Lane.ORDINARY);
     }
 
-    private Row row(Row.State state, long seq, long lease) {
+    private Row row(Row.State state, long seq, long lease, String behind) {
         return new Row(
                 spec.name(),
                 slot.id(),
@@ -203,7 +236,8 @@ final class QueueClaim implements Claim {
                 ticket,
                 0,
                 tokenFloor,
-                spec.permits());
+                spec.permits(),
+                behind);
     }
 
     // Stops a round that was in flight when the claim ended from writing past its tombstone.
@@ -224,13 +258,20 @@ final class QueueClaim implements Claim {
     }
 
     @Override
+    public OptionalLong handOver() {
+        OptionalLong token = requireNonNull(hold).handOver();
+        token.ifPresent(slots::entered);
+        return token;
+    }
+
+    @Override
     public CompletableFuture<Void> end(Ending ending) {
         phase = Phase.ENDED;
         CompletableFuture<Void> tombstone;
         if (hold != null) {
             tombstone = hold.end(ending);
         } else if (written != null) {
-            tombstone = table.append(List.of(row(Row.State.RELEASED, written.seq(), 0)), Lane.ORDINARY);
+            tombstone = table.append(List.of(row(Row.State.RELEASED, written.seq(), 0, "")), Lane.ORDINARY);
         } else {
             tombstone = completedFuture(null);
         }

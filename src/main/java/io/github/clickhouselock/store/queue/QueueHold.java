@@ -8,6 +8,7 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.Verdict;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
@@ -19,12 +20,14 @@ final class QueueHold implements Claim {
     private final QueueTable table;
     private final boolean adopted;
     private final Row claim;
-    private final long token;
+    private final long lease;
+    private long token;
     private List<Row> inherited;
     private long renewals;
     private long confirmedUntil;
 
-    private QueueHold(QueueTable table, Row claim, long token, List<Row> inherited, boolean adopted) {
+    private QueueHold(QueueTable table, Row claim, long lease, long token, List<Row> inherited, boolean adopted) {
+        this.lease = lease;
         this.table = table;
         this.claim = claim;
         this.token = token;
@@ -33,13 +36,13 @@ final class QueueHold implements Claim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHold entered(QueueTable table, Row claim, QueueRules.Enter entry) {
-        return new QueueHold(table, claim, entry.token(), entry.abandoned(), false);
+    static QueueHold entered(QueueTable table, Row claim, long lease, QueueRules.Enter entry) {
+        return new QueueHold(table, claim, lease, entry.token(), entry.abandoned(), false);
     }
 
     static QueueHold adopted(QueueTable table, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHold(table, claim, token, List.of(), true);
+        return new QueueHold(table, claim, claim.lease(), token, List.of(), true);
     }
 
     @Override
@@ -55,8 +58,7 @@ final class QueueHold implements Claim {
         }
         // Any client may renew it, so the step is the server's time: a row can hide only an older one.
         return table.read(claim.name(), Lane.RENEWAL)
-                .thenCompose(seen ->
-                        renewAt(1 + Math.max(0, seen.now() - claim.since()) / (claim.lease() / STEPS_PER_LEASE)));
+                .thenCompose(seen -> renewAt(1 + Math.max(0, seen.now() - claim.since()) / (lease / STEPS_PER_LEASE)));
     }
 
     private CompletableFuture<Boolean> renewAt(long step) {
@@ -64,7 +66,7 @@ final class QueueHold implements Claim {
             return completedFuture(false);
         }
         long version = claim.seq() << Row.STEP_BITS | step;
-        return table.append(withMarkers(row(Row.State.HELD, version, claim.lease())), Lane.RENEWAL)
+        return table.append(withMarkers(row(Row.State.HELD, version, lease)), Lane.RENEWAL)
                 .thenCompose(acknowledged -> table.read(claim.name(), Lane.RENEWAL))
                 .thenApply(seen -> {
                     Row mine = seen.slots().get(claim.slot());
@@ -75,6 +77,11 @@ final class QueueHold implements Claim {
                     confirmedUntil = Math.max(confirmedUntil, mine.expiresAt());
                     return mine.state() == Row.State.HELD && mine.seq() == claim.seq();
                 });
+    }
+
+    @Override
+    public OptionalLong handOver() {
+        return OptionalLong.of(++token);
     }
 
     @Override
@@ -117,7 +124,8 @@ final class QueueHold implements Claim {
                 state == Row.State.HELD ? confirmedUntil : claim.place(),
                 claim.since(),
                 token,
-                claim.permits());
+                claim.permits(),
+                "");
     }
 
     static StoreException notVisible() {

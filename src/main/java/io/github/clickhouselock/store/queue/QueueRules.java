@@ -3,9 +3,12 @@ package io.github.clickhouselock.store.queue;
 import io.github.clickhouselock.store.Sharing;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 
 /** The decisions of the {@code queue} protocol, as pure functions of what a read returned. */
 final class QueueRules {
+    private static final long SHORT_HOLD = TimeUnit.MILLISECONDS.toMicros(250);
+
     private QueueRules() {}
 
     /** What a contender does after reading its own claim back. */
@@ -58,11 +61,26 @@ final class QueueRules {
                 Row::permits);
     }
 
-    /** Every live claim, and every live waiter with an older ticket. */
+    /**
+     * Every live claim, and every live waiter with an older ticket. A claim that is behind this very one is left out: its client has seen this claim, so its own verify will too.
+     */
     static List<Row> inTheWay(Row mine, Snapshot seen, long time) {
         return seen.rivalsOf(mine)
                 .filter(row -> row.blocksAt(time) || (row.waitsAt(time) && isAhead(row, mine)))
+                .filter(row -> !row.behind().equals(mine.claimKey()))
                 .toList();
+    }
+
+    /** The claim to line up behind: the only one in the way, and so young that it may well end soon. */
+    static Optional<Row> shortHolder(List<Row> inTheWay, long now) {
+        return inTheWay.stream()
+                .filter(row -> inTheWay.size() == 1 && row.state() == Row.State.CLAIMED)
+                .filter(row -> row.permits() == Sharing.EXCLUSIVE && now - row.lockedAt() < SHORT_HOLD)
+                .findFirst();
+    }
+
+    static boolean hasOtherContenders(Row mine, Snapshot seen) {
+        return seen.rivalsOf(mine).anyMatch(row -> row.waitsAt(seen.now()) || row.blocksAt(seen.now()));
     }
 
     static long highestToken(Row mine, Snapshot seen, long time) {

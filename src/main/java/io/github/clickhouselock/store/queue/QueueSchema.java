@@ -26,7 +26,8 @@ public final class QueueSchema implements Schema {
             "ticket Int64",
             "held_since Int64",
             "token Int64",
-            "permits UInt32");
+            "permits UInt32",
+            "behind String");
 
     @Override
     public String ddl(TableName name) {

@@ -10,6 +10,7 @@ import io.github.clickhouselock.store.Entry;
  * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is. In a renewal, the expiry that it had to land before
  * @param heldSince when the hold began; zero until it is known
  * @param token at least the last token that this slot entered with
+ * @param behind in a claim made ahead of its turn, the {@link #claimKey} of the claim that it waits for
  */
 public record Row(
         String name,
@@ -23,7 +24,8 @@ public record Row(
         long ticket,
         long heldSince,
         long token,
-        int permits) {
+        int permits,
+        String behind) {
 
     /** Tokens that a holder may hand out after its own without writing a row. */
     static final long TOKEN_ROOM = 16_384;
@@ -62,8 +64,8 @@ public record Row(
         return version >>> STEP_BITS;
     }
 
-    long step() {
-        return version & TOP_STEP;
+    String claimKey() {
+        return slot + "/" + seq();
     }
 
     long expiresAt() {
@@ -116,7 +118,7 @@ public record Row(
 
     /** The tombstone that someone other than its holder writes. */
     Row endedAs(State ending, long atVersion) {
-        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling(), permits);
+        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling(), permits, "");
     }
 
     String seenSlot() {
@@ -124,7 +126,8 @@ public record Row(
     }
 
     Row seenMarker() {
-        return new Row(name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0, permits);
+        return new Row(
+                name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0, permits, "");
     }
 
     Entry toEntry(long now) {

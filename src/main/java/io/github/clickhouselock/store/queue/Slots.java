@@ -4,16 +4,20 @@ import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Loop;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Set;
 
 /** This client's slots and counters. Slots are reused, so that a hot name's read stays small. */
 final class Slots {
+    private static final int MOST_CONTENDED = 1024;
     private static final String DETACHABLE = ".d";
 
     private final Loop loop;
     private final String clientId;
     private final Map<String, BitSet> taken = new HashMap<>();
     private final Map<Slot, Loop.Alarm> cooling = new HashMap<>();
+    private final Set<String> contended = new LinkedHashSet<>();
     private long epoch;
     private long seq;
     private long highestToken;
@@ -38,6 +42,18 @@ final class Slots {
 
     void entered(long token) {
         highestToken = Math.max(highestToken, token);
+    }
+
+    /** Whether others were in line when this client last entered. Only a hint, kept for a bounded number of names. */
+    boolean wasContended(String name) {
+        return contended.contains(name);
+    }
+
+    void noteContention(String name, boolean othersInLine) {
+        contended.remove(name);
+        if (othersInLine && contended.add(name) && contended.size() > MOST_CONTENDED) {
+            contended.remove(contended.iterator().next());
+        }
     }
 
     Slot take(ClaimSpec spec) {
