@@ -1,0 +1,47 @@
+package io.github.clickhouselock.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A worker process's record. Each line is one unbuffered write, so {@code kill -9} loses nothing that was written. */
+final class Journal {
+    private final OutputStream out;
+
+    Journal(Path file) throws IOException {
+        out = new FileOutputStream(file.toFile(), true);
+    }
+
+    void enter(long id, String name, int permits, long token, long asked, boolean lingers) {
+        write("enter", id, System.nanoTime(), name, permits, token, asked, lingers);
+    }
+
+    void step(long id) {
+        write("step", id, System.nanoTime());
+    }
+
+    void end(long id, Hold.End end) {
+        write("end", id, end);
+    }
+
+    void error(long id, Exception error) {
+        write("error", id, error.toString().replace('\n', ' '));
+    }
+
+    private void write(Object... fields) {
+        try {
+            out.write(Stream.of(fields)
+                    .map(String::valueOf)
+                    .collect(Collectors.joining(" ", "", "\n"))
+                    .getBytes(UTF_8));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}

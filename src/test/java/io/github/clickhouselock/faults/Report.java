@@ -1,0 +1,62 @@
+package io.github.clickhouselock.faults;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The outcome of a run. Its faults are those that took effect. */
+record Report(Plan plan, History history, List<Fault> faults, Checker.Findings findings, long seconds, Path journals) {
+    long injected() {
+        return faults.stream()
+                .filter(fault -> fault.target != Fault.Target.STANDING)
+                .count();
+    }
+
+    long ended(Hold.End end) {
+        return history.holds().stream().filter(hold -> hold.end() == end).count();
+    }
+
+    boolean reachedTargets() {
+        return history.holds().size() >= plan.acquisitions() && injected() >= plan.faults();
+    }
+
+    String summary() {
+        StringBuilder text = new StringBuilder("""
+                %s, seed %d: %d seconds%s
+                  acquisitions     %d
+                  faults           %d (not counting profile and time zone) %s
+                  losses reported  %d
+                  holders killed   %d
+                  most at once     %s
+                  violations       %d %s
+                  journals         %s
+                """.formatted(
+                        plan.protocol(),
+                        plan.seed(),
+                        seconds,
+                        reachedTargets() ? "" : ", TARGETS NOT REACHED",
+                        history.holds().size(),
+                        injected(),
+                        tally(faults.stream()),
+                        ended(Hold.End.LOST),
+                        ended(Hold.End.KILLED),
+                        findings.concurrency(),
+                        findings.violations().size(),
+                        tally(findings.violations().stream().map(Violation::kind)),
+                        journals));
+        for (Violation.Kind kind : findings.kinds()) {
+            findings.violations().stream()
+                    .filter(violation -> violation.kind() == kind)
+                    .limit(3)
+                    .forEach(violation -> text.append("  ").append(violation).append('\n'));
+        }
+        return text.toString();
+    }
+
+    private static <T extends Comparable<T>> Map<T, Long> tally(Stream<T> items) {
+        return items.collect(Collectors.groupingBy(item -> item, TreeMap::new, Collectors.counting()));
+    }
+}

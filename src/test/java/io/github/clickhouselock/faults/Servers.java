@@ -1,0 +1,116 @@
+package io.github.clickhouselock.faults;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockInfo;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.testkit.LocalClickHouse;
+import io.github.clickhouselock.testkit.LocalCluster;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** A run's own ClickHouse or cluster, since it kills them, and the faults that hit them. */
+final class Servers implements AutoCloseable {
+    final List<LocalClickHouse> all;
+    final String database;
+
+    private final Protocol protocol;
+    private final LocalCluster cluster;
+
+    Servers(Protocol protocol) {
+        this.protocol = protocol;
+        cluster = protocol == Protocol.KEEPER ? LocalCluster.start() : null;
+        all = cluster == null ? List.of(LocalClickHouse.start()) : List.of(cluster.server(0), cluster.server(1));
+        database = cluster == null ? all.get(0).createDatabase() : cluster.createDatabase();
+    }
+
+    void createTable() {
+        for (LocalClickHouse server : all) {
+            try (LockClient client = client(server)) {
+                client.check();
+            }
+        }
+    }
+
+    /** The live claims that remain once those of dead processes have had time to run out. */
+    List<String> leftovers() throws InterruptedException {
+        try (LockClient client = client(all.get(0))) {
+            Supplier<List<String>> live = () -> client.list("*").stream()
+                    .filter(claim -> claim.state() != LockInfo.State.STALE)
+                    .map(LockInfo::toString)
+                    .toList();
+            return Patience.until(Duration.ofSeconds(10), () -> live.get().isEmpty()) ? List.of() : live.get();
+        }
+    }
+
+    void restart(int choice) {
+        all.get(choice % all.size()).restart();
+    }
+
+    void stopZooKeeper(int millis) throws InterruptedException {
+        cluster.stopZooKeeper();
+        Thread.sleep(millis);
+        cluster.restartZooKeeper();
+    }
+
+    /** Says whether an insert was refused. */
+    boolean stopMerges(int millis) throws InterruptedException {
+        long before = refusedInserts();
+        query("SYSTEM STOP MERGES " + table());
+        query("ALTER TABLE " + table() + " MODIFY SETTING parts_to_throw_insert = " + (activeParts() + 2));
+        boolean refused = Patience.until(Duration.ofSeconds(3), () -> refusedInserts() > before);
+        Thread.sleep(millis);
+        query("ALTER TABLE " + table() + " RESET SETTING parts_to_throw_insert");
+        query("SYSTEM START MERGES " + table());
+        return refused;
+    }
+
+    /** Says whether a merge ran. */
+    boolean forceMerges(int millis) throws InterruptedException {
+        boolean merged = false;
+        for (int i = 0; i < millis / 250; i++) {
+            try {
+                query("OPTIMIZE TABLE " + table() + " FINAL SETTINGS optimize_throw_if_noop = 1");
+                merged = true;
+            } catch (IllegalStateException e) {
+                if (!e.getMessage().contains("CANNOT_ASSIGN_OPTIMIZE")) {
+                    throw e;
+                }
+            }
+            Thread.sleep(200);
+        }
+        return merged;
+    }
+
+    private long refusedInserts() {
+        return Long.parseLong(query("SELECT sum(value) FROM system.errors WHERE name = 'TOO_MANY_PARTS'"));
+    }
+
+    private long activeParts() {
+        return Long.parseLong(query("SELECT count() FROM system.parts WHERE active AND database = '" + database + "'"));
+    }
+
+    private String query(String sql) {
+        return all.get(0).query(sql);
+    }
+
+    private String table() {
+        return database + ".camel_lock";
+    }
+
+    private LockClient client(LocalClickHouse server) {
+        return LockClient.builder()
+                .serverUrl(server.serverUrl(database))
+                .protocol(protocol)
+                .build();
+    }
+
+    @Override
+    public void close() {
+        if (cluster == null) {
+            all.get(0).close();
+        } else {
+            cluster.close();
+        }
+    }
+}

@@ -1,0 +1,47 @@
+package io.github.clickhouselock.faults;
+
+import io.github.clickhouselock.Protocol;
+import java.util.List;
+import java.util.Locale;
+import java.util.Random;
+
+/** The program behind {@code bin/soak}. */
+public final class Soak {
+    private Soak() {}
+
+    public static void main(String[] args) throws Exception {
+        List<Plan> plans;
+        try {
+            plans = plans(args);
+        } catch (IllegalArgumentException e) {
+            System.err.println(e.getMessage());
+            System.err.println("Usage: bin/soak [all|queue|keeper|classic] [seed] [acquisitions] [faults]");
+            System.exit(2);
+            return;
+        }
+        boolean passed = true;
+        for (Plan plan : plans) {
+            Report report = Run.of(plan);
+            System.out.println(report.summary());
+            passed &= plan.protocol() == Protocol.CLASSIC
+                    || (report.reachedTargets()
+                            && report.findings().violations().isEmpty());
+        }
+        System.exit(passed ? 0 : 1);
+    }
+
+    private static List<Plan> plans(String[] args) {
+        List<Protocol> protocols = args.length == 0 || args[0].equals("all")
+                ? List.of(Protocol.QUEUE, Protocol.KEEPER, Protocol.CLASSIC)
+                : List.of(Protocol.valueOf(args[0].toUpperCase(Locale.ROOT)));
+        long seed = args.length > 1 ? Long.parseLong(args[1]) : new Random().nextInt(1_000_000);
+        int acquisitions = args.length > 2 ? Integer.parseInt(args[2]) : 20_000;
+        int faults = args.length > 3 ? Integer.parseInt(args[3]) : 200;
+        if (acquisitions < 1 || faults < 0) {
+            throw new IllegalArgumentException("acquisitions must be at least 1, and faults at least 0");
+        }
+        return protocols.stream()
+                .map(protocol -> Plan.of(protocol, seed, acquisitions, faults))
+                .toList();
+    }
+}

@@ -1,0 +1,13 @@
+package io.github.clickhouselock.faults;
+
+/** A broken promise and its evidence. */
+record Violation(Kind kind, String evidence) {
+    enum Kind {
+        OVERLAP,
+        TOKEN_ORDER,
+        UNREPORTED_LOSS,
+        LEFT_HELD,
+        NO_PROGRESS,
+        UNEXPECTED_ERROR
+    }
+}

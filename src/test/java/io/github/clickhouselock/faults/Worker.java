@@ -1,0 +1,113 @@
+package io.github.clickhouselock.faults;
+
+import io.github.clickhouselock.support.ChildJvm;
+import io.github.clickhouselock.support.FaultProxy;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+
+/** One of a run's nodes: its links to the servers, and the processes that have played it. */
+final class Worker implements AutoCloseable {
+    static final int POOLED = 1;
+    private static final List<String> USERS = List.of("hostile", "app", "default");
+    static final int COUNT = USERS.size();
+    private static final List<String> ZONES =
+            List.of("Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu", "America/St_Johns");
+
+    final int index;
+    final List<FaultProxy> links = new ArrayList<>();
+    final List<JournalReader> journals = new CopyOnWriteArrayList<>();
+
+    private final Plan plan;
+    private final String database;
+    private final Path directory;
+    private final Random random;
+    private volatile ChildJvm process;
+    private boolean up;
+
+    Worker(int index, Plan plan, Servers servers, Path directory) {
+        this.index = index;
+        this.plan = plan;
+        this.directory = directory;
+        database = servers.database;
+        random = new Random(plan.seed() * COUNT + index);
+        for (int i = 0; i < servers.all.size(); i++) {
+            FaultProxy link = new FaultProxy(
+                    servers.all.get((index + i) % servers.all.size()).url());
+            link.recording(false);
+            link.rewrite(sql -> plan.sabotage().apply(owner(), sql));
+            links.add(link);
+        }
+    }
+
+    void launch() throws IOException {
+        Path journal = Files.createFile(directory.resolve(owner() + "." + journals.size() + ".journal"));
+        journals.add(new JournalReader(journal, index));
+        process = ChildJvm.start(
+                WorkerMain.class,
+                List.of(
+                        "-Duser.timezone=" + ZONES.get(random.nextInt(ZONES.size())),
+                        "-Dorg.slf4j.simpleLogger.log.com.clickhouse=error",
+"-Dworker.urls=" + links.stream().map(FaultProxy::url).collect(Collectors.joining(",")),
+                        "-Dworker.user=" + USERS.get(index),
+                        "-Dworker.owner=" + owner(),
+                        "-Dworker.database=" + database,
+                        "-Dworker.protocol=" + plan.protocol().name(),
+                        "-Dworker.names=" + plan.names(),
+                        "-Dworker.seed=" + random.nextLong(),
+                        "-Dworker.journal=" + journal));
+    }
+
+    void awaitReady() {
+        process.awaitLine("ready");
+        synchronized (this) {
+            up = true;
+        }
+    }
+
+    ChildJvm process() {
+        return process;
+    }
+
+    JournalReader journal() {
+        return journals.get(journals.size() - 1);
+    }
+
+    boolean isHostile() {
+        return USERS.get(index).equals("hostile");
+    }
+
+    /** Orders a long hold, unless the process is down. */
+    synchronized boolean linger(int millis) {
+        if (up) {
+            process.send("linger " + millis);
+        }
+        return up;
+    }
+
+    /** Says whether it died inside a long hold. */
+    synchronized boolean kill() {
+        up = false;
+        process.kill();
+        boolean holding = journal().isLingering();
+        journal().processKilled();
+        return holding;
+    }
+
+    private String owner() {
+        return "worker-" + index;
+    }
+
+    @Override
+    public void close() {
+        if (process != null) {
+            process.close();
+        }
+        links.forEach(FaultProxy::close);
+    }
+}

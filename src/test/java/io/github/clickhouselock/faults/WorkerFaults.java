@@ -1,0 +1,99 @@
+package io.github.clickhouselock.faults;
+
+import io.github.clickhouselock.support.FaultProxy;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+
+/** The faults that hit one worker. Each is healed when {@link #inflict} returns. */
+final class WorkerFaults {
+    private static final Duration SETUP_LIMIT = Duration.ofSeconds(3);
+
+    private final Worker victim;
+    private final List<Worker> rivals;
+    private final int millis;
+    private final Random random;
+
+    WorkerFaults(Worker victim, List<Worker> all, int millis, long seed) {
+        this.victim = victim;
+        this.millis = millis;
+        rivals = all.stream().filter(worker -> worker.index != victim.index).toList();
+        random = new Random(seed);
+    }
+
+    /** Says whether the fault took effect. */
+    boolean inflict(Fault fault) throws IOException, InterruptedException {
+        boolean onWaiter = fault == Fault.KILL_WAITER || fault == Fault.FREEZE_WAITER;
+        boolean onHolder = fault == Fault.KILL_HOLDER || fault == Fault.FREEZE_HOLDER;
+        // Every worker always wants every name, so a rival's long hold makes the victim a waiter.
+        Worker holder = startLongHold(onWaiter ? rivals : List.of(victim), onWaiter || onHolder);
+        return switch (fault) {
+            case KILL_HOLDER, KILL_WAITER -> {
+                boolean waiting =
+                        holder.index != victim.index && holder.journal().isLingering();
+                boolean holding = victim.kill();
+                victim.launch();
+                victim.awaitReady();
+                yield onWaiter ? waiting : holding;
+            }
+            case FREEZE_HOLDER, FREEZE_WAITER -> {
+                victim.process().freeze();
+                boolean inRole = onWaiter == (holder.index != victim.index)
+                        && holder.journal().isLingering();
+                Thread.sleep(millis);
+                victim.process().thaw();
+                yield inRole;
+            }
+            case SATURATED_POOL -> {
+                victim.process().send("saturate " + millis);
+                yield victim.process().awaitLine("starved").endsWith("true");
+            }
+            case CUT_LINK -> breakLinks(FaultProxy::cut);
+            case SILENT_LINK -> breakLinks(FaultProxy::silence);
+            default -> disturb(FaultProxy.Fault.valueOf(fault.name()));
+        };
+    }
+
+    private Worker startLongHold(List<Worker> candidates, boolean awaited) throws InterruptedException {
+        for (Worker worker : candidates) {
+            if (worker.linger(millis + 500)) {
+                Patience.until(SETUP_LIMIT, () -> !awaited || worker.journal().isLingering());
+                return worker;
+            }
+        }
+        return victim;
+    }
+
+    private boolean breakLinks(Consumer<FaultProxy> how) throws InterruptedException {
+        // With two servers, sometimes one link only, so that the worker has somewhere to go.
+        List<FaultProxy> links =
+                random.nextInt(3) == 0 ? List.of(victim.links.get(random.nextInt(victim.links.size()))) : victim.links;
+        for (FaultProxy link : links) {
+            link.clearStatements();
+            how.accept(link);
+            link.recording(true);
+        }
+        Thread.sleep(millis);
+        links.forEach(link -> link.recording(false));
+        links.forEach(FaultProxy::heal);
+        return links.stream().anyMatch(link -> !link.statements().isEmpty());
+    }
+
+    // Half of the statements, so that a protocol's steps succeed and fail in every combination.
+    private boolean disturb(FaultProxy.Fault fault) throws InterruptedException {
+        AtomicBoolean hit = new AtomicBoolean();
+        victim.links.forEach(link -> link.chaos(sql -> {
+            if (random.nextBoolean()) {
+                return FaultProxy.Fault.NONE;
+            }
+            hit.set(true);
+            return fault;
+        }));
+        Thread.sleep(millis);
+        victim.links.forEach(FaultProxy::heal);
+        return hit.get();
+    }
+}

@@ -1,0 +1,83 @@
+package io.github.clickhouselock.faults;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.camel.ClickHouseLockComponent;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.camel.CamelContext;
+import org.apache.camel.impl.DefaultCamelContext;
+import org.slf4j.LoggerFactory;
+
+/** A worker JVM. It obeys lines on standard input, and ends when that closes, so it cannot outlive its run. */
+public final class WorkerMain {
+    private WorkerMain() {}
+
+    public static void main(String[] args) {
+        try {
+            run();
+        } catch (Exception e) {
+            LoggerFactory.getLogger(WorkerMain.class).error("The worker failed", e);
+        } finally {
+            Runtime.getRuntime().halt(1);
+        }
+    }
+
+    private static void run() throws Exception {
+        List<String> urls = List.of(setting("urls").split(",", -1));
+        ClickHouseLockComponent component = component();
+        SmallPool pool = setting("user").equals("app") ? new SmallPool(urls, setting("database")) : null;
+        if (pool == null) {
+            component.setServerUrl(String.join(",", urls).replace(",http://", ","));
+            component.setUsername(setting("user"));
+        } else {
+            component.setDataSource(pool.dataSource());
+        }
+        Workload workload = new Workload(
+                Workload.locks(Integer.parseInt(setting("names"))), new Journal(Path.of(setting("journal"))));
+        CamelContext context = new DefaultCamelContext();
+        context.disableJMX();
+        context.addComponent(ClickHouseLockComponent.SCHEME, component);
+        context.addRoutes(workload);
+        context.start();
+        workload.begin(context.createProducerTemplate(), Long.parseLong(setting("seed")));
+        System.out.println("ready");
+
+        BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        for (String line = commands.readLine(); line != null; line = commands.readLine()) {
+            String[] words = line.split(" ", -1);
+            switch (words[0]) {
+                case "linger" -> workload.linger(Integer.parseInt(words[1]));
+                case "saturate" -> System.out.println("starved " + pool.saturate(Long.parseLong(words[1])));
+                case "drain" -> {
+                    workload.drain();
+                    System.out.println("idle");
+                }
+                default -> throw new IllegalArgumentException(line);
+            }
+        }
+    }
+
+    private static ClickHouseLockComponent component() {
+        ClickHouseLockComponent component = new ClickHouseLockComponent();
+        component.setProtocol(setting("protocol"));
+        component.setDatabase(setting("database"));
+        component.setOwner(setting("owner"));
+        component.setLease(Workload.LEASE_MILLIS + "ms");
+        component.setRequestTimeout("2s");
+        component.setTimeout("5s");
+        if (Protocol.valueOf(setting("protocol")) == Protocol.CLASSIC) {
+            component.setSettle("100ms");
+            component.setRetryDelay("100ms");
+        }
+        return component;
+    }
+
+    private static String setting(String name) {
+        return requireNonNull(System.getProperty("worker." + name), name);
+    }
+}
