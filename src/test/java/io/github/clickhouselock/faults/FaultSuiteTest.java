@@ -26,6 +26,8 @@ class FaultSuiteTest {
         assertThat(report.findings().violations()).as(report.summary()).isEmpty();
         assertThat(report.reachedTargets()).as(report.summary()).isTrue();
         assertThat(report.faults()).containsAll(kinds);
+        assertThat(report.findings().concurrency()).containsEntry(Workload.SEMAPHORE, Workload.PERMITS);
+        assertThat(report.findings().concurrency().get(Workload.MIXED)).isGreaterThan(1);
     }
 
     @Test

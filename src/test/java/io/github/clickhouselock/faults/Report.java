@@ -30,7 +30,7 @@ record Report(Plan plan, History history, List<Fault> faults, Checker.Findings f
                   faults           %d (not counting profile and time zone) %s
                   losses reported  %d
                   holders killed   %d
-                  most at once     %s
+                  most at once     %s, and 1 on any other name
                   violations       %d %s
                   journals         %s
                 """.formatted(
@@ -43,7 +43,7 @@ record Report(Plan plan, History history, List<Fault> faults, Checker.Findings f
                         tally(faults.stream()),
                         ended(Hold.End.LOST),
                         ended(Hold.End.KILLED),
-                        findings.concurrency(),
+                        shared(),
                         findings.violations().size(),
                         tally(findings.violations().stream().map(Violation::kind)),
                         journals));
@@ -54,6 +54,12 @@ record Report(Plan plan, History history, List<Fault> faults, Checker.Findings f
                     .forEach(violation -> text.append("  ").append(violation).append('\n'));
         }
         return text.toString();
+    }
+
+    private Map<String, Integer> shared() {
+        Map<String, Integer> shared = new TreeMap<>(findings.concurrency());
+        shared.values().removeIf(most -> most == 1);
+        return shared;
     }
 
     private static <T extends Comparable<T>> Map<T, Long> tally(Stream<T> items) {

@@ -53,7 +53,7 @@ final class Worker implements AutoCloseable {
                 List.of(
                         "-Duser.timezone=" + ZONES.get(random.nextInt(ZONES.size())),
                         "-Dorg.slf4j.simpleLogger.log.com.clickhouse=error",
-"-Dworker.urls=" + links.stream().map(FaultProxy::url).collect(Collectors.joining(",")),
+                        "-Dworker.urls=" + links.stream().map(FaultProxy::url).collect(Collectors.joining(",")),
                         "-Dworker.user=" + USERS.get(index),
                         "-Dworker.owner=" + owner(),
                         "-Dworker.database=" + database,

@@ -38,7 +38,8 @@ public final class WorkerMain {
             component.setDataSource(pool.dataSource());
         }
         Workload workload = new Workload(
-                Workload.locks(Integer.parseInt(setting("names"))), new Journal(Path.of(setting("journal"))));
+                Workload.locks(Protocol.valueOf(setting("protocol")), Integer.parseInt(setting("names"))),
+                new Journal(Path.of(setting("journal"))));
         CamelContext context = new DefaultCamelContext();
         context.disableJMX();
         context.addComponent(ClickHouseLockComponent.SCHEME, component);

@@ -1,12 +1,13 @@
 package io.github.clickhouselock.faults;
 
-import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.LockTimeoutException;
+import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import io.github.clickhouselock.faults.Hold.End;
+import io.github.clickhouselock.store.keeper.Bucket;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -22,7 +23,13 @@ import org.apache.camel.builder.RouteBuilder;
 /** The routes of a worker, and the exchanges that it keeps sending through them. */
 final class Workload extends RouteBuilder {
     static final int LEASE_MILLIS = 2_000;
+    static final String SEMAPHORE = "semaphore";
+    static final String MIXED = "mixed";
+    static final int PERMITS = 3;
     private static final int EXCHANGES_PER_LOCK = 2;
+    /** Added to holds that admit others, so that they meet. */
+    private static final int COMPANY_MILLIS = 200;
+
     private static final int WORK_STEPS = 4;
 
     private final List<Lock> locks;
@@ -41,24 +48,34 @@ final class Workload extends RouteBuilder {
     }
 
     // Names from a few of keeper's buckets, so that they share writes and contend for revisions.
-    static List<Lock> locks(int count) {
+    static List<Lock> locks(Protocol protocol, int count) {
         List<String> names = IntStream.iterate(0, i -> i + 1)
                 .mapToObj(i -> "n" + i)
                 .filter(name -> Bucket.of("lock:" + name) < 2)
                 .limit(count)
                 .toList();
-        return names.stream().map(name -> new Lock(name, 1)).toList();
+        List<Lock> locks =
+                new ArrayList<>(names.stream().map(name -> new Lock(name, 1)).toList());
+        if (protocol != Protocol.CLASSIC) {
+            locks.set(0, new Lock(SEMAPHORE, PERMITS));
+            locks.set(1, new Lock(MIXED, 1));
+            locks.add(new Lock(MIXED, 0));
+        }
+        return locks;
     }
 
     private static String uri(int permits) {
-        return "clickhouse-lock:lock?key=${header.name}";
+        return "clickhouse-lock:lock?key=${header.name}"
+                + (permits == 0 ? "&mode=shared" : permits > 1 ? "&permits=" + permits : "");
     }
 
     @Override
     public void configure() {
         errorHandler(noErrorHandler());
         for (int permits : locks.stream().map(Lock::permits).distinct().toList()) {
- var segment = from("direct:" + permits).policy(new ClickHouseLockPolicy(uri(permits))).process(this::enter);
+            var segment = from("direct:" + permits)
+                    .policy(new ClickHouseLockPolicy(uri(permits)))
+                    .process(this::enter);
             for (int i = 0; i < WORK_STEPS; i++) {
                 segment.process(exchange -> {
                     Job job = exchange.getMessage().getBody(Job.class);
@@ -98,8 +115,8 @@ final class Workload extends RouteBuilder {
     }
 
     private void enter(Exchange exchange) {
-Job job = exchange.getMessage().getBody(Job.class);
-Lock lock = job.lock;
+        Job job = exchange.getMessage().getBody(Job.class);
+        Lock lock = job.lock;
         int ordered = lock.permits() == 1 ? linger.getAndSet(0) : 0;
         job.millis = Math.max(job.millis, ordered);
         job.entered = true;
@@ -108,11 +125,12 @@ Lock lock = job.lock;
     }
 
     private void send(ProducerTemplate template, Lock lock, SplittableRandom random) {
-        Job job = new Job(lock, ids.incrementAndGet(), length(random));
+        Job job = new Job(lock, ids.incrementAndGet(), length(random) + (lock.permits() == 1 ? 0 : COMPANY_MILLIS));
         Exception failure = template.send("direct:" + lock.permits(), exchange -> {
-exchange.getMessage().setHeader("name", lock.name());
-exchange.getMessage().setBody(job);
-}).getException();
+                    exchange.getMessage().setHeader("name", lock.name());
+                    exchange.getMessage().setBody(job);
+                })
+                .getException();
         boolean lost = failure instanceof LockLostException;
         if (job.entered) {
             journal.end(job.id, failure == null ? End.COMPLETED : lost ? End.LOST : End.FAILED);
@@ -132,16 +150,15 @@ exchange.getMessage().setBody(job);
         return draw == 0 ? LEASE_MILLIS / 2 : draw < 10 ? 80 : 4;
     }
 
-
     private static final class Job {
         final Lock lock;
-final long id;
+        final long id;
         final long asked = System.nanoTime();
         int millis;
         boolean entered;
 
         Job(Lock lock, long id, int millis) {
-this.lock = lock;
+            this.lock = lock;
             this.id = id;
             this.millis = millis;
         }

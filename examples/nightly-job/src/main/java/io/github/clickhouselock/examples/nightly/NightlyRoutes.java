@@ -22,7 +22,9 @@ class NightlyRoutes extends RouteBuilder {
                 .routeId("nightly")
                 .policy(new ClickHouseLockPolicy(
                         "clickhouse-lock:nightly?timeout=0&onBusy=skip&holdAtLeast={{nightly.hold-at-least}}"))
-                .process(exchange -> warehouse.snapshotRevenue(getContext().getName(), exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class)))
+                .process(exchange -> warehouse.snapshotRevenue(
+                        getContext().getName(),
+                        exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class)))
                 .log("${camelId} took the snapshot")
                 .end();
     }

@@ -17,13 +17,13 @@ class Warehouse {
     }
 
     /** With the guard, ClickHouse refuses the insert of a node that was paused past its lease. */
-void snapshotRevenue(String node, String guard) throws SQLException {
+    void snapshotRevenue(String node, String guard) throws SQLException {
         try (Connection connection = DriverManager.getConnection(
                         settings.getRequiredProperty("warehouse.url"),
                         settings.getRequiredProperty("warehouse.username"),
                         settings.getRequiredProperty("warehouse.password"));
-                PreparedStatement insert =
-                        connection.prepareStatement("INSERT INTO revenue SELECT now(), ?, sum(amount) FROM orders WHERE " + guard)) {
+                PreparedStatement insert = connection.prepareStatement(
+                        "INSERT INTO revenue SELECT now(), ?, sum(amount) FROM orders WHERE " + guard)) {
             insert.setString(1, node);
             insert.executeUpdate();
         }
