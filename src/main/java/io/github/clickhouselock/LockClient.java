@@ -31,7 +31,8 @@ import java.util.stream.Collectors;
  * <p>Every method that talks to ClickHouse throws {@link LockStoreException} when it fails or does not answer.
  */
 public final class LockClient implements AutoCloseable {
-    private static final String NO_SUCH_HOLD = "no live hold has that id; it expired or was released";
+    private static final String NO_SUCH_HOLD =
+            "no live hold has that id. It expired or was released, or another client took it without releaseOnCompletion=false";
 
     private final LockEngine engine;
     private final Events events;
@@ -127,8 +128,8 @@ public final class LockClient implements AutoCloseable {
     }
 
     /**
-     * Releases a hold by its {@link Lease#id}, whichever client took it. A lease that is still open on it is lost,
-     * unless it was taken {@link LockRequest#withReleaseOnClose to be released this way}.
+     * Releases a hold by its {@link Lease#id}. Any client may do so if it was taken {@link
+     * LockRequest#withReleaseOnClose to be released this way}; otherwise only its own may, and the open lease is lost.
      *
      * @throws LockLostException if that hold is no longer live
      */
@@ -139,7 +140,7 @@ public final class LockClient implements AutoCloseable {
     }
 
     /**
-     * Extends a hold by its own lease, whichever client took it.
+     * Extends a hold by its own lease. It reaches the same holds as {@link #release}.
      *
      * @throws LockLostException if that hold is no longer live
      */

@@ -131,7 +131,7 @@ public final class LockRequest {
         return new Demand(
                 new ClaimSpec(
                         name,
-                        id,
+                        ClaimSpec.id(id, !terms.releaseOnClose),
                         terms.lease.toNanos(),
                         settle(protocol).toNanos(),
                         retryDelay.toNanos(),

@@ -89,6 +89,30 @@ class BatchingTest {
         }
     }
 
+    @Test
+    void aHolderThatHandedTheLockOnHasNoGripOnItsSuccessor() throws Exception {
+        Lease first;
+        Lease second = null;
+        // A handoff must fall within the turn, which a busy machine can miss.
+        do {
+            if (second != null) {
+                second.close();
+            }
+            first = client.acquire(db.request("hot"));
+            CompletableFuture<Lease> next = client.acquireAsync(db.request("hot"));
+            first.close();
+            second = get(next);
+        } while (!second.id().startsWith(first.id() + "."));
+        String stale = first.id();
+
+        assertThatThrownBy(first::renew).hasMessageContaining("is closed");
+        for (LockClient caller : List.of(client, db.client("b"))) {
+            assertThatThrownBy(() -> caller.release("hot", stale)).isInstanceOf(LockLostException.class);
+            assertThatThrownBy(() -> caller.renew("hot", stale)).isInstanceOf(LockLostException.class);
+        }
+        second.renew();
+    }
+
     private static void churn(LockClient client, LockRequest request, List<Long> tokens, AtomicBoolean stop) {
         client.acquireAsync(request).thenAccept(lease -> {
             tokens.add(lease.token().getAsLong());

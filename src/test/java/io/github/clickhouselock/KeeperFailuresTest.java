@@ -184,4 +184,16 @@ class KeeperFailuresTest {
         cluster.restartZooKeeper();
         client.acquire(db.request("sales")).close();
     }
+
+    @Test
+    void aRememberedBucketDoesNotMakeAnExpiredHolderLookAlive() throws Exception {
+        LockClient client = db.client("a");
+        Lease dead = db.client("dead", proxy).acquire(db.brief("heavy").withPermits(3));
+        proxy.cut();
+        assertThatThrownBy(() -> client.acquire(db.tryOnce("heavy"))).isInstanceOf(IllegalArgumentException.class);
+        LockClient observer = db.client("observer");
+        await().until(() ->
+                !dead.isValid() && observer.status("heavy").holders().isEmpty());
+        assertThat(client.acquire(db.request("heavy")).abandoned()).isTrue();
+    }
 }

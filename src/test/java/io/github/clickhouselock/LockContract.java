@@ -214,6 +214,15 @@ abstract class LockContract {
     }
 
     @Test
+    void aHoldThatItsClientRenewsCannotBeEndedByIdFromAnother() throws Exception {
+        Lease lease = db.client("a").acquire(db.request("sales"));
+        assertThatThrownBy(() -> db.client("b").release("sales", lease.id()))
+                .isInstanceOf(LockLostException.class)
+                .hasMessageContaining("releaseOnCompletion=false");
+        lease.renew();
+    }
+
+    @Test
     void aFailedReleaseThrowsNothingAndIsRetried() throws Exception {
         FaultProxy proxy = db.proxy();
         LockClient rival = db.client("b");

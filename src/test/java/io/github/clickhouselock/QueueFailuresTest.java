@@ -13,10 +13,8 @@ import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -172,16 +170,6 @@ class QueueFailuresTest {
         proxy.heal();
         readBack.open();
         assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class);
-    }
-
-    @Test
-    void renewalsByIdCannotHideTheHoldersOwn() throws Exception {
-        LockClient other = db.client("other");
-        Lease lease = db.client("holder").acquire(db.request("sales"));
-        IntStream.range(0, 4).forEach(i -> other.renew("sales", lease.id()));
-        Instant before = other.status("sales").holders().get(0).expiresAt();
-        lease.renew();
-        assertThat(other.status("sales").holders().get(0).expiresAt()).isAfter(before);
     }
 
     @Test

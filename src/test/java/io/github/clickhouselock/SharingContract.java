@@ -124,10 +124,27 @@ abstract class SharingContract extends LockContract {
         Gate renewal = proxy.holdRequest(Statements.WRITE);
         renewal.awaitArrival();
         proxy.cut();
+        // Stamped now, in time, and visible only later.
+        String stamp = db.server.query("SELECT toUnixTimestamp64Micro(now64(6))");
+        proxy.rewrite(sql -> Statements.writes("held").test(sql)
+                ? sql.replace("behind)", "behind, locked_at)")
+                        .replaceFirst("\\)$", ", fromUnixTimestamp64Micro(" + stamp + "))")
+                        .replace(",2000000,", ",60000000,")
+                : sql);
         db.client("b").acquire(db.request("sales"));
         renewal.open();
         renewal.awaitDone();
         assertThatThrownBy(() -> write(guard)).hasMessageContaining("the lease is gone");
+    }
+
+    @Test
+    void theGuardOfADetachedHoldPassesUntilItIsReleased() throws Exception {
+        LockClient client = db.client("a");
+        Lease lease = client.acquire(db.request("sales").withReleaseOnClose(false));
+        lease.close();
+        write(lease.guard());
+        client.release("sales", lease.id());
+        assertThatThrownBy(() -> write(lease.guard())).hasMessageContaining("the lease is gone");
     }
 
     @Test

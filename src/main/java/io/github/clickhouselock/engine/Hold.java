@@ -74,7 +74,9 @@ public final class Hold {
     /** Empty if the protocol has none. */
     public Optional<String> guard() {
         guarded = true;
-        return Optional.ofNullable(tenure.guard).map(guard -> isValid() ? guard.get() : Guard.NEVER);
+        // A detached hold lives on in the store, which then has the last word.
+        boolean mayBeLive = demand.spec().detachable() ? !isLost() : isValid();
+        return Optional.ofNullable(tenure.guard).map(guard -> mayBeLive ? guard.get() : Guard.NEVER);
     }
 
     public boolean isLost() {
@@ -104,7 +106,7 @@ public final class Hold {
     }
 
     public CompletableFuture<Boolean> renew() {
-        return onLoop(tenure::renewNow);
+        return onLoop(() -> isValid() ? tenure.renewNow() : completedFuture(false));
     }
 
     /** The work is over. Afterwards {@link #isLost} says for good whether it ended under a valid lease. */

@@ -76,7 +76,7 @@ public final class LockEngine {
     public CompletableFuture<Boolean> release(String name, String id) {
         return ask(ignored -> localTenure(name, id)
                 .map(Tenure::releaseById)
-                .orElseGet(() -> store.adopt(name, id)
+                .orElseGet(() -> adopt(name, id)
                         .thenCompose(found -> found.map(adopted -> adopted.claim()
                                         .end(new Ending.Released(0))
                                         .thenApply(ended -> true))
@@ -87,8 +87,12 @@ public final class LockEngine {
     public CompletableFuture<Boolean> renew(String name, String id) {
         return ask(ignored -> localTenure(name, id)
                 .map(Tenure::renewNow)
-                .orElseGet(() -> store.adopt(name, id)
+                .orElseGet(() -> adopt(name, id)
                         .thenCompose(found -> found.map(this::renewInTime).orElseGet(() -> completedFuture(false)))));
+    }
+
+    private CompletableFuture<Optional<LockStore.Adopted>> adopt(String name, String id) {
+        return ClaimSpec.namesDetachable(id) ? store.adopt(name, id) : completedFuture(Optional.empty());
     }
 
     private CompletableFuture<Boolean> renewInTime(LockStore.Adopted adopted) {

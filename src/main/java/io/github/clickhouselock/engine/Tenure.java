@@ -100,6 +100,10 @@ final class Tenure {
         return Math.min(spec.lease() / 3, LONGEST_INTERVAL);
     }
 
+    private long retryPause() {
+        return Math.min(spec.lease() / 20, LONGEST_RETRY);
+    }
+
     private void rearm() {
         alarm.cancel();
         alarm = loop.schedule(Math.min(renewalDue - loop.nanoTime(), hold.remaining()), this::tick);
@@ -123,7 +127,7 @@ final class Tenure {
     private CompletableFuture<Boolean> renew() {
         long sentAt = loop.nanoTime();
         // If this one hangs, the next starts beside it.
-        renewalDue = sentAt + interval() / 2;
+        renewalDue = sentAt + Math.min(interval() / 2, Math.max(retryPause(), (deadline - sentAt) / 3));
         rearm();
         return Futures.calling(claim::renew)
                 .whenComplete((renewed, failure) -> {
@@ -157,7 +161,7 @@ final class Tenure {
                         "Could not renew lock {}, and will try again: {}", Text.quote(line.name), failure.getMessage());
             }
             lastFailure = failure;
-            long retry = loop.nanoTime() + Math.min(spec.lease() / 20, LONGEST_RETRY);
+            long retry = loop.nanoTime() + retryPause();
             renewalDue = retry - renewalDue < 0 ? retry : renewalDue;
             rearm();
         }

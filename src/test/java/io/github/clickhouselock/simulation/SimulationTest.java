@@ -38,9 +38,9 @@ class SimulationTest {
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
     void theAllowedConcurrencyAndHandoversAreReached(Protocol protocol) {
-        assertThat(runs(protocol, RemovedRule.NONE, List.of(3))).anyMatch(run -> run.mostTogether == 3);
-        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1))).anyMatch(run -> run.mostTogether > 3);
-        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE)).anyMatch(run -> run.handovers > 10);
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20)).anyMatch(run -> run.handovers > 10);
     }
 
     @ParameterizedTest
@@ -52,11 +52,14 @@ class SimulationTest {
         "KEEPER,COMPARE_AND_SET,overlap"
     })
     void aProtocolWithARuleRemovedIsCaught(Protocol protocol, RemovedRule rule, String violation) {
-        assertThat(runs(protocol, rule, EXCLUSIVE))
-                .anyMatch(run -> run.violations.stream().anyMatch(found -> found.startsWith(violation)));
+        assertThat(runs(protocol, rule, EXCLUSIVE)
+                        .flatMap(run -> run.violations.stream())
+                        .filter(found -> found.startsWith(violation))
+                        .findFirst())
+                .isPresent();
     }
 
     private static Stream<Simulation> runs(Protocol protocol, RemovedRule rule, List<Integer> modes) {
-        return IntStream.range(0, 20).mapToObj(seed -> new Simulation(seed, protocol, rule, modes).run());
+        return IntStream.range(0, 300).mapToObj(seed -> new Simulation(seed, protocol, rule, modes).run());
     }
 }

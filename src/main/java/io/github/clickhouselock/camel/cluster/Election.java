@@ -2,6 +2,7 @@ package io.github.clickhouselock.camel.cluster;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.store.Text;
@@ -115,13 +116,13 @@ final class Election {
 
     private void count(CompletableFuture<Lease> result) {
         try {
-            Lease won = result.join();
+            Lease won = withFullTerm(result.join());
             steppingDown = false;
             lease = won;
             failing = false;
             LOG.info("{} now leads {}", Text.oneLine(client.owner()), Text.quote(request.name()));
             announce.run();
-        } catch (CompletionException | CancellationException e) {
+        } catch (CompletionException | CancellationException | LockException e) {
             if (!(e.getCause() instanceof LockTimeoutException)) {
                 if (!failing) {
                     LOG.warn(
@@ -132,6 +133,19 @@ final class Election {
                 failing = true;
                 idleTicks = TICKS_AFTER_FAILURE;
             }
+        }
+    }
+
+    // A lock that was claimed behind its holder starts with a short lease, on which a leader would step down at once.
+    private Lease withFullTerm(Lease won) {
+        try {
+            if (won.remaining().compareTo(stepDownAt.multipliedBy(2)) < 0) {
+                won.renew();
+            }
+            return won;
+        } catch (LockException e) {
+            won.closeAsync();
+            throw e;
         }
     }
 

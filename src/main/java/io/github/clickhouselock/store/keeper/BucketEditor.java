@@ -53,9 +53,12 @@ final class BucketEditor {
         return base.thenCompose(bucket -> {
             Draft draft = new Draft(bucket);
             batch.forEach(edit -> edit.applyTo(draft));
+            // An update tests the remembered revision, but not its time; and without one, nothing tests it.
+            if (remembered != null && (draft.turnedAway() || !draft.changed())) {
+                return commit(batch, null, tries);
+            }
             if (!draft.changed()) {
-                // No update would test the remembered copy, so it cannot be trusted.
-                return remembered != null ? commit(batch, null, tries) : completedFuture(bucket);
+                return completedFuture(bucket);
             }
             List<Item> items = draft.items();
             return table.update(number, bucket.revision(), items)

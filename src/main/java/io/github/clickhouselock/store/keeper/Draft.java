@@ -25,6 +25,7 @@ final class Draft {
     private final List<Item> items = new ArrayList<>();
     private int bytes = -1;
     private boolean changed;
+    private boolean turnedAway;
 
     Draft(Bucket base) {
         this.base = base;
@@ -77,6 +78,7 @@ final class Draft {
                     holder.permits());
             return put(held) ? new Taken(unseenDead(holder.name())) : new Full();
         }
+        turnedAway = true;
         if (waiter != null && (mine == null || mine.isDead())) {
             return put(waiter) ? new Behind(ahead) : new Full();
         }
@@ -206,6 +208,11 @@ final class Draft {
 
     boolean changed() {
         return changed;
+    }
+
+    /** Whether a claim was found to be behind others, which only a fresh time can tell. */
+    boolean turnedAway() {
+        return turnedAway;
     }
 
     List<Item> items() {

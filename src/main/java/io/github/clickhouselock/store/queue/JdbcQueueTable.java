@@ -72,16 +72,13 @@ public final class JdbcQueueTable implements QueueTable {
         return table.run((session, shape) -> session.serverTime());
     }
 
-    // A renewal that landed late, or a successor's marker, shows that the row is live again only by accident.
     @Override
     public String guard(Row claim) {
-        String mine = "client_id = " + Sql.literal(claim.slot());
-        String lockedAt = "toUnixTimestamp64Micro(locked_at)";
-        return Guard.requiring("SELECT argMaxIf(lock_id = " + Sql.literal(claim.id()) + " AND " + lockedAt
-                + " + lease_us > " + Sql.NOW + " AND (state = 'claimed' OR (state = 'held' AND " + lockedAt
-                + " < ticket)), version, " + mine + ") AND countIf(state = 'seen' AND version > " + claim.version()
-                + ") = 0 FROM " + table.shape().name().sql() + " WHERE state_id = " + Sql.literal(claim.name())
-                + " AND client_id IN " + Sql.literals(List.of(claim.slot(), claim.seenSlot())));
+        return Guard.requiring(
+                "SELECT argMax(lock_id = " + Sql.literal(claim.id()) + " AND state IN ('claimed', 'held')"
+                        + " AND toUnixTimestamp64Micro(locked_at) + lease_us > " + Sql.NOW + ", version) FROM "
+                        + table.shape().name().sql() + " WHERE state_id = " + Sql.literal(claim.name())
+                        + " AND client_id = " + Sql.literal(claim.slot()));
     }
 
     @Override

@@ -141,6 +141,10 @@ final class QueueClaim implements Claim {
                     : afresh;
         }
         if (decision instanceof QueueRules.Enter enter) {
+            List<Row> fences = enter.fences();
+            if (!fences.isEmpty()) {
+                return table.append(fences, Lane.ORDINARY).thenCompose(acknowledged -> verify());
+            }
             hold = QueueHold.entered(table, mine, NANOSECONDS.toMicros(spec.lease()), enter);
             slots.noteContention(spec.name(), QueueRules.hasOtherContenders(mine, seen));
             slots.entered(enter.token());

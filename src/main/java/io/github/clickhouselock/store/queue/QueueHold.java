@@ -18,7 +18,7 @@ final class QueueHold implements Claim {
     private static final int STEPS_PER_LEASE = 200;
 
     private final QueueTable table;
-    private final boolean adopted;
+
     private final Row claim;
     private final long lease;
     private long token;
@@ -26,23 +26,23 @@ final class QueueHold implements Claim {
     private long renewals;
     private long confirmedUntil;
 
-    private QueueHold(QueueTable table, Row claim, long lease, long token, List<Row> inherited, boolean adopted) {
-        this.lease = lease;
+    private QueueHold(QueueTable table, Row claim, long lease, long token, List<Row> inherited) {
         this.table = table;
         this.claim = claim;
+        this.lease = lease;
         this.token = token;
         this.inherited = inherited;
-        this.adopted = adopted;
+
         confirmedUntil = claim.expiresAt();
     }
 
     static QueueHold entered(QueueTable table, Row claim, long lease, QueueRules.Enter entry) {
-        return new QueueHold(table, claim, lease, entry.token(), entry.abandoned(), false);
+        return new QueueHold(table, claim, lease, entry.token(), entry.abandoned());
     }
 
     static QueueHold adopted(QueueTable table, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHold(table, claim, claim.lease(), token, List.of(), true);
+        return new QueueHold(table, claim, claim.lease(), token, List.of());
     }
 
     @Override
@@ -53,8 +53,7 @@ final class QueueHold implements Claim {
     @Override
     public CompletableFuture<Boolean> renew() {
         if (!Slots.isDetachable(claim.slot())) {
-            // Its holder renews it, and a second writer's rows could hide the holder's.
-            return adopted ? completedFuture(true) : renewAt(++renewals);
+            return renewAt(++renewals);
         }
         // Any client may renew it, so the step is the server's time: a row can hide only an older one.
         return table.read(claim.name(), Lane.RENEWAL)

@@ -15,7 +15,15 @@ final class QueueRules {
     sealed interface Decision {}
 
     /** It holds the lock, and inherits these abandoned claims. */
-    record Enter(long token, List<Row> abandoned) implements Decision {}
+    record Enter(long token, List<Row> abandoned) implements Decision {
+        /** Tombstones to write first, so that a renewal still on its way cannot revive an expired claim or its guard. */
+        List<Row> fences() {
+            return abandoned.stream()
+                    .filter(Row::isClaim)
+                    .map(row -> row.endedAs(Row.State.ABANDONED, Row.State.ABANDONED.versionIn(row.seq())))
+                    .toList();
+        }
+    }
 
     /** The way is clear, but this claim is too early or its token too low. */
     record ClaimAfresh() implements Decision {}
@@ -34,10 +42,9 @@ final class QueueRules {
         long claimedAt = mine.lockedAt();
         if (admits(mine, inTheWay(mine, seen, claimedAt))) {
             long token = Math.max(mine.entryToken(), highestToken(mine, seen, claimedAt) + 1);
-            // Beside fast company a slow sharer would never be the highest, so it may go a little above its row's
-            // token.
-            boolean recorded = token == mine.entryToken()
-                    || (mine.permits() != Sharing.EXCLUSIVE && token < claimedAt + mine.lease() / 4);
+            // Beside fast company a slow sharer would never be the highest, so it may use room under its ceiling.
+            long room = Math.max(claimedAt + mine.lease() / 4, mine.entryToken() + Row.TOKEN_ROOM);
+            boolean recorded = token == mine.entryToken() || (mine.permits() != Sharing.EXCLUSIVE && token < room);
             return recorded ? new Enter(token, abandoned(mine, seen)) : new ClaimAfresh();
         }
         List<Row> rivals = inTheWay(mine, seen, seen.now());
@@ -97,18 +104,6 @@ final class QueueRules {
         return row.place() != mine.place()
                 ? row.place() < mine.place()
                 : row.slot().compareTo(mine.slot()) < 0;
-    }
-
-    /** Whether another holder came after this one, whose row is live only because a renewal landed too late. */
-    static boolean wasSucceeded(Row hold, Snapshot seen) {
-        Row marker = seen.slots().get(hold.seenSlot());
-        return (marker != null && marker.seq() >= hold.seq())
-                || !admits(
-                        hold,
-                        seen.rivalsOf(hold)
-                                .filter(row -> row.since() > hold.since())
-                                .filter(row -> row.state() == Row.State.HELD || isDead(row, seen.now()))
-                                .toList());
     }
 
     /** The claims that may have succeeded this hold, or may be about to step back. */

@@ -52,7 +52,7 @@ public final class QueueStore implements LockStore {
                     .filter(row -> row.id().equals(id) && row.isClaim() && row.blocksAt(seen.now()))
                     .findFirst()
                     .orElse(null);
-            if (hold == null || QueueRules.wasSucceeded(hold, seen)) {
+            if (hold == null || hold.landedLate()) {
                 return completedFuture(Optional.empty());
             }
             if (QueueRules.admits(hold, QueueRules.undecided(hold, seen))) {

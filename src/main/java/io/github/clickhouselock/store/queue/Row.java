@@ -96,6 +96,11 @@ public record Row(
         return state == State.WAITING && expiresAt() > time;
     }
 
+    /** A renewal that came after the expiry: someone may have judged the claim dead in between. */
+    boolean landedLate() {
+        return state == State.HELD && lockedAt >= ticket;
+    }
+
     /** Dead, and not yet reported by a cleanup. */
     boolean isStaleAt(long time) {
         return state == State.ABANDONED || (isClaim() && expiresAt() <= time);
