@@ -196,4 +196,29 @@ class KeeperFailuresTest {
                 !dead.isValid() && observer.status("heavy").holders().isEmpty());
         assertThat(client.acquire(db.request("heavy")).abandoned()).isTrue();
     }
+
+    @Test
+    void namesOfOneBucketShareUpdatesAndReuseTheKnownRevision() throws Exception {
+        LockClient client = db.client("a", proxy);
+        List<String> names = IntStream.iterate(0, i -> i + 1)
+                .mapToObj(i -> "n" + i)
+                .filter(name -> Bucket.of(name) == 0)
+                .limit(50)
+                .toList();
+        client.acquire(db.request(names.get(0))).close();
+        proxy.clearStatements();
+        client.acquire(db.request(names.get(0))).close();
+        assertThat(proxy.statements()).map(sql -> sql.substring(0, 5)).containsExactly("ALTER", "SELEC", "ALTER");
+
+        Gate first = proxy.holdRequest(UPDATE);
+        List<CompletableFuture<Lease>> waits = names.stream()
+                .map(name -> client.acquireAsync(db.request(name)))
+                .toList();
+        first.awaitArrival();
+        first.open();
+        for (CompletableFuture<Lease> wait : waits) {
+            get(wait);
+        }
+        assertThat(proxy.statements()).hasSizeLessThan(20);
+    }
 }

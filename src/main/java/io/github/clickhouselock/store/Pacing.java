@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store;
 
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.concurrent.TimeUnit;
 
 /** How often a waiter looks at a busy lock, and how long its place in line lasts without a heartbeat. */
@@ -13,7 +14,7 @@ public final class Pacing {
     private final ClaimSpec spec;
     private int lastAhead = -1;
     private long movedAt;
-    private long turn = PER_PLACE;
+    private long turn;
 
     public Pacing(ClaimSpec spec) {
         this.spec = spec;
@@ -39,7 +40,9 @@ public final class Pacing {
             return Math.min(spec.retryDelay(), waiterLease() / 2);
         }
         if (ahead.size() != lastAhead) {
-            if (ahead.size() < lastAhead) {
+            if (lastAhead < 0) {
+                turn = Math.max(PER_PLACE, arrivalGap(ahead, serverNow));
+            } else if (ahead.size() < lastAhead) {
                 turn = (turn + (now - movedAt) / (lastAhead - ahead.size())) / 2;
             }
             lastAhead = ahead.size();
@@ -51,5 +54,16 @@ public final class Pacing {
         long untilExpiry = firstExpiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow) : PER_PLACE;
         long longest = Math.min(Math.min(LONGEST, heartbeatInterval()), untilExpiry);
         return Math.max(SHORTEST, Math.min(pause, longest));
+    }
+
+    /** A first guess at one holder's turn: a line that lasts is served about as fast as it is joined. */
+    private static long arrivalGap(List<Entry> ahead, long serverNow) {
+        LongSummaryStatistics joined = ahead.stream()
+                .filter(entry -> entry.state() == Entry.State.WAITING)
+                .mapToLong(Entry::since)
+                .summaryStatistics();
+        return joined.getCount() == 0
+                ? 0
+                : TimeUnit.MICROSECONDS.toNanos(serverNow - joined.getMin()) / joined.getCount();
     }
 }

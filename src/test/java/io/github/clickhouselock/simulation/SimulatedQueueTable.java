@@ -99,6 +99,11 @@ final class SimulatedQueueTable implements QueueTable {
     }
 
     @Override
+    public CompletableFuture<Snapshot> peek(String name) {
+        return read(name, Lane.ORDINARY);
+    }
+
+    @Override
     public CompletableFuture<List<Snapshot>> scan(Scope scope) {
         return read(scope.name(), Lane.ORDINARY).thenApply(List::of);
     }

@@ -27,20 +27,38 @@ public final class Batcher<I, R> {
     private static final int ITEM_BYTES = 16;
     private static final long PATIENCE = TimeUnit.MILLISECONDS.toNanos(200);
 
+    private static final int CROWD = 16;
+    private static final long CROWD_RETURNS = TimeUnit.MILLISECONDS.toNanos(50);
+    private static final long LULL = TimeUnit.MICROSECONDS.toNanos(600);
+    private static final long LONGEST_GATHER = TimeUnit.MILLISECONDS.toNanos(8);
+
     private final Loop loop;
+    private final Throttle throttle;
     private final Function<I, String> nameOf;
     private final Function<List<I>, CompletableFuture<R>> statement;
     private final Deque<Pending<I, R>> pending = new ArrayDeque<>();
     private Loop.Alarm impatience = Loop.Alarm.NONE;
     private int inFlight;
     private long generation;
+    private long crowdedUntil;
     private boolean open = true;
     private boolean flushQueued;
 
     public Batcher(Loop loop, Function<I, String> nameOf, Function<List<I>, CompletableFuture<R>> statement) {
+        this(loop, new Throttle(loop, Integer.MAX_VALUE), nameOf, statement);
+    }
+
+    /** A batch is closed only when the throttle gives it a turn, so it grows while it waits. */
+    public Batcher(
+            Loop loop,
+            Throttle throttle,
+            Function<I, String> nameOf,
+            Function<List<I>, CompletableFuture<R>> statement) {
         this.loop = loop;
+        this.throttle = throttle;
         this.nameOf = nameOf;
         this.statement = statement;
+        crowdedUntil = loop.nanoTime();
     }
 
     public CompletableFuture<R> submit(I item) {
@@ -54,11 +72,26 @@ public final class Batcher<I, R> {
     private void flushSoon() {
         if (open && !flushQueued && !pending.isEmpty()) {
             flushQueued = true;
-            loop.execute(this::flush);
+            long now = loop.nanoTime();
+            loop.execute(now - crowdedUntil < 0 ? () -> gather(0, now + LONGEST_GATHER) : this::flush);
+        }
+    }
+
+    // The callers of a large statement come back within milliseconds, and those that just miss the next wait it out.
+    private void gather(int before, long until) {
+        int count = pending.size();
+        if (count == before || loop.nanoTime() - until >= 0) {
+            flush();
+        } else {
+            loop.schedule(LULL, () -> gather(count, until));
         }
     }
 
     private void flush() {
+        throttle.run(this::sendPending);
+    }
+
+    private CompletableFuture<Void> sendPending() {
         flushQueued = false;
         List<Pending<I, R>> batch = new ArrayList<>();
         for (int bytes = 0; bytes < MAX_BYTES && !pending.isEmpty(); ) {
@@ -71,8 +104,11 @@ public final class Batcher<I, R> {
         inFlight++;
         // A statement that hangs holds up the others only briefly; the wait grows, to spare a slow server.
         impatience = loop.schedule(PATIENCE * inFlight, this::reopen);
-        send(batch).whenComplete((ignored, failure) -> {
+        return send(batch).whenComplete((ignored, failure) -> {
             inFlight--;
+            if (batch.size() >= CROWD) {
+                crowdedUntil = loop.nanoTime() + CROWD_RETURNS;
+            }
             if (mine == generation) {
                 impatience.cancel();
                 reopen();

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
+import com.clickhouse.jdbc.ConnectionImpl;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -19,8 +20,26 @@ public final class Session {
     }
 
     public void execute(String sql) throws SQLException {
+        // A pool's wrapper may want to see its statements, so only a bare connection takes the short way.
+        if (connection instanceof ConnectionImpl bare) {
+            sendUnparsed(bare, sql);
+            return;
+        }
         try (Statement statement = statement()) {
             statement.execute(sql);
+        }
+    }
+
+    // Statement.execute parses the SQL first, which for a large insert costs several times what the server needs.
+    private void sendUnparsed(ConnectionImpl bare, String sql) throws SQLException {
+        requireWanted();
+        try {
+            bare.getClient().query(sql, bare.getDefaultQuerySettings()).get().close();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new SQLException(e);
+        } catch (Exception e) {
+            throw new SQLException(e);
         }
     }
 
@@ -40,11 +59,15 @@ public final class Session {
         return query("SELECT " + Sql.NOW, row -> row.getLong(1)).get(0);
     }
 
-    private Statement statement() throws SQLException {
-        // A connection that took long to come must not carry a write that its caller has given up on.
+    // A connection that took long to come must not carry a write that its caller has given up on.
+    private void requireWanted() throws SQLException {
         if (givenUp.getAsBoolean()) {
             throw new SQLException("The request timed out before it was sent");
         }
+    }
+
+    private Statement statement() throws SQLException {
+        requireWanted();
         Statement statement = connection.createStatement();
         statement.setEscapeProcessing(false);
         return statement;

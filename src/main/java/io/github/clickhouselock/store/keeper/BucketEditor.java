@@ -6,6 +6,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.jdbc.Throttle;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -28,11 +29,11 @@ final class BucketEditor {
     private @Nullable Bucket known;
     private boolean shared;
 
-    BucketEditor(Loop loop, KeeperTable table, int number) {
+    BucketEditor(Loop loop, KeeperTable table, Throttle throttle, int number) {
         this.loop = loop;
         this.table = table;
         this.number = number;
-        edits = new Batcher<>(loop, edit -> "", batch -> commit(batch, shared ? null : known, 1));
+        edits = new Batcher<>(loop, throttle, edit -> "", batch -> commit(batch, shared ? null : known, 1));
     }
 
     /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */

@@ -24,12 +24,10 @@ public final class JdbcKeeperTable implements KeeperTable {
 
     private final LockTable table;
     private final Batcher<Integer, Map<Integer, Bucket>> reads;
-    private final Throttle writes;
 
     public JdbcKeeperTable(Loop loop, LockTable table) {
         this.table = table;
         reads = new Batcher<>(loop, bucket -> "", this::select);
-        writes = new Throttle(loop, 3);
     }
 
     @Override
@@ -65,7 +63,7 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     private CompletableFuture<Boolean> write(Function<TableName, String> statement) {
-        return writes.run(() -> table.execute(statement)).handle((applied, failure) -> {
+        return table.execute(statement).handle((applied, failure) -> {
             int code = failure == null ? 0 : StoreException.of(failure).code();
             if (failure != null && code != STALE_REVISION && code != KEEPER_EXCEPTION) {
                 throw StoreException.of(failure);

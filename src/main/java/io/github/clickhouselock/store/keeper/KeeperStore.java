@@ -10,6 +10,7 @@ import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.jdbc.Throttle;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,8 @@ import java.util.stream.Stream;
 
 /** The {@code keeper} protocol: first come, first served across servers, by compare-and-set on {@code KeeperMap}. */
 public final class KeeperStore implements LockStore {
+    private static final int BUCKETS_AT_ONCE = 8;
+
     private final Loop loop;
     private final KeeperTable table;
     private final String owner;
@@ -32,8 +35,9 @@ public final class KeeperStore implements LockStore {
         this.loop = loop;
         this.table = table;
         this.owner = owner;
+        Throttle throttle = new Throttle(loop, BUCKETS_AT_ONCE);
         editors = IntStream.range(0, Bucket.COUNT)
-                .mapToObj(number -> new BucketEditor(loop, table, number))
+                .mapToObj(number -> new BucketEditor(loop, table, throttle, number))
                 .toList();
     }
 

@@ -28,17 +28,22 @@ public final class JdbcQueueTable implements QueueTable {
     private final LockTable table;
     private final Batches ordinary;
     private final Batches renewals;
+    private final Batcher<String, Map<String, Snapshot>> peeks;
 
     public JdbcQueueTable(Loop loop, LockTable table) {
         this.table = table;
         ordinary = batches(loop);
         renewals = batches(loop);
+        peeks = reads(loop, false);
     }
 
     private Batches batches(Loop loop) {
-        return new Batches(
-                new Batcher<>(loop, rows -> rows.get(0).name(), this::insert),
-                new Batcher<>(loop, name -> name, names -> select(ignored -> "state_id IN " + Sql.literals(names))));
+        return new Batches(new Batcher<>(loop, rows -> rows.get(0).name(), this::insert), reads(loop, true));
+    }
+
+    private Batcher<String, Map<String, Snapshot>> reads(Loop loop, boolean identified) {
+        return new Batcher<>(
+                loop, name -> name, names -> select(identified, ignored -> "state_id IN " + Sql.literals(names)));
     }
 
     @Override
@@ -48,10 +53,16 @@ public final class JdbcQueueTable implements QueueTable {
 
     @Override
     public CompletableFuture<Snapshot> read(String name, Lane lane) {
-        return batchesOf(lane)
-                .reads()
-                .submit(name)
-                .thenApply(byName -> byName.getOrDefault(name, new Snapshot(Map.of(), 0)));
+        return read(name, batchesOf(lane).reads());
+    }
+
+    @Override
+    public CompletableFuture<Snapshot> peek(String name) {
+        return read(name, peeks);
+    }
+
+    private static CompletableFuture<Snapshot> read(String name, Batcher<String, Map<String, Snapshot>> batcher) {
+        return batcher.submit(name).thenApply(byName -> byName.getOrDefault(name, new Snapshot(Map.of(), 0)));
     }
 
     private Batches batchesOf(Lane lane) {
@@ -60,10 +71,13 @@ public final class JdbcQueueTable implements QueueTable {
 
     @Override
     public CompletableFuture<List<Snapshot>> scan(Scope scope) {
-        return select(name -> "state_id IN (SELECT state_id FROM " + name.sql() + " WHERE " + Sql.inScope(scope)
-                        + " GROUP BY state_id, client_id"
-                        + " HAVING argMax(state, version) IN ('claimed', 'held', 'abandoned')"
-                        + " OR argMax(toUnixTimestamp64Micro(locked_at) + lease_us, version) > " + Sql.NOW + ")")
+        return select(
+                        true,
+                        name -> "state_id IN (SELECT state_id FROM " + name.sql() + " WHERE " + Sql.inScope(scope)
+                                + " GROUP BY state_id, client_id"
+                                + " HAVING argMax(state, version) IN ('claimed', 'held', 'abandoned')"
+                                + " OR argMax(toUnixTimestamp64Micro(locked_at) + lease_us, version) > " + Sql.NOW
+                                + ")")
                 .thenApply(byName -> List.copyOf(byName.values()));
     }
 
@@ -107,18 +121,20 @@ public final class JdbcQueueTable implements QueueTable {
                 + row.token() + "," + row.permits() + "," + Sql.literal(row.behind()) + ")";
     }
 
-    private CompletableFuture<Map<String, Snapshot>> select(Function<TableName, String> condition) {
+    private CompletableFuture<Map<String, Snapshot>> select(boolean identified, Function<TableName, String> condition) {
         return table.run((session, shape) -> {
             TableName name = shape.name();
+            String identity = identified ? ", (SELECT " + TableShape.IDENTITY + " " + name.catalogRow() + ")" : "";
             List<Answer> answers = session.query(
-                    "SELECT " + WRITTEN + ", toUnixTimestamp64Micro(locked_at), " + Sql.NOW + ", (SELECT "
-                            + TableShape.IDENTITY + " " + name.catalogRow() + ") FROM " + name.sql() + " WHERE "
-                            + condition.apply(name),
-                    result -> new Answer(row(result), result.getLong(14), result.getString(15)));
+                    "SELECT " + WRITTEN + ", toUnixTimestamp64Micro(locked_at), " + Sql.NOW + identity + " FROM "
+                            + name.sql() + " WHERE " + condition.apply(name),
+                    result -> new Answer(row(result), result.getLong(14), identified ? result.getString(15) : null));
             Map<String, Snapshot> snapshots = new HashMap<>();
             if (!answers.isEmpty()) {
                 Answer first = answers.get(0);
-                requireSameTable(first.identity());
+                if (identified) {
+                    requireSameTable(first.identity());
+                }
                 answers.stream()
                         .map(Answer::row)
                         .collect(Collectors.groupingBy(Row::name))

@@ -59,6 +59,7 @@ final class QueueClaim implements Claim {
     private Phase phase;
     private @Nullable Row written;
     private long writtenAt;
+    private boolean identified;
     private long heartbeatDue;
     private long ticket;
     private long tokenFloor;
@@ -107,7 +108,10 @@ final class QueueClaim implements Claim {
     }
 
     private CompletableFuture<Verdict> verify() {
-        return table.read(spec.name(), Lane.ORDINARY).thenCompose(seen -> {
+        // Once the right table has shown this claim, the claim's own row proves which table answers.
+        CompletableFuture<Snapshot> read =
+                identified ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
+        return read.thenCompose(seen -> {
             moveTo(Phase.CLAIMED);
             Row sent = requireNonNull(written);
             Row mine = seen.slots().get(slot.id());
@@ -118,6 +122,7 @@ final class QueueClaim implements Claim {
             if (mine.version() > sent.version()) {
                 return claimAfresh(mine, seen);
             }
+            identified = true;
             ticket = mine.place();
             return act(QueueRules.verify(mine, seen), mine, seen);
         });
@@ -177,25 +182,23 @@ final class QueueClaim implements Claim {
     }
 
     private CompletableFuture<Verdict> poll() {
-        return heartbeat()
-                .thenCompose(acknowledged -> table.read(spec.name(), Lane.ORDINARY))
-                .thenCompose(seen -> {
-                    if (ticket == 0) {
-                        ticket = Optional.ofNullable(seen.slots().get(slot.id()))
-                                .filter(row -> row.id().equals(spec.id()))
-                                .orElseThrow(QueueHold::notVisible)
-                                .place();
-                    }
-                    Row mine = placed();
-                    List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
-                    Optional<Row> holder = hot ? QueueRules.shortHolder(ahead, seen.now()) : Optional.empty();
-                    if (!QueueRules.admits(mine, ahead)
-                            && holder.filter(row -> row.place() < ticket).isEmpty()) {
-                        return completedFuture(busy(ahead, seen));
-                    }
-                    tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
-                    return claim(holder.map(Row::claimKey).orElse(""));
-                });
+        return heartbeat().thenCompose(acknowledged -> table.peek(spec.name())).thenCompose(seen -> {
+            if (ticket == 0) {
+                ticket = Optional.ofNullable(seen.slots().get(slot.id()))
+                        .filter(row -> row.id().equals(spec.id()))
+                        .orElseThrow(QueueHold::notVisible)
+                        .place();
+            }
+            Row mine = placed();
+            List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
+            Optional<Row> holder = hot ? QueueRules.shortHolder(ahead, seen.now()) : Optional.empty();
+            if (!QueueRules.admits(mine, ahead)
+                    && holder.filter(row -> row.place() < ticket).isEmpty()) {
+                return completedFuture(busy(ahead, seen));
+            }
+            tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
+            return claim(holder.map(Row::claimKey).orElse(""));
+        });
     }
 
     private CompletableFuture<Void> heartbeat() {
@@ -224,6 +227,7 @@ final class QueueClaim implements Claim {
     private CompletableFuture<Void> write(Row.State state, long leaseNanos, String behind) {
         written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), behind);
         writtenAt = loop.nanoTime();
+        identified = false;
         return table.append(List.of(written), Lane.ORDINARY);
     }
 

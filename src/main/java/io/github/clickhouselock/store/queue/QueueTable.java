@@ -18,6 +18,9 @@ public interface QueueTable {
     /** Sees every append that was acknowledged before this call. */
     CompletableFuture<Snapshot> read(String name, Lane lane);
 
+    /** A cheaper {@link #read}, which does not check that the table is still the same one. */
+    CompletableFuture<Snapshot> peek(String name);
+
     /** A snapshot of each name in the scope that has a holder, a waiter or a stale claim. */
     CompletableFuture<List<Snapshot>> scan(Scope scope);
 

@@ -1,4 +1,4 @@
-package io.github.clickhouselock.store.keeper;
+package io.github.clickhouselock.store.jdbc;
 
 import io.github.clickhouselock.store.Loop;
 import java.util.ArrayDeque;
@@ -8,14 +8,14 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** Runs a few statements at a time, in order. One that hangs gives up its turn, so it holds up nobody for long. */
-final class Throttle {
+public final class Throttle {
     private static final long TURN = TimeUnit.MILLISECONDS.toNanos(400);
 
     private final Loop loop;
     private final Deque<CompletableFuture<Void>> waiting = new ArrayDeque<>();
     private int free;
 
-    Throttle(Loop loop, int turns) {
+    public Throttle(Loop loop, int turns) {
         this.loop = loop;
         free = turns;
     }
