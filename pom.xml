@@ -374,6 +374,7 @@
             <includes>
               <include>src/**/*.java</include>
               <include>examples/*/src/**/*.java</include>
+              <include>benchmark/src/**/*.java</include>
             </includes>
             <palantirJavaFormat><version>2.103.0</version></palantirJavaFormat>
           </java>
