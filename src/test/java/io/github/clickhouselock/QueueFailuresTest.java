@@ -222,4 +222,35 @@ class QueueFailuresTest {
                 .isInstanceOf(LockStoreException.class)
                 .hasMessageContainingAll("UUID changed", "protocol=keeper");
     }
+
+    @Test
+    void aCopyOfAClaimOnASecondServerGrantsNothing() throws Exception {
+        LocalClickHouse other = db.closing(LocalClickHouse.start());
+        other.query("CREATE DATABASE " + db.database);
+        db.closing(db.builder(other.url()).username("default").password("").build())
+                .check();
+        LockClient client = db.client("a", proxy);
+        db.client("holder").acquire(db.request("sales"));
+        backdateNextClaim();
+        Gate claim = proxy.holdReply(writes("claimed"));
+        Gate secondRead = proxy.holdRequest(READ.and(sql -> !sql.contains("system.tables")));
+        CompletableFuture<Lease> wait = client.acquireAsync(db.tryOnce("sales"));
+        other.query(claim.awaitArrival());
+        claim.open();
+        secondRead.awaitArrival();
+        proxy.target(other.url());
+        secondRead.open();
+        assertThatThrownBy(() -> get(wait)).hasMessageContaining("UUID changed");
+    }
+
+    @Test
+    void aDeadHolderIsReportedWithItsOwnTokenAfterItWasSucceeded() throws Exception {
+        Lease dead = db.abandon("sales", "dead");
+        LockClient next = db.client("next");
+        next.acquire(db.request("sales")).close();
+        assertThat(next.cleanup("sales"))
+                .singleElement()
+                .extracting(LockInfo::token)
+                .isEqualTo(dead.token().getAsLong());
+    }
 }

@@ -91,6 +91,7 @@ final class Nemesis implements AutoCloseable {
                     ? inflictOnServer(fault, millis, dice)
                     : new WorkerFaults(workers.get(victim), workers, millis, dice.nextLong()).inflict(fault);
             long healed = System.nanoTime();
+
             healings.add(new History.Healing(
                     fault, hit.stream().map(worker -> worker.index).toList(), healed));
             (tookEffect ? effective : missed).add(fault);

@@ -10,6 +10,8 @@ import java.util.stream.Stream;
 
 /** Carries out a {@link Plan}: starts everything, applies load and faults, lets it settle and has the history judged. */
 final class Run {
+    private static final long PROGRESS_EVERY = TimeUnit.SECONDS.toNanos(30);
+
     private final Plan plan;
     private final List<Worker> workers = new ArrayList<>();
 
@@ -58,10 +60,17 @@ final class Run {
     // Faults keep step with acquisitions, so that neither target is met in the absence of the other.
     private void torment(Nemesis nemesis) throws Exception {
         long deadline = System.nanoTime() + plan.timeLimit().toNanos();
+        long nextProgressLine = System.nanoTime() + PROGRESS_EVERY;
         while (System.nanoTime() - deadline < 0) {
             long acquired = journals().mapToLong(JournalReader::acquisitions).sum();
             if (acquired >= plan.acquisitions() && nemesis.effective().size() >= plan.faults()) {
                 return;
+            }
+            if (System.nanoTime() - nextProgressLine > 0) {
+                nextProgressLine += PROGRESS_EVERY;
+                System.err.printf(
+                        "%s: %,d acquisitions, %d faults%n",
+                        plan.protocol(), acquired, nemesis.effective().size());
             }
             nemesis.advance(Math.min(plan.faults(), 1 + acquired * plan.faults() / plan.acquisitions()));
             Thread.sleep(50);

@@ -20,15 +20,15 @@ import javax.sql.DataSource;
 final class SmallPool {
     private static final int SIZE = 4;
 
-    private final BlockingQueue<Connection> idle = new ArrayBlockingQueue<>(SIZE, true);
+    private final BlockingQueue<Pooled> idle = new ArrayBlockingQueue<>(SIZE, true);
     private final AtomicInteger borrowers = new AtomicInteger();
 
-    SmallPool(List<String> urls, String database) throws SQLException {
+    SmallPool(List<String> urls, String database) {
         Properties properties = new Properties();
         properties.putAll(Map.of("user", "app", "password", "s3cret", "compress", "false"));
         for (int i = 0; i < SIZE; i++) {
             String url = "jdbc:clickhouse:" + urls.get(i % urls.size()) + "/" + database;
-            idle.add(new DataSourceImpl(url, properties).getConnection());
+            idle.add(new Pooled(new DataSourceImpl(url, properties)));
         }
     }
 
@@ -40,7 +40,7 @@ final class SmallPool {
 
     /** Keeps every connection for this long, and says whether the lock was kept waiting for one. */
     boolean saturate(long millis) throws InterruptedException {
-        List<Connection> taken = new ArrayList<>();
+        List<Pooled> taken = new ArrayList<>();
         while (taken.size() < SIZE) {
             taken.add(idle.take());
         }
@@ -53,11 +53,12 @@ final class SmallPool {
     private Connection lend() throws SQLException {
         borrowers.incrementAndGet();
         try {
-            Connection connection = idle.take();
+            Pooled pooled = idle.take();
+            Connection connection = pooled.open();
             return proxy(
                     Connection.class,
                     (self, method, args) ->
-                            method.getName().equals("close") ? idle.add(connection) : call(connection, method, args));
+                            method.getName().equals("close") ? idle.add(pooled) : call(connection, method, args));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new SQLException("Interrupted while waiting for a connection", e);
@@ -76,5 +77,22 @@ final class SmallPool {
 
     private static <T> T proxy(Class<T> type, InvocationHandler handler) {
         return type.cast(Proxy.newProxyInstance(SmallPool.class.getClassLoader(), new Class<?>[] {type}, handler));
+    }
+
+    private static final class Pooled {
+        private final DataSource source;
+        private Connection connection;
+
+        Pooled(DataSource source) {
+            this.source = source;
+        }
+
+        // The driver closes a connection that timed out, and a real pool would replace it.
+        Connection open() throws SQLException {
+            if (connection == null || connection.isClosed()) {
+                connection = source.getConnection();
+            }
+            return connection;
+        }
     }
 }

@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.jdbc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import java.util.ArrayDeque;
@@ -122,8 +123,8 @@ public final class Batcher<I, R> {
     }
 
     private CompletableFuture<Void> send(List<Pending<I, R>> batch) {
-        return statement
-                .apply(batch.stream().map(Pending::item).toList())
+        return Futures.calling(
+                        () -> statement.apply(batch.stream().map(Pending::item).toList()))
                 .handle((result, failure) -> deliver(batch, result, failure))
                 .thenCompose(Function.identity());
     }

@@ -59,7 +59,9 @@ final class QueueClaim implements Claim {
     private Phase phase;
     private @Nullable Row written;
     private long writtenAt;
-    private boolean identified;
+    /** The server's stamp on the claim, once the right table has shown it. */
+    private long identifiedStamp;
+
     private long heartbeatDue;
     private long ticket;
     private long tokenFloor;
@@ -108,9 +110,9 @@ final class QueueClaim implements Claim {
     }
 
     private CompletableFuture<Verdict> verify() {
-        // Once the right table has shown this claim, the claim's own row proves which table answers.
+        // The same stamp proves the same table: a copy of the request on another server is stamped anew.
         CompletableFuture<Snapshot> read =
-                identified ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
+                identifiedStamp != 0 ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
         return read.thenCompose(seen -> {
             moveTo(Phase.CLAIMED);
             Row sent = requireNonNull(written);
@@ -122,7 +124,11 @@ final class QueueClaim implements Claim {
             if (mine.version() > sent.version()) {
                 return claimAfresh(mine, seen);
             }
-            identified = true;
+            if (identifiedStamp != 0 && identifiedStamp != mine.lockedAt()) {
+                identifiedStamp = 0;
+                return verify();
+            }
+            identifiedStamp = mine.lockedAt();
             ticket = mine.place();
             return act(QueueRules.verify(mine, seen), mine, seen);
         });
@@ -227,7 +233,7 @@ final class QueueClaim implements Claim {
     private CompletableFuture<Void> write(Row.State state, long leaseNanos, String behind) {
         written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), behind);
         writtenAt = loop.nanoTime();
-        identified = false;
+        identifiedStamp = 0;
         return table.append(List.of(written), Lane.ORDINARY);
     }
 

@@ -120,7 +120,7 @@ final class QueueHold implements Claim {
                 claim.owner(),
                 0,
                 lease,
-                state == Row.State.HELD ? confirmedUntil : claim.place(),
+                state == Row.State.HELD ? confirmedUntil : token,
                 claim.since(),
                 token,
                 claim.permits(),

@@ -7,7 +7,7 @@ import io.github.clickhouselock.store.Entry;
  *
  * @param slot the {@code client_id} column: a client writes one claim at a time to each of its slots
  * @param lockedAt set by the server; zero in a row that is yet to be written
- * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is. In a renewal, the expiry that it had to land before
+ * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is. In a renewal, the expiry that it had to land before. In a tombstone, the holder's last known token
  * @param heldSince when the hold began; zero until it is known
  * @param token at least the last token that this slot entered with
  * @param behind in a claim made ahead of its turn, the {@link #claimKey} of the claim that it waits for
@@ -123,7 +123,8 @@ public record Row(
 
     /** The tombstone that someone other than its holder writes. */
     Row endedAs(State ending, long atVersion) {
-        return new Row(name, slot, atVersion, ending, id, owner, 0, 0, place(), since(), tokenCeiling(), permits, "");
+        return new Row(
+                name, slot, atVersion, ending, id, owner, 0, 0, shownToken(), since(), tokenCeiling(), permits, "");
     }
 
     String seenSlot() {
@@ -144,6 +145,13 @@ public record Row(
         } else {
             shown = state == State.COOLING ? Entry.State.COOLING : Entry.State.HELD;
         }
-        return new Entry(name, id, owner, shown, since(), expiresAt(), state == State.WAITING ? 0 : entryToken());
+        return new Entry(name, id, owner, shown, since(), expiresAt(), shownToken());
+    }
+
+    private long shownToken() {
+        if (state == State.WAITING) {
+            return 0;
+        }
+        return state == State.ABANDONED ? ticket : entryToken();
     }
 }
