@@ -36,12 +36,15 @@ public final class Soak {
                 : List.of(Protocol.valueOf(args[0].toUpperCase(Locale.ROOT)));
         long seed = args.length > 1 ? Long.parseLong(args[1]) : new Random().nextInt(1_000_000);
         int acquisitions = args.length > 2 ? Integer.parseInt(args[2]) : 20_000;
+        // Classic has no handoffs and pauses between looks, so by default it gets a twentieth.
+        int underClassic = args.length > 2 ? acquisitions : acquisitions / 20;
         int faults = args.length > 3 ? Integer.parseInt(args[3]) : 200;
         if (acquisitions < 1 || faults < 0) {
             throw new IllegalArgumentException("acquisitions must be at least 1, and faults at least 0");
         }
         return protocols.stream()
-                .map(protocol -> Plan.of(protocol, seed, acquisitions, faults))
+                .map(protocol ->
+                        Plan.of(protocol, seed, protocol == Protocol.CLASSIC ? underClassic : acquisitions, faults))
                 .toList();
     }
 }
