@@ -24,6 +24,12 @@ public final class Benchmark {
 
     public static void main(String[] args) throws Exception {
         List<String> parts = List.of(args).subList(1, args.length);
+        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("many", "aged"))
+                .toList();
+        if (!known.containsAll(parts)) {
+            System.err.println("The parts are " + String.join(" ", known));
+            System.exit(2);
+        }
         InstanceSpec loopback = new InstanceSpec(
                 null, -1, -1, -1, true, -1, -1, 200, Map.of("clientPortAddress", "127.0.0.1"), "127.0.0.1");
         try (LocalCluster cluster = LocalCluster.start();

@@ -143,7 +143,7 @@ final class Scale {
         AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
         for (int i = 0; i < count && failure.get() == null; i++) {
             room.acquire();
-            client.acquireAsync(LockRequest.of(name.apply(i)))
+            var unused = client.acquireAsync(LockRequest.of(name.apply(i)))
                     .thenCompose(Lease::closeAsync)
                     .whenComplete((closed, error) -> {
                         failure.compareAndSet(null, error);
