@@ -129,13 +129,13 @@ record BareStatements(String protocol, String url, String database) implements C
 
         @Override
         public void cycle(String name, Runnable segment) throws Exception {
-            update("|" + name + ",i,o,HELD,0,1,0,1,1");
+            update("concat(toString(" + Sql.NOW + "), '|v1|" + name + ",i,o,HELD,0,1,0,1,1')");
             read("SELECT revision, locks FROM " + table + " WHERE bucket = " + bucket);
-            update("");
+            update("'0|v1'");
         }
 
-        private void update(String items) throws Exception {
-            write("ALTER TABLE " + table + " UPDATE locks = '0|v1" + items + "', revision = " + (revision + 1)
+        private void update(String locks) throws Exception {
+            write("ALTER TABLE " + table + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
                     + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + Sql.PINNED
                     + ", keeper_map_strict_mode=1");
             revision++;

@@ -26,6 +26,7 @@ final class Draft {
     private int bytes = -1;
     private boolean changed;
     private boolean turnedAway;
+    private boolean urgent;
 
     Draft(Bucket base) {
         this.base = base;
@@ -65,6 +66,7 @@ final class Draft {
             }
         }
         if (Sharing.admits(holder.permits(), ahead, Item::permits) || (mine != null && mine.state() == State.HELD)) {
+            urgent = true;
             long token = (base.revision() + 1) * TOKENS_PER_REVISION;
             Item held = new Item(
                     holder.name(),
@@ -100,6 +102,7 @@ final class Draft {
         if (mine == null || mine.state() != State.HELD) {
             return false;
         }
+        urgent = true;
         put(mine.restamped(State.HELD, mine.lease()));
         inherited.forEach(dead -> advance(dead, State.INHERITED));
         return true;
@@ -108,6 +111,7 @@ final class Draft {
     void end(String id, Ending ending, List<String> inherited) {
         // Even with nothing to remove, the new revision stops an update of this claim that is still on its way.
         changed = true;
+        urgent = true;
         Item mine = find(id);
         if (mine == null || mine.state() == State.COOLING) {
             return;
@@ -213,6 +217,11 @@ final class Draft {
     /** Whether a claim was found to be behind others, which only a fresh time can tell. */
     boolean turnedAway() {
         return turnedAway;
+    }
+
+    /** Whether it grants, renews or ends a claim. */
+    boolean isUrgent() {
+        return urgent;
     }
 
     List<Item> items() {

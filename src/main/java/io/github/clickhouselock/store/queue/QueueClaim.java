@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>Verify it with a read that begins after the acknowledgement, and let {@link QueueRules} decide.
  *   <li>Behind an older ticket, step back to a short-lived {@code waiting} row, and claim again when the way is clear.
  *   <li>Beside younger claims only, keep the claim and read again until they have gone.
- * <li>On a hot lock, start in line rather than with a claim, and when next, claim behind the holder with a short
+ *   <li>On a hot lock, start in line rather than with a claim, and when next, claim behind the holder with a short
  *       lease, so that one read is enough to enter.
  *   <li>Once inside, renew and release through {@link QueueHold}.
  * </ol>
