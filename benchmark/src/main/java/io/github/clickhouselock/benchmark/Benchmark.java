@@ -15,7 +15,7 @@ import org.apache.curator.test.TestingServer;
 
 /** Arguments: PostgreSQL's JDBC URL, then the parts to run. {@code -Donly}, {@code -Drounds} and {@code -Dseconds} narrow it. */
 public final class Benchmark {
-    private static final int ROUNDS = Integer.getInteger("rounds", 5);
+    private static final int ROUNDS = Integer.getInteger("rounds", 3);
     private static final Duration LENGTH = Duration.ofSeconds(Integer.getInteger("seconds", 4));
     private static final Duration WARM_UP = Duration.ofSeconds(10);
     private static final String ONLY = System.getProperty("only", ".*");

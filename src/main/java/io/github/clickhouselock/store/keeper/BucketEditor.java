@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class BucketEditor {
     private static final int MAX_TRIES = 12;
+    private static final int QUICK_TRIES = 2;
     private static final long JITTER = TimeUnit.MILLISECONDS.toNanos(4);
 
     private static final long LONGEST_BACKOFF = TimeUnit.MILLISECONDS.toNanos(600);
@@ -68,17 +69,21 @@ final class BucketEditor {
             return table.update(number, bucket.revision(), items)
                     .thenCompose(applied -> applied
                             ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
-                            : retry(batch, tries, draft.isUrgent() ? JITTER : 2 * (loop.nanoTime() - startedAt)));
+                            : retry(
+                                    batch,
+                                    tries,
+                                    draft.isUrgent() || tries <= QUICK_TRIES ? JITTER : loop.nanoTime() - startedAt));
         });
     }
 
-    // Waiters back off by how long a try takes, or a crowd of them would keep the holder's updates from applying.
+    // Waiters soon back off by how long a try takes, or a crowd of them would keep the holder's updates from applying.
     private CompletableFuture<Bucket> retry(List<Edit<?>> batch, int tries, long backoff) {
         if (tries == MAX_TRIES) {
             throw StoreException.unavailable("Keeper did not confirm " + MAX_TRIES + " updates of a lock bucket in a"
                     + " row; check its health, and how many clients contend");
         }
-        long pause = Math.floorMod(loop.nanoTime() * 7919, Math.min(1 + backoff * tries, LONGEST_BACKOFF));
+        long pause =
+                tries == 1 ? 0 : Math.floorMod(loop.nanoTime() * 7919, Math.min(1 + backoff * tries, LONGEST_BACKOFF));
         return loop.after(pause).thenCompose(paused -> commit(batch, null, tries + 1));
     }
 
