@@ -1,5 +1,7 @@
 package io.github.clickhouselock.examples.nightly;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import org.apache.camel.builder.RouteBuilder;
@@ -24,7 +26,7 @@ class NightlyRoutes extends RouteBuilder {
                         "clickhouse-lock:nightly?timeout=0&onBusy=skip&holdAtLeast={{nightly.hold-at-least}}"))
                 .process(exchange -> warehouse.snapshotRevenue(
                         getContext().getName(),
-                        exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class)))
+                        requireNonNull(exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class))))
                 .log("${camelId} took the snapshot")
                 .end();
     }
