@@ -136,7 +136,6 @@ public final class LockRequest {
                         settle(protocol).toNanos(),
                         retryDelay.toNanos(),
                         tryOnce,
-                        !terms.releaseOnClose,
                         permits()),
                 (tryOnce ? requestTimeout.plus(settle(protocol)) : terms.timeout).toNanos(),
                 terms.holdAtLeast.toNanos(),

@@ -5,18 +5,10 @@ package io.github.clickhouselock.store;
  *
  * @param retryDelay zero for adaptive
  * @param tryOnce it takes no place in line when the lock is busy
- * @param detachable the hold may outlive this client's interest in it
  * @param permits see {@link Sharing}
  */
 public record ClaimSpec(
-        String name,
-        String id,
-        long lease,
-        long settle,
-        long retryDelay,
-        boolean tryOnce,
-        boolean detachable,
-        int permits) {
+        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits) {
     private static final String DETACHABLE = "d-";
 
     /** The id shows whether the hold is detachable, which no protocol then has to store. */
@@ -29,8 +21,13 @@ public record ClaimSpec(
         return id.startsWith(DETACHABLE);
     }
 
+    /** Whether the hold may outlive this client's interest in it. */
+    public boolean detachable() {
+        return namesDetachable(id);
+    }
+
     /** For a hold that was found by its id, and is only renewed or ended. */
     public static ClaimSpec adopted(String name, String id, long lease) {
-        return new ClaimSpec(name, id, lease, 0, 0, true, true, Sharing.EXCLUSIVE);
+        return new ClaimSpec(name, id, lease, 0, 0, true, Sharing.EXCLUSIVE);
     }
 }

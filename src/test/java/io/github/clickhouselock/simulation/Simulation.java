@@ -100,7 +100,7 @@ final class Simulation {
     private Demand demand(int permits, boolean tryOnce) {
         long holdAtLeast = random.nextInt(10) == 0 ? 200 * MILLI : 0;
         return new Demand(
-                new ClaimSpec(NAME, "r" + ++requests, LEASE, 0, 0, tryOnce, false, permits),
+                new ClaimSpec(NAME, "r" + ++requests, LEASE, 0, 0, tryOnce, permits),
                 random.nextLong(500, 4000) * MILLI,
                 holdAtLeast,
                 0);
