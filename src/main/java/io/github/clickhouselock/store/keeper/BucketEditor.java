@@ -22,7 +22,6 @@ final class BucketEditor {
     private static final int MAX_TRIES = 12;
     private static final int QUICK_TRIES = 2;
     private static final long JITTER = TimeUnit.MILLISECONDS.toNanos(4);
-
     private static final long LONGEST_BACKOFF = TimeUnit.MILLISECONDS.toNanos(600);
 
     private final Loop loop;
@@ -89,7 +88,7 @@ final class BucketEditor {
 
     // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
     private CompletableFuture<Bucket> confirm(Bucket written) {
-        if (written.items().stream().noneMatch(item -> item.stamp() == 0)) {
+        if (!Item.anyUnstamped(written.items())) {
             remember(written);
             return completedFuture(written);
         }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.github.clickhouselock.store.Entry;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -34,6 +35,11 @@ public record Item(
         DEAD,
         REPORTED,
         INHERITED
+    }
+
+    /** Whether an update of these items must take the server's time, and be read back to learn it. */
+    static boolean anyUnstamped(List<Item> items) {
+        return items.stream().anyMatch(item -> item.stamp == 0);
     }
 
     long expiresAt() {

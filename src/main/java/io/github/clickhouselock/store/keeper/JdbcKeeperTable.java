@@ -58,7 +58,7 @@ public final class JdbcKeeperTable implements KeeperTable {
     @Override
     public CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items) {
         // Asking for the time makes the update slower, and a release seldom needs it.
-        String locks = items.stream().anyMatch(item -> item.stamp() == 0)
+        String locks = Item.anyUnstamped(items)
                 ? "concat(toString(" + Sql.NOW + "), " + Sql.literal(Bucket.encode(items)) + ")"
                 : Sql.literal("0" + Bucket.encode(items));
         return write(name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks + ", revision = " + (revision + 1)

@@ -55,6 +55,7 @@ final class QueueClaim implements Claim {
     private final ClaimSpec spec;
     private final String owner;
     private final Pacing pacing;
+    private final boolean hot;
 
     private Phase phase;
     private @Nullable Row written;
@@ -65,7 +66,6 @@ final class QueueClaim implements Claim {
     private long heartbeatDue;
     private long ticket;
     private long tokenFloor;
-    private final boolean hot;
     private @Nullable QueueHold hold;
     private @Nullable Ending confirmed;
 

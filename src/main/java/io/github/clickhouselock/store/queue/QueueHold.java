@@ -18,7 +18,6 @@ final class QueueHold implements Claim {
     private static final int STEPS_PER_LEASE = 200;
 
     private final QueueTable table;
-
     private final Row claim;
     private final long lease;
     private long token;
@@ -32,7 +31,6 @@ final class QueueHold implements Claim {
         this.lease = lease;
         this.token = token;
         this.inherited = inherited;
-
         confirmedUntil = claim.expiresAt();
     }
 
