@@ -85,11 +85,6 @@ record BareStatements(String protocol, String url, String database) implements C
             this.table = table;
         }
 
-        @Override
-        public void cycle(String name, Runnable segment) throws Exception {
-            cycle(List.of(name));
-        }
-
         private void cycle(List<String> names) throws Exception {
             insert(names, 1, "claimed");
             read("SELECT version, * FROM " + table + " WHERE state_id IN " + Sql.literals(names));
@@ -115,7 +110,7 @@ record BareStatements(String protocol, String url, String database) implements C
         }
     }
 
-    private static final class Keeper extends Sender {
+    private static final class Keeper extends Sender implements BlockingClient {
         private final String table;
         private final long bucket;
         private long revision;

@@ -53,15 +53,6 @@ record CamelLock(String name, String serverUrl) implements Contender {
             return exchange;
         }
 
-        @Override
-        public void cycle(String lock, Runnable segment) throws Exception {
-            Exchange exchange = exchange(lock, segment);
-            route.process(exchange);
-            if (exchange.getException() != null) {
-                throw exchange.getException();
-            }
-        }
-
         // Waiting needs no thread here, so exchanges are kept in flight as an asynchronous consumer would.
         @Override
         public void drive(int inFlight, Run run) throws Exception {

@@ -16,10 +16,19 @@ interface Contender {
     Client connect(Work work) throws Exception;
 
     interface Client extends AutoCloseable {
+        /** Keeps this many cycles in flight until the run is over. */
+        void drive(int inFlight, Run run) throws Exception;
+
+        @Override
+        void close();
+    }
+
+    /** A client that needs a thread for each cycle in flight. */
+    interface BlockingClient extends Client {
         /** Takes the lock, runs the segment and releases. */
         void cycle(String name, Runnable segment) throws Exception;
 
-        /** Keeps this many cycles in flight until the run is over; by default with a thread for each. */
+        @Override
         default void drive(int inFlight, Run run) throws Exception {
             List<Callable<Void>> loops = Collections.nCopies(inFlight, () -> {
                 while (!run.isOver()) {
@@ -31,8 +40,5 @@ interface Contender {
             });
             Run.inParallel(loops);
         }
-
-        @Override
-        void close();
     }
 }

@@ -25,7 +25,7 @@ final class Peers {
         void run(String name, Runnable segment) throws Exception;
     }
 
-    private record Connected(Cycle cycle, Runnable closer) implements Contender.Client {
+    private record Connected(Cycle cycle, Runnable closer) implements Contender.BlockingClient {
         @Override
         public void cycle(String name, Runnable segment) throws Exception {
             cycle.run(name, segment);
