@@ -61,11 +61,8 @@ class ProcessRaceTest {
                     entries.stream().collect(Collectors.groupingBy(entry -> entry[0], Collectors.counting()));
             System.out.println(protocol + " shares: " + shares);
             assertThat(shares).hasSize(PROCESSES);
-            // Under keeper, joining the line is itself a race, which a process may lose several times.
-            if (protocol == Protocol.QUEUE) {
-                assertThat(Collections.min(shares.values()) * 10)
-                        .isGreaterThanOrEqualTo(Collections.max(shares.values()) * 7);
-            }
+            assertThat(Collections.min(shares.values()) * 10)
+                    .isGreaterThanOrEqualTo(Collections.max(shares.values()) * 7);
         }
     }
 
