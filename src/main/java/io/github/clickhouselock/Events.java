@@ -1,8 +1,8 @@
 package io.github.clickhouselock;
 
 import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Entry;
-import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -104,7 +104,7 @@ final class Events {
     static void guarded(Runnable usersCode) {
         try {
             usersCode.run();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             LOG.warn("A lock listener failed", e);
         }
     }

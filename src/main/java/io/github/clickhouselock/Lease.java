@@ -1,7 +1,7 @@
 package io.github.clickhouselock;
 
 import io.github.clickhouselock.engine.Hold;
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;

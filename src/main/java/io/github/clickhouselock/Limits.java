@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

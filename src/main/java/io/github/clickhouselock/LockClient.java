@@ -3,10 +3,11 @@ package io.github.clickhouselock;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.internal.PendingLock;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -95,7 +96,7 @@ public final class LockClient implements AutoCloseable {
     public CompletableFuture<Lease> acquireAsync(LockRequest request) {
         long askedAt = System.nanoTime();
         Waiter waiter = enqueue(request);
-        CompletableFuture<Lease> result = new CompletableFuture<>();
+        CompletableFuture<Lease> result = new PendingLock<>(waiter::giveWay);
         result.whenComplete((lease, failure) -> {
             if (!waiter.outcome().isDone()) {
                 waiter.cancel();
@@ -109,7 +110,8 @@ public final class LockClient implements AutoCloseable {
                                         || !result.complete(events.leaseOrThrow(request.name(), outcome, askedAt))) {
                                     discard(outcome);
                                 }
-                            } catch (RuntimeException e) {
+                            } catch (RuntimeException | Error e) {
+                                discard(outcome);
                                 result.completeExceptionally(e);
                             }
                         },

@@ -1,8 +1,8 @@
 package io.github.clickhouselock;
 
-import io.github.clickhouselock.engine.CallbackPool;
 import io.github.clickhouselock.engine.EventLoop;
 import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
@@ -38,10 +39,11 @@ public final class LockClientBuilder {
     private @Nullable DataSource dataSource;
     private @Nullable String database;
     private @Nullable String owner;
-    private String table = "camel_lock";
+    private @Nullable Executor executor;
+    private String table = Defaults.TABLE;
     private Protocol protocol = Protocol.QUEUE;
     private boolean createTable = true;
-    private Duration requestTimeout = Duration.ofSeconds(10);
+    private Duration requestTimeout = Defaults.duration(Defaults.REQUEST_TIMEOUT);
     private final List<LockListener> listeners = new ArrayList<>();
 
     LockClientBuilder() {}
@@ -107,6 +109,15 @@ public final class LockClientBuilder {
         return this;
     }
 
+    /**
+     * Where futures complete and loss callbacks run; by default a pool of the client's that grows as needed. It must
+     * not block or run a task on the submitting thread. A task that it rejects runs in the client's own pool.
+     */
+    public LockClientBuilder executor(@Nullable Executor executor) {
+        this.executor = executor;
+        return this;
+    }
+
     /** Adds a listener. */
     public LockClientBuilder listener(LockListener listener) {
         listeners.add(listener);
@@ -130,7 +141,7 @@ public final class LockClientBuilder {
             case KEEPER -> new KeeperStore(loop, new JdbcKeeperTable(loop, open.apply(new KeeperSchema())), shownOwner);
             case CLASSIC -> new ClassicStore(loop, open.apply(new ClassicSchema()), shownOwner);
         };
-        CallbackPool callbacks = new CallbackPool(loop, threads("work"));
+        CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
         return new LockClient(
                 new LockEngine(loop, store),
                 new Events(listeners, callbacks, shownOwner),
@@ -166,7 +177,8 @@ public final class LockClientBuilder {
         AtomicInteger count = new AtomicInteger();
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
         return task -> {
-            Thread thread = new Thread(task, "clickhouse-lock-" + job + "-" + count.incrementAndGet());
+            // It inherits no thread-locals, such as the logging context of the caller who happened to start it.
+            Thread thread = new Thread(null, task, "clickhouse-lock-" + job + "-" + count.incrementAndGet(), 0, false);
             thread.setDaemon(true);
             thread.setContextClassLoader(loader);
             return thread;

@@ -1,6 +1,6 @@
 package io.github.clickhouselock;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 
 /** The lease ended while the work ran. Someone else may hold the lock, and the work may be half done. */
 public final class LockLostException extends LockException {

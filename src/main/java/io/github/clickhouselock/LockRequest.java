@@ -3,15 +3,19 @@ package io.github.clickhouselock;
 import static io.github.clickhouselock.Limits.atMost;
 
 import io.github.clickhouselock.engine.Demand;
+import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.HoldIds;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Which lock to take, and on what terms. Immutable: each {@code with} method returns a changed copy. */
 public final class LockRequest {
+    private static final Duration DEFAULT_TIMEOUT = Defaults.duration(Defaults.TIMEOUT);
+    private static final Duration DEFAULT_LEASE = Defaults.duration(Defaults.LEASE);
     private static final Duration CLASSIC_PAUSE = Duration.ofSeconds(1);
 
     private final String name;
@@ -131,7 +135,7 @@ public final class LockRequest {
         return new Demand(
                 new ClaimSpec(
                         name,
-                        ClaimSpec.id(id, !terms.releaseOnClose),
+                        HoldIds.of(id, !terms.releaseOnClose),
                         terms.lease.toNanos(),
                         settle(protocol).toNanos(),
                         retryDelay.toNanos(),
@@ -162,8 +166,8 @@ public final class LockRequest {
 
     /** Changed only before the request that holds it is made. */
     private static final class Terms {
-        Duration timeout = Duration.ofSeconds(30);
-        Duration lease = Duration.ofMinutes(5);
+        Duration timeout = DEFAULT_TIMEOUT;
+        Duration lease = DEFAULT_LEASE;
 
         @Nullable
         Duration settle;

@@ -37,7 +37,30 @@ class ArchitectureTest {
                 .resideInAnyPackage(ADAPTERS)
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage(API + ".engine..", API + ".store.*", "java.sql..")
+                .resideInAnyPackage(API + ".engine..", API + ".store..", "java.sql..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void camelsHelpersDoNotReachBackIntoTheComponent() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(API + ".camel.hold", API + ".camel.waiting", API + ".camel.monitoring")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(API + ".camel", API + ".camel.cluster")
+                .check(CLASSES);
+        slices().matching(API + ".camel.(*)").should().beFreeOfCycles().check(CLASSES);
+    }
+
+    @Test
+    void whatAllLayersShareKnowsNoneOfThem() {
+        noClasses()
+                .that()
+                .resideInAPackage(API + ".internal")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage(API, API + ".engine..", API + ".store..")
                 .check(CLASSES);
     }
 

@@ -4,7 +4,13 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.camel.hold.LockSource;
+import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.camel.monitoring.Monitoring;
+import io.github.clickhouselock.camel.waiting.SegmentThreads;
+import io.github.clickhouselock.internal.Defaults;
 import java.util.Map;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import javax.sql.DataSource;
 import org.apache.camel.CamelContext;
@@ -22,6 +28,10 @@ public class ClickHouseLockComponent extends DefaultComponent {
     public static final String SCHEME = "clickhouse-lock";
 
     static final String DURATION = "java.time.Duration";
+
+    static final String SYNCHRONOUS = "When true, an exchange waits for the lock and runs on its own thread, so that"
+            + " its consumer keeps its order and its limit. When false, it waits without a thread. By default true for"
+            + " an exchange of a batch consumer, such as file, and otherwise false.";
 
     private static final Logger LOG = LoggerFactory.getLogger(ClickHouseLockComponent.class);
 
@@ -43,32 +53,32 @@ public class ClickHouseLockComponent extends DefaultComponent {
     @Metadata(description = "The database of the lock table. By default the URL's.")
     private @Nullable String database;
 
-    @Metadata(defaultValue = "camel_lock", description = "The lock table.")
-    private String table = "camel_lock";
+    @Metadata(defaultValue = Defaults.TABLE, description = "The lock table.")
+    private String table = Defaults.TABLE;
 
     @Metadata(
-            defaultValue = "queue",
+            defaultValue = Defaults.PROTOCOL,
             enums = "queue,classic,keeper",
             description = "How the lock is kept in the table.")
-    private String protocol = "queue";
+    private String protocol = Defaults.PROTOCOL;
 
     @Metadata(defaultValue = "true", description = "Creates a missing table. When false, the error carries the DDL.")
     private boolean createTable = true;
 
     @Metadata(
-            defaultValue = "10s",
+            defaultValue = Defaults.REQUEST_TIMEOUT,
             javaType = DURATION,
             description = "Longest wait for one statement, and the bound on a timeout=0 try.")
-    private String requestTimeout = "10s";
+    private String requestTimeout = Defaults.REQUEST_TIMEOUT;
 
     @Metadata(description = "How operators see this node. By default its process id and host name.")
     private @Nullable String owner;
 
-    @Metadata(defaultValue = "30s", javaType = DURATION, description = "The endpoints' default timeout.")
-    private String timeout = "30s";
+    @Metadata(defaultValue = Defaults.TIMEOUT, javaType = DURATION, description = "The endpoints' default timeout.")
+    private String timeout = Defaults.TIMEOUT;
 
-    @Metadata(defaultValue = "5m", javaType = DURATION, description = "The endpoints' default lease.")
-    private String lease = "5m";
+    @Metadata(defaultValue = Defaults.LEASE, javaType = DURATION, description = "The endpoints' default lease.")
+    private String lease = Defaults.LEASE;
 
     @Metadata(label = "advanced", javaType = DURATION, description = "The endpoints' default settle.")
     private @Nullable String settle;
@@ -76,7 +86,18 @@ public class ClickHouseLockComponent extends DefaultComponent {
     @Metadata(label = "advanced", javaType = DURATION, description = "The endpoints' default retryDelay.")
     private @Nullable String retryDelay;
 
+    @Metadata(description = SYNCHRONOUS)
+    private @Nullable Boolean synchronous;
+
+    @Metadata(
+            label = "advanced",
+            description =
+                    "Where segments go on after waiting without a thread. By default a pool of Camel's that grows as needed.")
+    private @Nullable ExecutorService executorService;
+
+    final LockSource source = new Source();
     private final Object clientGuard = new Object();
+    private volatile @Nullable SegmentThreads threads;
     private volatile @Nullable LockClient client;
     private volatile boolean checked;
     private @Nullable Monitoring monitoring;
@@ -93,6 +114,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         endpoint.setTimeout(timeout);
         endpoint.setLease(lease);
         endpoint.setSettle(settle);
+        endpoint.setSynchronous(synchronous);
         endpoint.setRetryDelay(retryDelay);
         setProperties(endpoint, parameters);
         return endpoint;
@@ -134,6 +156,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 .createTable(createTable)
                 .requestTimeout(OptionValues.duration("requestTimeout", requestTimeout))
                 .owner(owner)
+                .executor(task -> source.threads().execute(task))
                 .build();
     }
 
@@ -141,27 +164,16 @@ public class ClickHouseLockComponent extends DefaultComponent {
         return OptionValues.choice("protocol", protocol, Protocol.class);
     }
 
-    /** Fails a starting route on a mistake in the set-up, but not on an outage. */
-    void checkOnce() {
-        if (checked) {
-            return;
-        }
-        try {
-            client().check();
-        } catch (LockStoreException e) {
-            if (!e.isRetryable()) {
-                throw e;
-            }
-            LOG.warn("Starting without the lock table; locks will work once it answers: {}", e.getMessage());
-        }
-        checked = true;
-    }
-
     @Override
     protected void doStart() throws Exception {
         super.doStart();
         checked = false;
-        monitoring = new Monitoring(this);
+        threads = new SegmentThreads(getCamelContext(), executorService);
+        monitoring = new Monitoring(
+                getCamelContext(),
+                new ManagedLocks(table, this::client),
+                this::client,
+                Map.of("table", table, "protocol", protocol));
     }
 
     @Override
@@ -178,7 +190,27 @@ public class ClickHouseLockComponent extends DefaultComponent {
         if (closing != null) {
             closing.close();
         }
+        if (threads != null) {
+            threads.stop();
+            threads = null;
+        }
         super.doStop();
+    }
+
+    public @Nullable Boolean getSynchronous() {
+        return synchronous;
+    }
+
+    public void setSynchronous(@Nullable Boolean synchronous) {
+        this.synchronous = synchronous;
+    }
+
+    public @Nullable ExecutorService getExecutorService() {
+        return executorService;
+    }
+
+    public void setExecutorService(@Nullable ExecutorService executorService) {
+        this.executorService = executorService;
     }
 
     public @Nullable String getServerUrl() {
@@ -291,5 +323,37 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     public void setRetryDelay(@Nullable String retryDelay) {
         this.retryDelay = retryDelay;
+    }
+
+    private final class Source implements LockSource {
+        @Override
+        public LockClient client() {
+            return ClickHouseLockComponent.this.client();
+        }
+
+        @Override
+        public SegmentThreads threads() {
+            SegmentThreads current = threads;
+            if (current == null) {
+                throw new RejectedExecutionException("The clickhouse-lock component is stopped");
+            }
+            return current;
+        }
+
+        @Override
+        public void checkOnce() {
+            if (checked) {
+                return;
+            }
+            try {
+                client().check();
+            } catch (LockStoreException e) {
+                if (!e.isRetryable()) {
+                    throw e;
+                }
+                LOG.warn("Starting without the lock table; locks will work once it answers: {}", e.getMessage());
+            }
+            checked = true;
+        }
     }
 }

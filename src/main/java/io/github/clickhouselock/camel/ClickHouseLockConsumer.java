@@ -1,6 +1,7 @@
 package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.LockInfo;
+import io.github.clickhouselock.camel.hold.LockSource;
 import java.util.List;
 import org.apache.camel.Exchange;
 import org.apache.camel.Processor;
@@ -8,19 +9,19 @@ import org.apache.camel.support.ScheduledPollConsumer;
 
 /** Emits one exchange for each stale lock that it reaps. */
 final class ClickHouseLockConsumer extends ScheduledPollConsumer {
-    private final ClickHouseLockComponent component;
+    private final LockSource source;
     private final String name;
 
-    ClickHouseLockConsumer(ClickHouseLockEndpoint endpoint, Processor processor, LockTerms terms) {
+    ClickHouseLockConsumer(ClickHouseLockEndpoint endpoint, Processor processor, EndpointOptions options) {
         super(endpoint, processor);
-        terms.requireNoProducerOptions("The clickhouse-lock consumer", false);
-        component = endpoint.getComponent();
+        options.requireNoProducerOptions("The clickhouse-lock consumer", false);
+        source = options.terms.source();
         name = endpoint.getName();
     }
 
     @Override
     protected void doStart() throws Exception {
-        component.checkOnce();
+        source.checkOnce();
         super.doStart();
         // Otherwise its health is DOWN until the first poll, which may be a long way off.
         forceConsumerAsReady();
@@ -28,7 +29,7 @@ final class ClickHouseLockConsumer extends ScheduledPollConsumer {
 
     @Override
     protected int poll() {
-        List<LockInfo> reaped = component.client().cleanup(name);
+        List<LockInfo> reaped = source.client().cleanup(name);
         reaped.forEach(this::emit);
         return reaped.size();
     }

@@ -2,9 +2,13 @@ package io.github.clickhouselock.camel;
 
 import static io.github.clickhouselock.camel.ClickHouseLockComponent.DURATION;
 
+import io.github.clickhouselock.internal.Defaults;
+import org.apache.camel.CamelContext;
 import org.apache.camel.Category;
+import org.apache.camel.Endpoint;
 import org.apache.camel.Processor;
 import org.apache.camel.Producer;
+import org.apache.camel.spi.InterceptSendToEndpoint;
 import org.apache.camel.spi.Metadata;
 import org.apache.camel.spi.UriEndpoint;
 import org.apache.camel.spi.UriParam;
@@ -39,17 +43,17 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     @UriParam(
             label = "producer",
-            defaultValue = "30s",
+            defaultValue = Defaults.TIMEOUT,
             javaType = DURATION,
             description = "Elapsed time allowed for acquiring. 0 tries once.")
-    private String timeout = "30s";
+    private String timeout = Defaults.TIMEOUT;
 
     @UriParam(
             label = "producer",
-            defaultValue = "5m",
+            defaultValue = Defaults.LEASE,
             javaType = DURATION,
             description = "A lock not renewed for this long is stale. It is renewed automatically while held.")
-    private String lease = "5m";
+    private String lease = Defaults.LEASE;
 
     @UriParam(
             label = "producer,advanced",
@@ -110,12 +114,27 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
             description = "At most this many holders across the cluster. Not for classic.")
     private int permits = 1;
 
+    @UriParam(label = "producer", description = ClickHouseLockComponent.SYNCHRONOUS)
+    private @Nullable Boolean synchronous;
+
     private final ClickHouseLockComponent component;
 
     ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
         super(uri, component);
         this.component = component;
         this.name = name;
+    }
+
+    /** Finds the lock that a policy's or repository's URI names, also when {@code mockEndpoints()} has wrapped it. */
+    static ClickHouseLockEndpoint resolve(CamelContext context, @Nullable String uri, String user) {
+        Endpoint found = uri == null ? null : context.getEndpoint(uri);
+        while (found instanceof InterceptSendToEndpoint wrapper) {
+            found = wrapper.getOriginalEndpoint();
+        }
+        if (found instanceof ClickHouseLockEndpoint endpoint) {
+            return endpoint;
+        }
+        throw new IllegalArgumentException("The uri of a " + user + " must name a lock, such as clickhouse-lock:sales");
     }
 
     @Override
@@ -125,14 +144,22 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     @Override
     public Producer createProducer() {
-        return new ClickHouseLockProducer(this, new LockTerms(this));
+        return new ClickHouseLockProducer(this, new EndpointOptions(this));
     }
 
     @Override
     public org.apache.camel.Consumer createConsumer(Processor processor) throws Exception {
-        ClickHouseLockConsumer consumer = new ClickHouseLockConsumer(this, processor, new LockTerms(this));
+        ClickHouseLockConsumer consumer = new ClickHouseLockConsumer(this, processor, new EndpointOptions(this));
         configureConsumer(consumer);
         return consumer;
+    }
+
+    public @Nullable Boolean getSynchronous() {
+        return synchronous;
+    }
+
+    public void setSynchronous(@Nullable Boolean synchronous) {
+        this.synchronous = synchronous;
     }
 
     public String getName() {

@@ -1,34 +1,33 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockInfo;
-import java.util.List;
+import io.github.clickhouselock.camel.hold.HoldHeaders;
 import org.apache.camel.Message;
 import org.apache.camel.spi.Metadata;
 
 /** The headers that the component sets. They are output only: it never reads them to decide who holds what. */
 public final class ClickHouseLockHeaders {
     @Metadata(label = "producer", javaType = "Boolean", description = "Whether the lock was acquired.")
-    public static final String ACQUIRED = "CamelClickHouseLockAcquired";
+    public static final String ACQUIRED = HoldHeaders.ACQUIRED;
 
     @Metadata(javaType = "String", description = "The lock's full name, with its key.")
-    public static final String NAME = "CamelClickHouseLockName";
+    public static final String NAME = HoldHeaders.NAME;
 
     @Metadata(javaType = "String", description = "Names this hold in the lockId option.")
-    public static final String ID = "CamelClickHouseLockId";
+    public static final String ID = HoldHeaders.ID;
 
     @Metadata(javaType = "Long", description = "The fencing token. Absent under the classic protocol.")
-    public static final String TOKEN = "CamelClickHouseLockToken";
+    public static final String TOKEN = HoldHeaders.TOKEN;
 
     @Metadata(javaType = "Boolean", description = "Whether the previous holder's work may be half done.")
-    public static final String ABANDONED = "CamelClickHouseLockAbandoned";
+    public static final String ABANDONED = HoldHeaders.ABANDONED;
 
     @Metadata(
             label = "producer",
             javaType = "CharSequence",
             description =
                     "An SQL condition that fails a statement once the lease is gone. Absent under the classic protocol.")
-    public static final String GUARD = "CamelClickHouseLockGuard";
+    public static final String GUARD = HoldHeaders.GUARD;
 
     @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")
     public static final String OWNER = "CamelClickHouseLockOwner";
@@ -37,26 +36,6 @@ public final class ClickHouseLockHeaders {
     public static final String SINCE = "CamelClickHouseLockSince";
 
     private ClickHouseLockHeaders() {}
-
-    static void acquired(Message message, Lease lease) {
-        clear(message, lease.name(), true);
-        message.setHeader(ID, lease.id());
-        message.setHeader(ABANDONED, lease.abandoned());
-        lease.token().ifPresent(token -> {
-            message.setHeader(TOKEN, token);
-            message.setHeader(GUARD, new GuardText(lease));
-        });
-    }
-
-    static void notAcquired(Message message, String name) {
-        clear(message, name, false);
-    }
-
-    private static void clear(Message message, String name, boolean acquired) {
-        List.of(ID, TOKEN, GUARD, ABANDONED).forEach(message::removeHeader);
-        message.setHeader(ACQUIRED, acquired);
-        message.setHeader(NAME, name);
-    }
 
     static void reaped(Message message, LockInfo stale) {
         message.setHeader(NAME, stale.name());

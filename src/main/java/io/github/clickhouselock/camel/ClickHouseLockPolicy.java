@@ -1,5 +1,8 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.camel.hold.LockedSegment;
+import io.github.clickhouselock.camel.hold.RouteHooks;
 import java.util.Collections;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -7,6 +10,9 @@ import org.apache.camel.CamelContext;
 import org.apache.camel.NamedNode;
 import org.apache.camel.Processor;
 import org.apache.camel.Route;
+import org.apache.camel.model.OnExceptionDefinition;
+import org.apache.camel.model.ProcessorDefinitionHelper;
+import org.apache.camel.model.RouteDefinition;
 import org.apache.camel.spi.Policy;
 import org.jspecify.annotations.Nullable;
 
@@ -44,19 +50,33 @@ public class ClickHouseLockPolicy implements Policy {
     @Override
     public void beforeWrap(Route route, NamedNode definition) {
         RouteHooks.install(route.getCamelContext());
-        rerunsAfterLoss.put(route, Redelivery.isWantedAfterLoss(definition));
+        rerunsAfterLoss.put(route, asksForRerunAfterLoss(ProcessorDefinitionHelper.getRoute(definition)));
+    }
+
+    /** Whether the route has an {@code onException} that names the loss and asks for redelivery. */
+    private static boolean asksForRerunAfterLoss(@Nullable RouteDefinition route) {
+        return route != null
+                && route.getOutputs().stream()
+                        .anyMatch(output -> output instanceof OnExceptionDefinition clause
+                                && clause.getExceptions().contains(LockLostException.class.getName())
+                                && asksForRedelivery(clause));
+    }
+
+    private static boolean asksForRedelivery(OnExceptionDefinition clause) {
+        return clause.getRedeliveryPolicyRef() != null
+                || clause.getRetryWhile() != null
+                || clause.getRetryWhilePolicy() != null
+                || (clause.getRedeliveryPolicyType() != null
+                        && clause.getRedeliveryPolicyType().getMaximumRedeliveries() != null);
     }
 
     @Override
     public Processor wrap(Route route, Processor segment) {
         CamelContext context = route.getCamelContext();
-        if (uri == null || !(context.getEndpoint(uri) instanceof ClickHouseLockEndpoint endpoint)) {
-            throw new IllegalArgumentException(
-                    "The uri of a ClickHouseLockPolicy must name a lock, such as clickhouse-lock:sales");
-        }
-        LockTerms terms = new LockTerms(endpoint);
-        terms.requireNoProducerOptions("A ClickHouseLockPolicy", true);
+        EndpointOptions options =
+                new EndpointOptions(ClickHouseLockEndpoint.resolve(context, uri, "ClickHouseLockPolicy"));
+        options.requireNoProducerOptions("A ClickHouseLockPolicy", true);
         return new LockedSegment(
-                segment, terms, RouteHooks.install(context), rerunsAfterLoss.getOrDefault(route, false));
+                segment, options.terms, RouteHooks.install(context), rerunsAfterLoss.getOrDefault(route, false));
     }
 }

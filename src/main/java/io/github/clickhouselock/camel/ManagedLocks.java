@@ -1,8 +1,10 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.util.List;
+import java.util.function.Supplier;
 import org.apache.camel.api.management.ManagedAttribute;
 import org.apache.camel.api.management.ManagedOperation;
 import org.apache.camel.api.management.ManagedResource;
@@ -11,25 +13,27 @@ import org.apache.camel.support.service.ServiceSupport;
 /** Internal. One component's locks in JMX. */
 @ManagedResource(description = "The locks in one ClickHouse table")
 public final class ManagedLocks extends ServiceSupport {
-    private final ClickHouseLockComponent component;
+    private final String table;
+    private final Supplier<LockClient> client;
 
-    ManagedLocks(ClickHouseLockComponent component) {
-        this.component = component;
+    ManagedLocks(String table, Supplier<LockClient> client) {
+        this.table = table;
+        this.client = client;
     }
 
     @ManagedAttribute(description = "The lock table")
     public String getTable() {
-        return component.getTable();
+        return table;
     }
 
     @ManagedOperation(description = "Holders and waiters of a name and its keys, or of all locks for *")
     public String[] list(String name) {
-        return lines(component.client().list(name));
+        return lines(client.get().list(name));
     }
 
     @ManagedOperation(description = "Breaks the lock with this full name, and returns its holders")
     public String[] forceRelease(String name) {
-        return lines(component.client().forceRelease(name));
+        return lines(client.get().forceRelease(name));
     }
 
     static String[] lines(List<LockInfo> claims) {

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.time.format.DateTimeParseException;
 import java.util.ArrayList;

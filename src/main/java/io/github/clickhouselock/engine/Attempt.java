@@ -2,12 +2,12 @@ package io.github.clickhouselock.engine;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
 import java.util.List;
 import java.util.Optional;
@@ -37,6 +37,7 @@ final class Attempt {
     private int failures;
     private boolean logged;
     private boolean stopped;
+    private boolean obstructed;
 
     Attempt(LockEngine engine, Line line, Waiter waiter) {
         this.line = line;
@@ -57,6 +58,9 @@ final class Attempt {
         if (stopped) {
             return;
         }
+        obstructed = verdict instanceof Verdict.Busy
+                || (verdict == null
+                        && (failures + 1 >= FAILURES_PER_TRY || loop.nanoTime() - roundStartedAt > Line.GRACE));
         if (verdict instanceof Verdict.Granted grant) {
             line.granted(waiter, claim, grant);
         } else if (verdict instanceof Verdict.Refused refused) {
@@ -94,7 +98,13 @@ final class Attempt {
         } else {
             nextRound = loop.schedule(pause, this::start);
             line.answerImpatient();
+            line.dismissThoseWhoGiveWay();
         }
+    }
+
+    /** Whether its last round found another client in the way, or the store out of order. */
+    boolean isObstructed() {
+        return obstructed;
     }
 
     boolean inFlight() {

@@ -1,12 +1,12 @@
 package io.github.clickhouselock.engine;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;

@@ -2,9 +2,9 @@ package io.github.clickhouselock.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.Text;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

@@ -166,6 +166,20 @@ final class Line {
         return List.copyOf(tenures);
     }
 
+    void dismissThoseWhoGiveWay() {
+        // The queued go first, or each would start an attempt of its own.
+        dismissIfObstructed(Stream.concat(queued.stream(), attempting.stream())
+                .filter(waiter -> waiter.givesWay)
+                .toList());
+    }
+
+    void dismissIfObstructed(List<Waiter> waiters) {
+        if (attempting.stream()
+                .anyMatch(waiter -> requireNonNull(waiter.attempt).isObstructed())) {
+            waiters.forEach(waiter -> dismiss(waiter, new Outcome.Cancelled()));
+        }
+    }
+
     void cancelWaiters() {
         List<Waiter> all = Stream.concat(queued.stream(), attempting.stream()).toList();
         queued.clear();

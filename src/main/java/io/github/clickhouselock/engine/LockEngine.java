@@ -2,13 +2,14 @@ package io.github.clickhouselock.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.internal.HoldIds;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Entry;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.Text;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -59,6 +60,13 @@ public final class LockEngine {
                 line(waiter.demand.spec().name()).ifPresent(line -> line.dismiss(waiter, new Outcome.Cancelled())));
     }
 
+    void giveWay(Waiter waiter) {
+        loop.execute(() -> {
+            waiter.givesWay = true;
+            line(waiter.demand.spec().name()).ifPresent(line -> line.dismissIfObstructed(List.of(waiter)));
+        });
+    }
+
     /** Runs a store operation that involves no local hold. */
     public <T> CompletableFuture<T> ask(Function<LockStore, CompletableFuture<T>> operation) {
         return CompletableFuture.supplyAsync(() -> operation.apply(store), loop).thenCompose(Function.identity());
@@ -92,7 +100,7 @@ public final class LockEngine {
     }
 
     private CompletableFuture<Optional<LockStore.Adopted>> adopt(String name, String id) {
-        return ClaimSpec.namesDetachable(id) ? store.adopt(name, id) : completedFuture(Optional.empty());
+        return HoldIds.isDetachable(id) ? store.adopt(name, id) : completedFuture(Optional.empty());
     }
 
     private CompletableFuture<Boolean> renewInTime(LockStore.Adopted adopted) {

@@ -2,6 +2,7 @@ package io.github.clickhouselock.engine;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
@@ -10,7 +11,6 @@ import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;

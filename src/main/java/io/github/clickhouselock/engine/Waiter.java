@@ -13,6 +13,7 @@ public final class Waiter {
     Attempt attempt;
 
     boolean overdue;
+    boolean givesWay;
 
     private final LockEngine engine;
     private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
@@ -29,6 +30,13 @@ public final class Waiter {
     /** Withdraws the request. It may have been granted already, so the caller must still look at the outcome. */
     public void cancel() {
         engine.cancel(this);
+    }
+
+    /** Withdraws the request as soon as it waits for more than this client's own holders. */
+    public void giveWay() {
+        if (!demand.spec().tryOnce()) {
+            engine.giveWay(this);
+        }
     }
 
     void finish(Outcome result) {

@@ -1,6 +1,8 @@
 package io.github.clickhouselock.spring;
 
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
+import io.github.clickhouselock.internal.Defaults;
+import java.util.concurrent.ExecutorService;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
@@ -25,6 +27,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param lease The endpoints' default lease.
  * @param settle The endpoints' default settle.
  * @param retryDelay The endpoints' default retryDelay.
+ * @param synchronous The endpoints' default for waiting and running on the exchange's own thread.
+ * @param executorService The name of an ExecutorService bean on which segments go on after waiting without a thread.
  * @param bridgeErrorHandler Whether a consumer's errors go to the route's error handler.
  * @param lazyStartProducer Whether producers start on their first message.
  * @param autowiredEnabled Camel's switch for autowiring. No option of this component is autowired.
@@ -37,15 +41,17 @@ record ComponentProperties(
         @Nullable String password,
         @Nullable String dataSource,
         @Nullable String database,
-        @DefaultValue("camel_lock") String table,
-        @DefaultValue("queue") String protocol,
+        @DefaultValue(Defaults.TABLE) String table,
+        @DefaultValue(Defaults.PROTOCOL) String protocol,
         @DefaultValue("true") boolean createTable,
-        @DefaultValue("10s") String requestTimeout,
+        @DefaultValue(Defaults.REQUEST_TIMEOUT) String requestTimeout,
         @Nullable String owner,
-        @DefaultValue("30s") String timeout,
-        @DefaultValue("5m") String lease,
+        @DefaultValue(Defaults.TIMEOUT) String timeout,
+        @DefaultValue(Defaults.LEASE) String lease,
         @Nullable String settle,
         @Nullable String retryDelay,
+        @Nullable Boolean synchronous,
+        @Nullable String executorService,
         @DefaultValue("false") boolean bridgeErrorHandler,
         @DefaultValue("false") boolean lazyStartProducer,
         @DefaultValue("true") boolean autowiredEnabled) {
@@ -69,18 +75,23 @@ record ComponentProperties(
         component.setBridgeErrorHandler(bridgeErrorHandler);
         component.setLazyStartProducer(lazyStartProducer);
         component.setAutowiredEnabled(autowiredEnabled);
-        if (dataSource != null && !dataSource.isBlank()) {
-            component.setDataSource(namedDataSource(beans, dataSource.replaceFirst("^#(bean:)?", "")));
-        }
+        component.setSynchronous(synchronous);
+        component.setDataSource(namedBean(beans, "data-source", dataSource, DataSource.class));
+        component.setExecutorService(namedBean(beans, "executor-service", executorService, ExecutorService.class));
         return component;
     }
 
-    private static DataSource namedDataSource(BeanFactory beans, String name) {
-        if (beans.containsBean(name) && beans.getBean(name) instanceof DataSource found) {
-            return found;
+    private static <T> @Nullable T namedBean(BeanFactory beans, String option, @Nullable String value, Class<T> type) {
+        if (value == null || value.isBlank()) {
+            return null;
+        }
+        String name = value.strip().replaceFirst("^#(bean:)?", "");
+        if (beans.containsBean(name) && beans.isTypeMatch(name, type)) {
+            return beans.getBean(name, type);
         }
         // The value is left out because a JDBC URL put here by mistake may hold a password.
-        throw new IllegalArgumentException(PREFIX + ".data-source must be the name of a DataSource bean");
+        throw new IllegalArgumentException(
+                PREFIX + "." + option + " must be the name of a bean of type " + type.getSimpleName());
     }
 
     // A record's own would show the password.

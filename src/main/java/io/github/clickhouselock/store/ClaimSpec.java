@@ -1,5 +1,7 @@
 package io.github.clickhouselock.store;
 
+import io.github.clickhouselock.internal.HoldIds;
+
 /**
  * What a contender asks for. Times are nanoseconds.
  *
@@ -9,21 +11,10 @@ package io.github.clickhouselock.store;
  */
 public record ClaimSpec(
         String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits) {
-    private static final String DETACHABLE = "d-";
-
-    /** The id shows whether the hold is detachable, which no protocol then has to store. */
-    public static String id(String unique, boolean detachable) {
-        return detachable ? DETACHABLE + unique : unique;
-    }
-
-    /** Only these may be adopted: any other claim may have been handed on to a holder that its id does not name. */
-    public static boolean namesDetachable(String id) {
-        return id.startsWith(DETACHABLE);
-    }
 
     /** Whether the hold may outlive this client's interest in it. */
     public boolean detachable() {
-        return namesDetachable(id);
+        return HoldIds.isDetachable(id);
     }
 
     /** For a hold that was found by its id, and is only renewed or ended. */

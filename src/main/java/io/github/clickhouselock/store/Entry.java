@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store;
 
+import io.github.clickhouselock.internal.Text;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;

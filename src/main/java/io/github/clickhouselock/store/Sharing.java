@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store;
 
+import io.github.clickhouselock.internal.Text;
 import java.util.Collection;
 import java.util.Optional;
 import java.util.function.ToIntFunction;

@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -43,7 +44,7 @@ class LifecycleTest extends RouteTest {
     }
 
     @Test
-    void shutdownCancelsWaitersLetsTheHolderFinishAndThenReleases() throws Exception {
+    void shutdownLetsTheHolderAndThoseBehindItFinishAndThenReleases() throws Exception {
         CompletableFuture<Void> inside = new CompletableFuture<>();
         CompletableFuture<Void> finish = new CompletableFuture<>();
         routes(r -> r.from("direct:in")
@@ -58,11 +59,12 @@ class LifecycleTest extends RouteTest {
         CompletableFuture<Exchange> waiter = sendAsync("direct:in");
         await().until(() -> RouteHooks.install(context).waits.size() == 1);
         CompletableFuture<Void> stopped = CompletableFuture.runAsync(context::stop);
-        assertThat(get(waiter).getException()).isInstanceOf(RejectedExecutionException.class);
+        await().until(context::isStopping);
         finish.complete(null);
+        assertThat(get(waiter).getException()).isNull();
         get(stopped);
         assertThat(get(holder).getException()).isNull();
-        assertThat(steps).containsExactly("last locked");
+        assertThat(steps).containsExactly("last locked", "last locked");
         assertThat(rival.list("*")).isEmpty();
     }
 

@@ -35,9 +35,11 @@ class PropertiesTest extends BootTest {
             assertThat(property).as(name).isNotNull();
             assertThat(property.path("type").asText()).as(name).isIn("java.lang.String", "java.lang.Boolean");
             assertThat(property.path("description").asText()).as(name).isNotBlank();
+            // Camel's schema says false for a Boolean that may be left unset.
+            boolean unset = option.path("javaType").asText().equals("java.lang.Boolean");
             assertThat(property.path("defaultValue").asText())
                     .as(name)
-                    .isEqualTo(option.path("defaultValue").asText());
+                    .isEqualTo(unset ? "" : option.path("defaultValue").asText());
         });
     }
 
@@ -54,6 +56,7 @@ class PropertiesTest extends BootTest {
         values.put("serverUrl", server.serverUrl(database));
         values.put("protocol", "classic");
         values.remove("dataSource");
+        values.remove("executorService");
 
         try (var app = boot(values.entrySet().stream()
                 .map(e -> OPTION + (kebabCase ? kebab(e.getKey()) : e.getKey()) + "=" + e.getValue())

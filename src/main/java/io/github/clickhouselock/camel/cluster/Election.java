@@ -5,7 +5,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.jdbc;
 
 import com.clickhouse.client.api.ServerException;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;

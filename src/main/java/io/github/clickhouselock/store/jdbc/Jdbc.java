@@ -3,9 +3,9 @@ package io.github.clickhouselock.store.jdbc;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -2,8 +2,8 @@ package io.github.clickhouselock.store.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;

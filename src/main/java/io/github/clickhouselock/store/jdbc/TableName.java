@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 
 /** A table in a known database. */
 public record TableName(String database, String table) {

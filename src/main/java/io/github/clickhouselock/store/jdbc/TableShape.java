@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.jdbc;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;

@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.keeper;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
@@ -11,7 +12,6 @@ import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.Verdict;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.TableName;

@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.queue;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Entry;
@@ -11,7 +12,6 @@ import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Text;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.Optional;

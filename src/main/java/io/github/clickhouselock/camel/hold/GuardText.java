@@ -1,4 +1,4 @@
-package io.github.clickhouselock.camel;
+package io.github.clickhouselock.camel.hold;
 
 import io.github.clickhouselock.Lease;
 import org.jspecify.annotations.Nullable;

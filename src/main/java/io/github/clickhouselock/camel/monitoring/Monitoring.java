@@ -1,35 +1,42 @@
-package io.github.clickhouselock.camel;
+package io.github.clickhouselock.camel.monitoring;
 
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockListener;
 import io.github.clickhouselock.micrometer.LockMeters;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.camel.CamelContext;
+import org.apache.camel.Service;
 import org.apache.camel.health.HealthCheckRegistry;
 
 /** Shows one component to whichever of health checks, JMX and Micrometer the application has. */
-final class Monitoring {
+public final class Monitoring {
+    private static final String CHECK_ID = "clickhouse-lock";
+
     private final CamelContext context;
-    private final ManagedLocks managed;
+    private final Service managed;
     private final LockHealthCheck health;
 
-    Monitoring(ClickHouseLockComponent component) throws Exception {
-        context = component.getCamelContext();
-        managed = new ManagedLocks(component);
+    public Monitoring(CamelContext context, Service managed, Supplier<LockClient> client, Map<String, Object> details)
+            throws Exception {
+        this.context = context;
+        this.managed = managed;
         context.addService(managed);
         HealthCheckRegistry checks = HealthCheckRegistry.get(context);
-        String id = ClickHouseLockComponent.SCHEME;
+        String id = CHECK_ID;
         for (int n = 2; checks != null && checks.getCheck(id).isPresent(); n++) {
-            id = ClickHouseLockComponent.SCHEME + "-" + n;
+            id = CHECK_ID + "-" + n;
         }
-        health = new LockHealthCheck(id, component);
+        health = new LockHealthCheck(id, client, details);
         if (checks != null) {
             checks.register(health);
         }
     }
 
-    void remove() throws Exception {
+    public void remove() throws Exception {
         HealthCheckRegistry checks = HealthCheckRegistry.get(context);
         if (checks != null) {
             checks.unregister(health);
@@ -38,7 +45,7 @@ final class Monitoring {
     }
 
     /** The {@link LockListener} beans, and meters unless one of those provides them. */
-    static List<LockListener> listeners(CamelContext context) {
+    public static List<LockListener> listeners(CamelContext context) {
         List<LockListener> listeners = new ArrayList<>(context.getRegistry().findByType(LockListener.class));
         if (hasMicrometer()) {
             Meters.addTo(listeners, context);

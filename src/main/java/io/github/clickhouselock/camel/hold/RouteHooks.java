@@ -1,5 +1,6 @@
-package io.github.clickhouselock.camel;
+package io.github.clickhouselock.camel.hold;
 
+import io.github.clickhouselock.camel.waiting.RouteWaits;
 import org.apache.camel.CamelContext;
 import org.apache.camel.ExtendedCamelContext;
 import org.apache.camel.NamedNode;
@@ -7,14 +8,14 @@ import org.apache.camel.Processor;
 import org.apache.camel.spi.InterceptStrategy;
 import org.jspecify.annotations.Nullable;
 
-/** What the lock adds to a Camel context, once: the step guard and the stop signal. */
-final class RouteHooks implements InterceptStrategy {
+/** What the lock adds to a Camel context, once: the step guard, and the watch for stopping routes. */
+public final class RouteHooks implements InterceptStrategy {
     final RouteHolds holds = new RouteHolds();
-    final RouteWaits waits = new RouteWaits();
+    public final RouteWaits waits = new RouteWaits();
 
     private RouteHooks() {}
 
-    static synchronized RouteHooks install(CamelContext context) {
+    public static synchronized RouteHooks install(CamelContext context) {
         ExtendedCamelContext extension = context.getCamelContextExtension();
         RouteHooks hooks = extension.getInterceptStrategies().stream()
                 .filter(RouteHooks.class::isInstance)
@@ -34,6 +35,6 @@ final class RouteHooks implements InterceptStrategy {
     @Override
     public Processor wrapProcessorInInterceptors(
             CamelContext context, NamedNode definition, Processor target, @Nullable Processor nextTarget) {
-        return new StepGuard(target, holds);
+        return new StepGuard(target, Step.of(context, definition), holds);
     }
 }

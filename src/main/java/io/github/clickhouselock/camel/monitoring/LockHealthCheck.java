@@ -1,31 +1,34 @@
-package io.github.clickhouselock.camel;
+package io.github.clickhouselock.camel.monitoring;
 
+import io.github.clickhouselock.LockClient;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.apache.camel.health.HealthCheck;
 import org.apache.camel.health.HealthCheckResultBuilder;
 
 /** Up while ClickHouse answers, the table is right, and renewals are on time. */
 final class LockHealthCheck implements HealthCheck {
     private final String id;
-    private final ClickHouseLockComponent component;
+    private final Supplier<LockClient> client;
+    private final Map<String, Object> details;
     private volatile boolean enabled = true;
 
-    LockHealthCheck(String id, ClickHouseLockComponent component) {
+    LockHealthCheck(String id, Supplier<LockClient> client, Map<String, Object> details) {
         this.id = id;
-        this.component = component;
+        this.client = client;
+        this.details = details;
     }
 
     @Override
     public Result call(Map<String, Object> options) {
         HealthCheckResultBuilder result = HealthCheckResultBuilder.on(this)
                 .detail(CHECK_KIND, Kind.READINESS)
-                .detail("table", component.getTable())
-                .detail("protocol", component.getProtocol());
+                .details(details);
         if (!enabled) {
             return result.detail(CHECK_ENABLED, false).unknown().build();
         }
         try {
-            component.client().check();
+            client.get().check();
             return result.up().build();
         } catch (RuntimeException e) {
             return result.down().message(e.getMessage()).error(e).build();

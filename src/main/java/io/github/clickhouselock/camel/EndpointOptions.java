@@ -2,10 +2,9 @@ package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
-import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.camel.hold.LockTerms;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
-import java.util.Optional;
 import java.util.function.BiFunction;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
@@ -13,7 +12,7 @@ import org.apache.camel.Expression;
 import org.jspecify.annotations.Nullable;
 
 /** An endpoint's options, parsed and checked once, when its route starts. */
-final class LockTerms {
+final class EndpointOptions {
     enum Operation {
         ACQUIRE,
         RELEASE,
@@ -29,23 +28,21 @@ final class LockTerms {
         SKIP
     }
 
-    final ClickHouseLockComponent component;
     final Operation operation;
-    final OnBusy onBusy;
-    final int permits;
+    final LockTerms terms;
 
     private final ClickHouseLockEndpoint endpoint;
     private final LockRequest request;
     private final @Nullable Expression key;
     private final @Nullable Expression lockId;
 
-    LockTerms(ClickHouseLockEndpoint endpoint) {
+    EndpointOptions(ClickHouseLockEndpoint endpoint) {
         this.endpoint = endpoint;
-        component = endpoint.getComponent();
+        ClickHouseLockComponent component = endpoint.getComponent();
         operation = OptionValues.choice("operation", endpoint.getOperation(), Operation.class);
-        onBusy = OptionValues.choice("onBusy", endpoint.getOnBusy(), OnBusy.class);
+        OnBusy onBusy = OptionValues.choice("onBusy", endpoint.getOnBusy(), OnBusy.class);
         LockMode mode = OptionValues.choice("mode", endpoint.getMode(), LockMode.class);
-        permits = mode == LockMode.SHARED ? Sharing.SHARED : endpoint.getPermits();
+
         request = parseRequest(endpoint).withMode(mode).withPermits(endpoint.getPermits());
         request.validate(component.protocol());
         key = simple("key", endpoint.getKey());
@@ -53,6 +50,14 @@ final class LockTerms {
         if (lockId != null && operation != Operation.RELEASE && operation != Operation.RENEW) {
             throw new IllegalArgumentException("lockId applies to operation=release and operation=renew; remove it");
         }
+        terms = new LockTerms(
+                component.source,
+                this::requestFor,
+                mode,
+                endpoint.getPermits(),
+                onBusy == OnBusy.SKIP,
+                !endpoint.isReleaseOnCompletion(),
+                endpoint.getSynchronous());
     }
 
     private static LockRequest parseRequest(ClickHouseLockEndpoint endpoint) {
@@ -90,8 +95,9 @@ final class LockTerms {
         return key == null ? request : request.withKey(evaluate("key", key, endpoint.getKey(), exchange));
     }
 
-    Optional<String> lockIdFor(Exchange exchange) {
-        return Optional.ofNullable(lockId).map(id -> evaluate("lockId", id, endpoint.getLockId(), exchange));
+    @Nullable
+    String lockIdFor(Exchange exchange) {
+        return lockId == null ? null : evaluate("lockId", lockId, endpoint.getLockId(), exchange);
     }
 
     private String evaluate(String option, Expression expression, @Nullable String source, Exchange exchange) {
@@ -103,12 +109,8 @@ final class LockTerms {
         return value;
     }
 
-    boolean outlivesExchange() {
-        return !endpoint.isReleaseOnCompletion();
-    }
-
     void requireNoProducerOptions(String user, boolean keyAllowed) {
-        if (operation != Operation.ACQUIRE || outlivesExchange() || (key != null && !keyAllowed)) {
+        if (operation != Operation.ACQUIRE || terms.outlivesExchange() || (key != null && !keyAllowed)) {
             throw new IllegalArgumentException(user + " takes no operation" + (keyAllowed ? "" : ", key")
                     + " or releaseOnCompletion option; remove it, or use the producer");
         }

@@ -1,4 +1,4 @@
-package io.github.clickhouselock.store;
+package io.github.clickhouselock.internal;
 
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;

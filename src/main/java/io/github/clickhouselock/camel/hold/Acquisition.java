@@ -1,0 +1,190 @@
+package io.github.clickhouselock.camel.hold;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.LockTimeoutException;
+import io.github.clickhouselock.camel.waiting.LoggingContext;
+import io.github.clickhouselock.camel.waiting.RouteWaits;
+import io.github.clickhouselock.camel.waiting.SegmentThreads;
+import io.github.clickhouselock.internal.PendingLock;
+import io.github.clickhouselock.internal.Text;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.camel.AsyncCallback;
+import org.apache.camel.Exchange;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes a lock for an exchange, or re-enters the one it has. The policy and the producer share it. */
+final class Acquisition {
+    private static final Logger LOG = LoggerFactory.getLogger(Acquisition.class);
+
+    private final LockTerms terms;
+    private final RouteHolds holds;
+    private final RouteWaits waits;
+    private final AtomicInteger waitingWithoutThread = new AtomicInteger();
+    private final AtomicBoolean warnedOfBacklog = new AtomicBoolean();
+
+    Acquisition(LockTerms terms, RouteHooks hooks) {
+        this.terms = terms;
+        holds = hooks.holds;
+        waits = hooks.waits;
+    }
+
+    /** What follows an entry. It must call the exchange's callback, and returns whether it did so at once. */
+    interface Inside {
+        boolean run(RouteHold hold, boolean sync);
+    }
+
+    /** A transaction is bound to its thread, whatever the option says. */
+    boolean staysOnItsThread(Exchange exchange) {
+        Boolean chosen = terms.synchronous();
+        return exchange.isTransacted() || (chosen != null ? chosen : waits.comesFromBatchConsumer(exchange));
+    }
+
+    boolean enter(Exchange exchange, AsyncCallback callback, Inside inside) {
+        RouteHold hold;
+        try {
+            LockRequest request = terms.request().apply(exchange);
+            hold = reenter(exchange, request.name());
+            if (hold == null) {
+                HoldHeaders.notAcquired(exchange.getMessage(), request.name());
+                Executor segments = terms.source().threads().forNextSegment();
+                PendingLock<Lease> wait =
+                        (PendingLock<Lease>) terms.source().client().acquireAsync(request);
+                waits.add(wait, exchange);
+                if (!staysOnItsThread(exchange)) {
+                    goOnLater(exchange, wait, request.name(), segments, callback, inside);
+                    return false;
+                }
+                hold = collect(exchange, wait, request.name());
+            }
+        } catch (RuntimeException e) {
+            exchange.setException(e);
+            hold = null;
+        }
+        if (hold == null) {
+            callback.done(true);
+            return true;
+        }
+        HoldHeaders.acquired(exchange.getMessage(), hold);
+        return inside.run(hold, true);
+    }
+
+    private void goOnLater(
+            Exchange exchange,
+            PendingLock<Lease> wait,
+            String name,
+            Executor segments,
+            AsyncCallback callback,
+            Inside inside) {
+        LoggingContext logging = LoggingContext.capture();
+        boolean hadCompany = waitingWithoutThread.getAndIncrement() > 0;
+        SegmentThreads threads = terms.source().threads();
+        Runnable goOn = () -> logging.run(() -> {
+            RouteHold hold = collect(exchange, wait, name);
+            if (hold == null) {
+                callback.done(false);
+                return;
+            }
+            HoldHeaders.acquired(exchange.getMessage(), hold);
+            try {
+                segments.execute(() -> logging.run(() -> inside.run(hold, false)));
+            } catch (RejectedExecutionException e) {
+                holds.end(hold);
+                HoldHeaders.notAcquired(exchange.getMessage(), name);
+                exchange.setException(e);
+                callback.done(false);
+            }
+        });
+        Thread caller = Thread.currentThread();
+        wait.whenComplete((lease, failure) -> {
+            waitingWithoutThread.decrementAndGet();
+            if (hadCompany && failure instanceof LockTimeoutException) {
+                warnOfBacklog(name);
+            }
+            // Neither the consumer's thread nor one that is stopping a route may be kept.
+            if (wait.isCancelled() || Thread.currentThread().equals(caller)) {
+                threads.execute(goOn);
+            } else {
+                goOn.run();
+            }
+        });
+    }
+
+    private void warnOfBacklog(String name) {
+        if (terms.synchronous() == null && !terms.skipWhenBusy() && warnedOfBacklog.compareAndSet(false, true)) {
+            LOG.warn(
+                    "An exchange timed out on lock {} with others of this node ahead of it. Its consumer does not wait"
+                            + " for an exchange that waits without a thread, so a backlog spends its timeout in line."
+                            + " Set synchronous=true on the lock to make the consumer wait",
+                    Text.quote(name));
+        }
+    }
+
+    private @Nullable RouteHold reenter(Exchange exchange, String name) {
+        RouteHold hold = holds.find(exchange, terms.source(), name).orElse(null);
+        if (hold == null) {
+            return null;
+        }
+        if (hold.lease.isValid()) {
+            requireReenterable(exchange, hold);
+            return hold;
+        }
+        if (hold.isOwnedBy(exchange)) {
+            if (hold.isIn(RouteHold.Scope.SEGMENT)) {
+                throw hold.reason(RouteHold.Decision.FAIL);
+            }
+            holds.remove(hold);
+            hold.lease.closeAsync();
+        }
+        return null;
+    }
+
+    private void requireReenterable(Exchange exchange, RouteHold hold) {
+        String name = Text.quote(hold.lease.name());
+        if (!hold.isOwnedBy(exchange)) {
+            throw new IllegalStateException("Lock " + name + " is held by exchange " + hold.exchangeId
+                    + ", of which this one is a copy (split, multicast, wireTap, seda or the like). A copy is not"
+                    + " the holder, and would wait for a parent that may be waiting for it. Take the lock in the"
+                    + " parent or in the copies, not both, or give the copies a key of their own");
+        }
+        if (!hold.terms.satisfies(terms)) {
+            throw new IllegalStateException("This exchange holds lock " + name + " with " + hold.terms.sharing()
+                    + ", and would wait for itself if it asked for " + terms.sharing()
+                    + "; release it first, or take it that way from the start");
+        }
+        if (terms.outlivesExchange() && !hold.terms.outlivesExchange()) {
+            throw new IllegalStateException("This exchange already holds lock " + name
+                    + " until it ends, so releaseOnCompletion=false cannot apply; set it on the first acquire");
+        }
+    }
+
+    private @Nullable RouteHold collect(Exchange exchange, PendingLock<Lease> wait, String name) {
+        try {
+            RouteHold hold = new RouteHold(terms, wait.get(), exchange);
+            holds.add(exchange, hold);
+            return hold;
+        } catch (ExecutionException e) {
+            if (!(e.getCause() instanceof LockTimeoutException && terms.skipWhenBusy())) {
+                exchange.setException(e.getCause());
+            }
+        } catch (CancellationException e) {
+            exchange.setException(new RejectedExecutionException(
+                    "The wait for lock " + Text.quote(name) + " was cancelled, because its route is stopping"));
+        } catch (InterruptedException e) {
+            wait.cancel(false);
+            wait.thenAccept(Lease::closeAsync);
+            Thread.currentThread().interrupt();
+            exchange.setException(e);
+        } finally {
+            waits.remove(wait);
+        }
+        return null;
+    }
+}

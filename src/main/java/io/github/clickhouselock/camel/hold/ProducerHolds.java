@@ -1,0 +1,131 @@
+package io.github.clickhouselock.camel.hold;
+
+import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.camel.hold.RouteHold.Scope;
+import io.github.clickhouselock.internal.Text;
+import java.util.Optional;
+import org.apache.camel.AsyncCallback;
+import org.apache.camel.Exchange;
+import org.apache.camel.Ordered;
+import org.apache.camel.support.SynchronizationAdapter;
+import org.jspecify.annotations.Nullable;
+
+/** The producer's operations on holds. It keeps no lock state, because {@code toD} stops and evicts producers. */
+public final class ProducerHolds {
+    private final LockTerms terms;
+    private final RouteHolds holds;
+    private final Acquisition acquisition;
+
+    public ProducerHolds(LockTerms terms, RouteHooks hooks) {
+        this.terms = terms;
+        holds = hooks.holds;
+        acquisition = new Acquisition(terms, hooks);
+    }
+
+    public boolean acquire(Exchange exchange, AsyncCallback callback) {
+        return acquisition.enter(exchange, callback, (hold, sync) -> {
+            if (!hold.isIn(Scope.PRODUCER)) {
+                exchange.getExchangeExtension().addOnCompletion(new EndWithExchange(hold));
+            }
+            hold.enter(Scope.PRODUCER);
+            Lineage lineage = Lineage.of(exchange);
+            if (lineage.borrowsUnitOfWork() && !lineage.isInsideStep()) {
+                BorrowedUnitOfWork.endHoldsWith(exchange, holds);
+            }
+            callback.done(sync);
+            return sync;
+        });
+    }
+
+    public void release(Exchange exchange, String name, @Nullable String lockId) {
+        if (lockId != null && !isOwn(exchange, name, lockId)) {
+            if (holds.withId(lockId).filter(hold -> hold.isIn(Scope.SEGMENT)).isPresent()) {
+                throw heldByPolicy(name);
+            }
+            terms.source().client().release(name, lockId);
+        } else {
+            // With no hold there is nothing to do, as after onBusy=skip or in a doFinally.
+            ownHold(exchange, name).ifPresent(this::releaseOwn);
+        }
+    }
+
+    private void releaseOwn(RouteHold hold) {
+        if (!hold.isIn(Scope.PRODUCER)) {
+            throw heldByPolicy(hold.lease.name());
+        }
+        if (hold.isReentered() && hold.lease.isValid()) {
+            hold.leave(Scope.PRODUCER);
+            return;
+        }
+        if (hold.terms.outlivesExchange() && hold.lease.isValid()) {
+            terms.source().client().release(hold.lease.name(), hold.lease.id());
+        }
+        hold.close();
+        // A lost hold stays known, so that the step's guard reports it.
+        if (hold.lease.loss().isEmpty()) {
+            holds.remove(hold);
+        } else if (!hold.hasRaisedLoss()) {
+            throw hold.reason(RouteHold.Decision.FAIL);
+        }
+    }
+
+    public void renew(Exchange exchange, String name, @Nullable String lockId) {
+        if (lockId != null && !isOwn(exchange, name, lockId)) {
+            terms.source().client().renew(name, lockId);
+            return;
+        }
+        RouteHold hold = ownHold(exchange, name)
+                .orElseThrow(() -> new IllegalStateException("This exchange does not hold lock " + Text.quote(name)
+                        + "; acquire it first, or name another exchange's hold with lockId"));
+        try {
+            hold.lease.renew();
+        } catch (LockLostException e) {
+            throw hold.reason(RouteHold.Decision.FAIL);
+        }
+    }
+
+    private boolean isOwn(Exchange exchange, String name, String lockId) {
+        return holds.withId(lockId)
+                .filter(hold -> hold.isOwnedBy(exchange) && hold.isOn(terms.source(), name))
+                .isPresent();
+    }
+
+    private Optional<RouteHold> ownHold(Exchange exchange, String name) {
+        Optional<RouteHold> hold = holds.find(exchange, terms.source(), name);
+        if (hold.isPresent() && !hold.get().isOwnedBy(exchange)) {
+            throw new IllegalStateException("Lock " + Text.quote(name) + " is held by exchange " + hold.get().exchangeId
+                    + ", of which this one is a copy, and a copy cannot act for the holder. To hand a lock over,"
+                    + " acquire it with releaseOnCompletion=false and name it with lockId");
+        }
+        return hold;
+    }
+
+    private static IllegalStateException heldByPolicy(String name) {
+        return new IllegalStateException(
+                "Lock " + Text.quote(name) + " is held by a policy, which releases it at its end; remove this release");
+    }
+
+    /** Runs last, so that a consumer's commit is still under the lock. */
+    private final class EndWithExchange extends SynchronizationAdapter {
+        private final RouteHold hold;
+
+        EndWithExchange(RouteHold hold) {
+            this.hold = hold;
+        }
+
+        @Override
+        public void onDone(Exchange exchange) {
+            holds.end(hold);
+        }
+
+        @Override
+        public boolean allowHandover() {
+            return false;
+        }
+
+        @Override
+        public int getOrder() {
+            return Ordered.LOWEST;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+package io.github.clickhouselock.camel.hold;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.internal.Text;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.WeakHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.apache.camel.Exchange;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A lock that an exchange has taken, and the one place that decides whether a step may start under it. */
+final class RouteHold {
+    private static final Logger LOG = LoggerFactory.getLogger(RouteHold.class);
+
+    /** How an exchange entered the lock. It may enter again, either way, and the lock ends with the last exit. */
+    enum Scope {
+        SEGMENT,
+        PRODUCER
+    }
+
+    /** What becomes of a step. */
+    enum Decision {
+        RUN_INSIDE,
+        RUN_OUTSIDE,
+        /** The step fails, and its error handler hears of it. */
+        FAIL,
+        /** The step fails past all error handlers, because the loss is handled once, where the lock was taken. */
+        ABORT
+    }
+
+    final LockTerms terms;
+    final Lease lease;
+    final String exchangeId;
+    final int handlerDepth;
+    /** The hold's state: the scopes that its owner is in. */
+    private final List<Scope> scopes = new CopyOnWriteArrayList<>();
+
+    /** The exceptions that have reported its loss. Each exchange gets its own, because Camel adds to them. */
+    private final Map<Throwable, Decision> raised = Collections.synchronizedMap(new WeakHashMap<>(1));
+
+    RouteHold(LockTerms terms, Lease lease, Exchange exchange) {
+        this.terms = terms;
+        this.lease = lease;
+        exchangeId = exchange.getExchangeId();
+        handlerDepth = ErrorHandling.depth(exchange);
+    }
+
+    Decision decide(Role role, Supplier<ErrorHandling> handling) {
+        if (lease.isValid()) {
+            return Decision.RUN_INSIDE;
+        }
+        ErrorHandling now = handling.get();
+        if (now == ErrorHandling.OF_ANY_FAILURE) {
+            return Decision.RUN_OUTSIDE;
+        }
+        if (role == Role.AWAITED_COPY || (role == Role.OWNER && isIn(Scope.SEGMENT))) {
+            return Decision.ABORT;
+        }
+        return lease.loss().isPresent() && now == ErrorHandling.NONE ? Decision.FAIL : Decision.RUN_OUTSIDE;
+    }
+
+    /** Why no further step starts. */
+    RuntimeException reason(Decision decision) {
+        Optional<LockLostException> loss = lease.loss();
+        if (loss.isPresent()) {
+            raised.put(loss.get(), decision);
+            return loss.get();
+        }
+        String message = "Lock " + Text.quote(lease.name()) + " was released while a copy of its exchange still had"
+                + " steps to run, as after stopOnException or a timeout, so the copy was stopped";
+        // Its parent has gone, so nobody else would tell.
+        LOG.warn(message);
+        return new RejectedExecutionException(message);
+    }
+
+    /** Whether an exchange has been failed for the loss. */
+    boolean hasRaisedLoss() {
+        return !raised.isEmpty();
+    }
+
+    boolean isCauseOf(@Nullable Throwable failure) {
+        return causes(failure).anyMatch(raised::containsKey);
+    }
+
+    /** Whether the failure is this hold's loss, and no error handler has seen it yet. */
+    boolean wasAbortedWith(Throwable failure) {
+        return causes(failure).anyMatch(cause -> raised.get(cause) == Decision.ABORT);
+    }
+
+    private static Stream<Throwable> causes(@Nullable Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(20);
+    }
+
+    void enter(Scope scope) {
+        scopes.add(scope);
+    }
+
+    /** True if that was the last scope, so that the lock must now be released. */
+    boolean leave(Scope scope) {
+        scopes.remove(scope);
+        return scopes.isEmpty();
+    }
+
+    boolean isIn(Scope scope) {
+        return scopes.contains(scope);
+    }
+
+    boolean isReentered() {
+        return scopes.size() > 1;
+    }
+
+    boolean isOn(LockSource source, String name) {
+        return terms.source().equals(source) && lease.name().equals(name);
+    }
+
+    boolean isOwnedBy(Exchange exchange) {
+        return exchangeId.equals(exchange.getExchangeId());
+    }
+
+    /** Releases on the calling thread. */
+    void close() {
+        try {
+            lease.close();
+        } catch (LockLostException e) {
+            // Callers read the loss from the lease, and the client has logged it.
+        }
+    }
+}

@@ -1,0 +1,62 @@
+package io.github.clickhouselock.camel.hold;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.apache.camel.Exchange;
+
+/** The open holds of one Camel context, by their owner's exchange id, which no step can copy or remove. */
+final class RouteHolds {
+    private final Map<String, List<RouteHold>> byExchange = new ConcurrentHashMap<>();
+    private final Map<String, RouteHold> byId = new ConcurrentHashMap<>();
+
+    void add(Exchange exchange, RouteHold hold) {
+        byId.put(hold.lease.id(), hold);
+        byExchange.merge(
+                hold.exchangeId,
+                List.of(hold),
+                (old, added) -> Stream.concat(old.stream(), added.stream()).toList());
+        Lineage.store(exchange, Lineage.of(exchange).having(hold));
+    }
+
+    void remove(RouteHold hold) {
+        byId.remove(hold.lease.id());
+        byExchange.computeIfPresent(hold.exchangeId, (id, holds) -> {
+            List<RouteHold> rest =
+                    holds.stream().filter(each -> !each.equals(hold)).toList();
+            return rest.isEmpty() ? null : rest;
+        });
+    }
+
+    /** Forgets the hold, and releases it on the calling thread. */
+    void end(RouteHold hold) {
+        remove(hold);
+        hold.close();
+    }
+
+    Optional<RouteHold> withId(String id) {
+        return Optional.ofNullable(byId.get(id));
+    }
+
+    List<RouteHold> ownedBy(Exchange exchange) {
+        return byExchange.isEmpty() ? List.of() : byExchange.getOrDefault(exchange.getExchangeId(), List.of());
+    }
+
+    /** The holds of the exchange's ancestors and its own, outermost first. */
+    List<Lineage.Tie> around(Exchange exchange, Lineage lineage) {
+        List<Lineage.Tie> ties = new ArrayList<>(lineage.inherited());
+        ownedBy(exchange).forEach(hold -> ties.add(new Lineage.Tie(hold, Role.OWNER)));
+        return ties;
+    }
+
+    /** The innermost open hold on a lock that this exchange or an ancestor has. */
+    Optional<RouteHold> find(Exchange exchange, LockSource source, String name) {
+        return around(exchange, Lineage.of(exchange)).stream()
+                .map(Lineage.Tie::hold)
+                .filter(hold -> hold.isOn(source, name) && byId.containsKey(hold.lease.id()))
+                .reduce((outer, inner) -> inner);
+    }
+}
