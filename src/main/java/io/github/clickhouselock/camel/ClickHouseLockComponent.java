@@ -182,10 +182,15 @@ public class ClickHouseLockComponent extends DefaultComponent {
             monitoring.remove();
             monitoring = null;
         }
-        LockClient closing;
+        LockClient closing = null;
         synchronized (clientGuard) {
-            closing = client;
-            client = null;
+            RetainedClient retained = getCamelContext() == null
+                    ? null
+                    : getCamelContext().getCamelContextExtension().getContextPlugin(RetainedClient.class);
+            if (retained == null || retained.client() != client) {
+                closing = client;
+                client = null;
+            }
         }
         if (closing != null) {
             closing.close();

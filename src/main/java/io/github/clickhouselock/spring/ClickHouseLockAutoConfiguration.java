@@ -5,6 +5,7 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import org.apache.camel.CamelContext;
 import org.apache.camel.spring.boot.CamelAutoConfiguration;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -21,7 +22,7 @@ import org.springframework.context.annotation.Bean;
 public final class ClickHouseLockAutoConfiguration {
     ClickHouseLockAutoConfiguration() {}
 
-    // Camel closes this bean and the next. Spring could do so while routes still hold locks.
+    // Camel stops this bean. Spring could do so while routes still hold locks.
     @Bean(name = ClickHouseLockComponent.SCHEME, destroyMethod = "")
     @ConditionalOnMissingBean(name = ClickHouseLockComponent.SCHEME)
     @ConditionalOnProperty(prefix = ComponentProperties.PREFIX, name = "enabled", matchIfMissing = true)
@@ -29,13 +30,11 @@ public final class ClickHouseLockAutoConfiguration {
         return properties.newComponent(beans);
     }
 
-    // Asking Camel for the component puts it under Camel's lifecycle, even if no route uses it.
-    @Bean(destroyMethod = "")
+    @Bean(name = SpringOwnedClient.BEAN, destroyMethod = "close")
     @ConditionalOnMissingBean
     @ConditionalOnProperty(prefix = ComponentProperties.PREFIX, name = "enabled", matchIfMissing = true)
-    LockClient clickHouseLockClient(CamelContext camel) {
-        return camel.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class)
-                .client();
+    LockClient clickHouseLockClient(CamelContext camel, ConfigurableListableBeanFactory beans) {
+        return SpringOwnedClient.takeOver(camel, beans);
     }
 
     @Bean

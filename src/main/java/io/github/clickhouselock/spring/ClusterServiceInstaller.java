@@ -4,6 +4,7 @@ import io.github.clickhouselock.camel.cluster.ClickHouseLockClusterService;
 import org.apache.camel.CamelContext;
 import org.apache.camel.RuntimeCamelException;
 import org.apache.camel.spring.boot.CamelContextConfiguration;
+import org.apache.camel.support.LifecycleStrategySupport;
 
 /** Adds the cluster service by hand, because Camel can overlook one that is only a bean. */
 final class ClusterServiceInstaller implements CamelContextConfiguration {
@@ -18,8 +19,21 @@ final class ClusterServiceInstaller implements CamelContextConfiguration {
         var service = new ClickHouseLockClusterService();
         service.setLease(properties.lease());
         service.setComponent(properties.component());
+        add(service, camel);
+        // Camel forgets its services when it stops, and Spring may start it again.
+        camel.addLifecycleStrategy(new LifecycleStrategySupport() {
+            @Override
+            public void onContextInitializing(CamelContext restarting) {
+                add(service, restarting);
+            }
+        });
+    }
+
+    private static void add(ClickHouseLockClusterService service, CamelContext camel) {
         try {
-            camel.addService(service);
+            if (!camel.hasService(service)) {
+                camel.addService(service);
+            }
         } catch (Exception e) {
             throw RuntimeCamelException.wrapRuntimeException(e);
         }

@@ -1,9 +1,7 @@
 package io.github.clickhouselock.camel.cluster;
 
-import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.camel.OptionValues;
-import java.time.Duration;
 import org.apache.camel.cluster.CamelClusterView;
 import org.apache.camel.support.cluster.AbstractCamelClusterService;
 
@@ -11,6 +9,7 @@ import org.apache.camel.support.cluster.AbstractCamelClusterService;
 public class ClickHouseLockClusterService extends AbstractCamelClusterService<CamelClusterView> {
     private String component = ClickHouseLockComponent.SCHEME;
     private String lease = "10s";
+    private final RunningElections elections = new RunningElections();
 
     public ClickHouseLockClusterService() {
         super(ClickHouseLockComponent.SCHEME);
@@ -39,13 +38,14 @@ public class ClickHouseLockClusterService extends AbstractCamelClusterService<Ca
         return new LeaderView(this, namespace);
     }
 
-    Election newElection(String namespace, Runnable onChange) {
+    Election newElection(String namespace, LeadershipListeners listeners) {
         if (!(getCamelContext().getComponent(component) instanceof ClickHouseLockComponent locks)) {
             throw new IllegalArgumentException(
                     "The cluster service's component option must name a ClickHouseLockComponent, and is " + component);
         }
-        Duration term = OptionValues.duration("lease", lease);
-        return new Election(
-                locks.client(), LockRequest.of("leader").withKey(namespace).withLease(term), term, onChange);
+        var election = new Election(
+                getCamelContext(), locks.client(), namespace, OptionValues.duration("lease", lease), listeners);
+        elections.add(election, getCamelContext());
+        return election;
     }
 }

@@ -1,8 +1,9 @@
 package io.github.clickhouselock.camel.cluster;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.internal.Text;
@@ -10,153 +11,305 @@ import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import org.apache.camel.CamelContext;
+import org.apache.camel.cluster.CamelClusterEventListener;
+import org.apache.camel.spi.ShutdownStrategy;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Contends for one lock until stopped. Changes are announced on its own thread with no lock held, and stopping never
- * waits for that thread, so a listener may stop anything.
+ * Contends for one namespace's lock until stopped. Each state has one method, which moves on or says when to look
+ * again. None of them blocks or runs a listener, so a listener may throw, hang or stop anything.
  */
 final class Election {
+    private enum State {
+        /** Waits for the lock. */
+        CANDIDATE,
+        /** Has no claim, and waits before it makes one. */
+        BACKING_OFF,
+        /** Holds the lock, and its routes run. */
+        LEADING,
+        /** Could not renew in time. Holds what is left of the lease while its work ends, and then stands again. */
+        STEPPING_DOWN,
+        /** Was stopped. Holds the lock while its work ends. */
+        LEAVING,
+        STOPPED
+    }
+
     private static final Logger LOG = LoggerFactory.getLogger(Election.class);
-    private static final long TICK_MILLIS = 50;
-    private static final int TICKS_AFTER_FAILURE = 10;
-    /** {@code master:} starts its consumer a second after the event, and ignores a loss that comes before that. */
-    private static final int TICKS_OF_REMINDERS = 40;
+    private static final Duration CANDIDACY = Duration.ofMinutes(10);
+    private static final Duration BACK_OFF = Duration.ofMillis(500);
+    /** Camel has no event for a route that has become idle. */
+    private static final Duration DRAIN_POLL = Duration.ofMillis(25);
 
-    final LockClient client;
-    final LockRequest request;
+    private static final Duration LAST_CALL = Duration.ofSeconds(1);
 
+    private final CamelContext context;
+    private final LockClient client;
+    private final LockRequest request;
     private final Duration stepDownAt;
-    private final Runnable announce;
-    private final ScheduledThreadPoolExecutor thread;
+    private final LeadershipListeners listeners;
+    private final MasterRoutes routes;
+    private final ScheduledExecutorService timer;
+    /** For whatever may block: listeners, and the renewal that opens a term. */
+    private final ExecutorService workers;
 
-    private volatile @Nullable Lease lease;
-    private volatile boolean steppingDown;
-    private volatile boolean stopped;
-    private @Nullable CompletableFuture<Lease> candidacy;
-    private int idleTicks;
-    private int reminders;
-    private boolean failing;
+    private final CompletableFuture<Void> stopped = new CompletableFuture<>();
 
-    Election(LockClient client, LockRequest request, Duration term, Runnable announce) {
+    private State state = State.CANDIDATE;
+    private CompletableFuture<Lease> candidacy;
+    private @Nullable Lease lease;
+    private @Nullable Future<?> alarm;
+    /** The {@link System#nanoTime} at which backing off or draining ends. */
+    private long deadline;
+
+    private @Nullable Throwable lastFailure;
+
+    /** Asks for the lock at once, so that terms which the protocol cannot meet fail the view's start. */
+    Election(CamelContext context, LockClient client, String namespace, Duration term, LeadershipListeners listeners) {
+        this.context = context;
         this.client = client;
-        this.request = request.withTimeout(Duration.ofMinutes(10));
-        this.announce = announce;
+        this.listeners = listeners;
+        request = LockRequest.of("leader").withKey(namespace).withLease(term).withTimeout(CANDIDACY);
         // With the lease's own margin, the routes get a third of the lease to stop in.
         stepDownAt = term.dividedBy(4);
-        thread = new ScheduledThreadPoolExecutor(
-                1,
-                task -> {
-                    Thread created = new Thread(task, "clickhouse-lock-election");
-                    created.setDaemon(true);
-                    return created;
-                },
-                new ThreadPoolExecutor.DiscardPolicy());
-    }
-
-    void start() {
-        // Here, so that terms which the protocol cannot meet fail the start.
+        routes = new MasterRoutes(context, namespace);
         candidacy = client.acquireAsync(request);
-        thread.scheduleWithFixedDelay(this::tick, 0, TICK_MILLIS, TimeUnit.MILLISECONDS);
+        timer = context.getExecutorServiceManager().newSingleThreadScheduledExecutor(this, "ClickHouseLockElection");
+        workers = context.getExecutorServiceManager().newCachedThreadPool(listeners, "ClickHouseLockLeadership");
     }
 
-    boolean isLeader() {
-        Lease held = lease;
-        if (held != null && held.remaining().compareTo(stepDownAt) <= 0) {
-            steppingDown = true;
+    LockClient client() {
+        return client;
+    }
+
+    String lockName() {
+        return request.name();
+    }
+
+    /** Completes once the election has stopped and has told the client to release the lock. */
+    CompletableFuture<Void> stopped() {
+        return stopped;
+    }
+
+    synchronized void start() {
+        awaitCandidacy();
+    }
+
+    /** Reads the clock, so that a process which wakes from a pause does not claim a lead that has run out. */
+    synchronized boolean isLeader() {
+        if (state == State.LEADING && timeToStepDown().isZero()) {
+            resign(State.STEPPING_DOWN);
         }
-        return held != null && !steppingDown && !stopped;
+        return state == State.LEADING;
     }
 
-    void run(Runnable task) {
-        thread.execute(task);
+    synchronized void greet(CamelClusterEventListener listener) {
+        if (state != State.STOPPED) {
+            listeners.tell(listener, workers);
+        }
     }
 
-    void stop() {
-        stopped = true;
-        thread.execute(() -> {
-            resign();
-            if (candidacy != null) {
-                candidacy.cancel(false);
-                candidacy.thenAccept(Lease::closeAsync);
+    /** Returns at once, because {@code master:} stops its view first and its consumer afterwards. */
+    synchronized void stop() {
+        switch (state) {
+            case CANDIDATE -> {
+                withdraw(candidacy);
+                end();
             }
-        });
-        thread.shutdown();
-    }
-
-    private void tick() {
-        if (stopped) {
-            return;
-        }
-        if (lease != null) {
-            if (!isLeader()) {
-                resign();
-                reminders = TICKS_OF_REMINDERS;
-            }
-            return;
-        }
-        if (reminders > 0) {
-            reminders--;
-            announce.run();
-        }
-        if (candidacy == null) {
-            if (idleTicks-- <= 0) {
-                candidacy = client.acquireAsync(request);
-            }
-        } else if (candidacy.isDone()) {
-            count(candidacy);
-            candidacy = null;
+            case BACKING_OFF -> end();
+            case LEADING -> resign(State.LEAVING);
+            case STEPPING_DOWN -> enter(State.LEAVING);
+            case LEAVING, STOPPED -> {}
         }
     }
 
-    private void count(CompletableFuture<Lease> result) {
+    /** Camel has stopped every route, so only listeners are left to wait for, and one of them may be the caller. */
+    synchronized void stopAfterRoutes() {
+        stop();
+        deadline = System.nanoTime() + LAST_CALL.toNanos();
+        routes.allStopped();
+        lookAgainIn(Duration.ZERO);
+    }
+
+    private synchronized void advance() {
         try {
-            Lease won = withFullTerm(result.join());
-            steppingDown = false;
-            lease = won;
-            failing = false;
-            LOG.info("{} now leads {}", Text.oneLine(client.owner()), Text.quote(request.name()));
-            announce.run();
-        } catch (CompletionException | CancellationException | LockException e) {
-            if (!(e.getCause() instanceof LockTimeoutException)) {
-                if (!failing) {
-                    LOG.warn(
-                            "Cannot stand for {}, and will keep trying: {}",
-                            Text.quote(request.name()),
-                            e.getMessage());
-                }
-                failing = true;
-                idleTicks = TICKS_AFTER_FAILURE;
+            switch (state) {
+                case CANDIDATE -> asCandidate();
+                case BACKING_OFF -> backingOff();
+                case LEADING -> leading();
+                case STEPPING_DOWN -> steppingDown();
+                case LEAVING -> leaving();
+                case STOPPED -> {}
             }
+        } catch (RuntimeException | Error e) {
+            LOG.warn("The election for {} failed while {}, and will try again", Text.quote(lockName()), state, e);
+            lookAgainIn(BACK_OFF);
         }
+    }
+
+    private void asCandidate() {
+        if (!candidacy.isDone()) {
+            return;
+        }
+        try {
+            lease = candidacy.join();
+        } catch (CompletionException | CancellationException e) {
+            backOff(e.getCause() != null ? e.getCause() : e);
+            return;
+        }
+        lastFailure = null;
+        enter(State.LEADING);
+        LOG.info("{} now leads {}", Text.oneLine(client.owner()), Text.quote(lockName()));
+        requireNonNull(lease).onLost(loss -> wake());
+        listeners.tellAll(workers);
+    }
+
+    private void backingOff() {
+        if (!timeLeft().isZero()) {
+            lookAgainIn(timeLeft());
+        } else {
+            stand();
+        }
+    }
+
+    private void leading() {
+        if (isLeader()) {
+            lookAgainIn(timeToStepDown());
+        }
+    }
+
+    private void steppingDown() {
+        if (!listeners.remindStartingMasters(workers)
+                && (!requireNonNull(lease).isValid() || isDrainOver(routes::areIdle))) {
+            release();
+            backOffFor(Duration.ZERO);
+        } else {
+            lookAgainIn(DRAIN_POLL);
+        }
+    }
+
+    private void leaving() {
+        if (!listeners.remindStartingMasters(workers) && isDrainOver(routes::haveDrained)) {
+            release();
+            end();
+        } else {
+            lookAgainIn(DRAIN_POLL);
+        }
+    }
+
+    // Listeners first: until they have stopped their consumers, an idle route may start another exchange.
+    private boolean isDrainOver(BooleanSupplier routesDone) {
+        if (timeLeft().isZero()) {
+            if (!listeners.areIdle() || !routes.areIdle()) {
+                LOG.warn(
+                        "Giving up the lock {} although {} is still running, because the time to shut down is over",
+                        Text.quote(lockName()),
+                        routes.areIdle() ? "a leadership listener" : "an exchange");
+            }
+            return true;
+        }
+        return listeners.areIdle() && routesDone.getAsBoolean();
+    }
+
+    private void stand() {
+        candidacy = client.acquireAsync(request);
+        state = State.CANDIDATE;
+        awaitCandidacy();
+    }
+
+    private void awaitCandidacy() {
+        CompletableFuture<Lease> claim = candidacy;
+        CompletableFuture<Lease> ready = claim.thenApplyAsync(this::withFullTerm, workers);
+        candidacy = ready;
+        ready.whenComplete((won, failure) -> {
+            if (failure != null) {
+                withdraw(claim);
+            }
+            wake();
+        });
+    }
+
+    private static void withdraw(CompletableFuture<Lease> claim) {
+        claim.cancel(false);
+        claim.thenAccept(Lease::closeAsync);
     }
 
     // A lock that was claimed behind its holder starts with a short lease, on which a leader would step down at once.
     private Lease withFullTerm(Lease won) {
-        try {
-            if (won.remaining().compareTo(stepDownAt.multipliedBy(2)) < 0) {
-                won.renew();
-            }
-            return won;
-        } catch (LockException e) {
-            won.closeAsync();
-            throw e;
+        if (won.remaining().compareTo(stepDownAt.multipliedBy(2)) < 0) {
+            won.renew();
+        }
+        return won;
+    }
+
+    private void backOff(Throwable failure) {
+        if (failure instanceof LockTimeoutException) {
+            stand();
+            return;
+        }
+        if (lastFailure == null) {
+            LOG.warn("Cannot stand for {}, and will keep trying: {}", Text.quote(lockName()), failure.getMessage());
+        }
+        lastFailure = failure;
+        backOffFor(BACK_OFF);
+    }
+
+    private void backOffFor(Duration pause) {
+        deadline = System.nanoTime() + pause.toNanos();
+        enter(State.BACKING_OFF);
+    }
+
+    private void resign(State draining) {
+        ShutdownStrategy shutdown = context.getShutdownStrategy();
+        deadline = System.nanoTime() + shutdown.getTimeUnit().toNanos(shutdown.getTimeout());
+        enter(draining);
+        LOG.info("{} no longer leads {}", Text.oneLine(client.owner()), Text.quote(lockName()));
+        listeners.tellAll(workers);
+    }
+
+    private void release() {
+        requireNonNull(lease).closeAsync();
+        lease = null;
+    }
+
+    private void end() {
+        enter(State.STOPPED);
+        context.getExecutorServiceManager().shutdown(timer);
+        context.getExecutorServiceManager().shutdown(workers);
+        stopped.complete(null);
+    }
+
+    private void enter(State next) {
+        state = next;
+        lookAgainIn(Duration.ZERO);
+    }
+
+    private synchronized void wake() {
+        lookAgainIn(Duration.ZERO);
+    }
+
+    private void lookAgainIn(Duration delay) {
+        if (alarm != null) {
+            alarm.cancel(false);
+        }
+        if (state != State.STOPPED) {
+            alarm = timer.schedule(this::advance, delay.toNanos(), TimeUnit.NANOSECONDS);
         }
     }
 
-    // The routes stop first, and only then is the lock released.
-    private void resign() {
-        Lease held = lease;
-        if (held != null) {
-            LOG.info("{} no longer leads {}", Text.oneLine(client.owner()), Text.quote(request.name()));
-            announce.run();
-            lease = null;
-            held.closeAsync();
-        }
+    private Duration timeToStepDown() {
+        Duration left = requireNonNull(lease).remaining().minus(stepDownAt);
+        return left.isNegative() ? Duration.ZERO : left;
+    }
+
+    private Duration timeLeft() {
+        return Duration.ofNanos(Math.max(0, deadline - System.nanoTime()));
     }
 }

@@ -6,8 +6,6 @@ import io.github.clickhouselock.LockStoreException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.stream.Stream;
 import org.apache.camel.CamelContext;
 import org.apache.camel.cluster.CamelClusterEventListener;
@@ -25,8 +23,8 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
 
     private final ClickHouseLockClusterService service;
     private final String namespace;
-    private final Set<CamelClusterEventListener> listeners = new CopyOnWriteArraySet<>();
     private final CamelClusterMember local = new LocalMember();
+    private final LeadershipListeners listeners = new LeadershipListeners(this);
     private volatile @Nullable Election election;
 
     LeaderView(ClickHouseLockClusterService service, String namespace) {
@@ -36,7 +34,7 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
 
     @Override
     protected void doStart() {
-        Election started = service.newElection(namespace, () -> listeners.forEach(this::tell));
+        Election started = service.newElection(namespace, listeners);
         election = started;
         started.start();
     }
@@ -54,23 +52,13 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
         listeners.add(listener);
         Election current = election;
         if (current != null) {
-            current.run(() -> tell(listener));
+            current.greet(listener);
         }
     }
 
     @Override
     public void removeEventListener(CamelClusterEventListener listener) {
         listeners.remove(listener);
-    }
-
-    private void tell(CamelClusterEventListener listener) {
-        try {
-            if (listener instanceof CamelClusterEventListener.Leadership leadership && listeners.contains(listener)) {
-                leadership.leadershipChanged(this, local.isLeader() ? local : null);
-            }
-        } catch (RuntimeException e) {
-            LOG.warn("A leadership listener failed", e);
-        }
     }
 
     @Override
@@ -86,7 +74,7 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
         Election current = election;
         if (current != null && isRunAllowed()) {
             try {
-                LockStatus status = current.client.status(current.request.name());
+                LockStatus status = current.client().status(current.lockName());
                 Stream.concat(status.holders().stream(), status.waiters().stream())
                         .filter(claim -> !claim.owner().equals(local.getId()))
                         .forEach(claim -> members.add(new RemoteMember(claim)));
@@ -137,7 +125,7 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
         @Override
         public String getId() {
             Election current = election;
-            return current != null ? current.client.owner() : service.getId();
+            return current != null ? current.client().owner() : service.getId();
         }
     }
 
