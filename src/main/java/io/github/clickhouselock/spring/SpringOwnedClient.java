@@ -31,7 +31,8 @@ final class SpringOwnedClient {
             }
         });
 
-        // Spring destroys a bean after its dependents: first whatever runs tasks, then the client, then its connections.
+        // Spring destroys a bean after its dependents: first whatever runs tasks, then the client, then its
+        // connections.
         namesOf(beans, Executor.class, TaskScheduler.class, ExecutorConfigurationSupport.class)
                 .forEach(executor -> beans.registerDependentBean(BEAN, executor));
         namesOf(beans, DataSource.class).forEach(dataSource -> beans.registerDependentBean(dataSource, BEAN));

@@ -5,16 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import com.clickhouse.jdbc.DataSourceImpl;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
-import com.clickhouse.jdbc.DataSourceImpl;
-import java.util.concurrent.CancellationException;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
@@ -52,8 +52,11 @@ class ClientLifecycleTest extends BootTest {
         };
         executor.setWaitForTasksToCompleteOnShutdown(waitsInDestroy);
         executor.setAwaitTerminationSeconds(waitsInDestroy ? 20 : 0);
-        try (var app = boot(beans -> beans.registerBean("jobs", ThreadPoolTaskExecutor.class, () -> executor), serverUrl);
-                LockClient rival = LockClient.builder().serverUrl(server.serverUrl(database)).build()) {
+        try (var app = boot(
+                        beans -> beans.registerBean("jobs", ThreadPoolTaskExecutor.class, () -> executor), serverUrl);
+                LockClient rival = LockClient.builder()
+                        .serverUrl(server.serverUrl(database))
+                        .build()) {
             LockClient locks = app.getBean(LockClient.class);
             var holding = new CompletableFuture<Void>();
             Future<?> task = executor.submit(() -> {
@@ -86,7 +89,8 @@ class ClientLifecycleTest extends BootTest {
                 beans -> beans.registerBean(
                         "locks",
                         ClosingDataSource.class,
-                        () -> new ClosingDataSource(url, () -> afterwards.complete(client.get().acquireAsync(SALES)))),
+                        () -> new ClosingDataSource(
+                                url, () -> afterwards.complete(client.get().acquireAsync(SALES)))),
                 OPTION + "data-source=locks")) {
             client.set(app.getBean(LockClient.class));
             client.get().acquire(SALES).close();
@@ -121,7 +125,8 @@ class ClientLifecycleTest extends BootTest {
                 lease.renew();
             }
             assertThat(app.getBean(ClickHouseLockComponent.class).isStarted()).isTrue();
-            assertThat(camel.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class).client())
+            assertThat(camel.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class)
+                            .client())
                     .isSameAs(locks);
             assertThat(leads.tryAcquire(20, TimeUnit.SECONDS)).isTrue();
         }

@@ -207,12 +207,10 @@ final class Election {
     // Listeners first: until they have stopped their consumers, an idle route may start another exchange.
     private boolean isDrainOver(BooleanSupplier routesDone) {
         if (timeLeft().isZero()) {
-            if (!listeners.areIdle() || !routes.areIdle()) {
-                LOG.warn(
-                        "Giving up the lock {} although {} is still running, because the time to shut down is over",
-                        Text.quote(lockName()),
-                        routes.areIdle() ? "a leadership listener" : "an exchange");
-            }
+            LOG.warn(
+                    "Giving up the lock {} although {} is still running, because the time to shut down is over",
+                    Text.quote(lockName()),
+                    listeners.areIdle() ? "an exchange" : "a leadership listener");
             return true;
         }
         return listeners.areIdle() && routesDone.getAsBoolean();

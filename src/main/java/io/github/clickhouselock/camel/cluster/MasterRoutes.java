@@ -42,7 +42,8 @@ final class MasterRoutes {
     private boolean isInNamespace(Route route) {
         Endpoint from = route.getEndpoint();
         return from.getClass().getPackageName().equals(LeadershipListeners.MASTER_PACKAGE)
-                && namespace.equals(PluginHelper.getBeanIntrospection(context).getOrElseProperty(from, "namespace", null, false));
+                && namespace.equals(
+                        PluginHelper.getBeanIntrospection(context).getOrElseProperty(from, "namespace", null, false));
     }
 
     // A consumer that is still stopping may start another exchange.

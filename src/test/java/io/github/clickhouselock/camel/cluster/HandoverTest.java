@@ -115,7 +115,7 @@ class HandoverTest {
         Future<Lease> successor = successor();
 
         Future<?> stopping = stop(stopped);
-        // A view that is stopped this soon after the election lingers for a second anyway.
+        // A view that is stopped this soon after the election lingers for up to a second anyway.
         await().during(election.equals("master") && stopped.equals("view") ? QUIET.plusSeconds(1) : QUIET)
                 .until(() -> !successor.isDone());
         finish.complete(null);
@@ -160,7 +160,7 @@ class HandoverTest {
 
         try (Lease lead = get(successor)) {
             int before = ticks.get();
-            await().during(Duration.ofMillis(Long.getLong("quiet", 1500))).until(() -> ticks.get() == before && lead.isValid());
+            await().during(Duration.ofMillis(1500)).until(() -> ticks.get() == before && lead.isValid());
         }
     }
 
