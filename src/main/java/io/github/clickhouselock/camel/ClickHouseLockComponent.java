@@ -1,5 +1,6 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.internal.RetainedClient;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
 import io.github.clickhouselock.LockStoreException;
@@ -362,3 +363,4 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
     }
 }
+

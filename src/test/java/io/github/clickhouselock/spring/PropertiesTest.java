@@ -1,5 +1,8 @@
 package io.github.clickhouselock.spring;
 
+import org.apache.camel.impl.DefaultCamelContext;
+import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.camel.waiting.RouteWaits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -104,6 +107,17 @@ class PropertiesTest extends BootTest {
     void canBeSwitchedOff() {
         try (var app = boot(OPTION + "enabled=false")) {
             assertThat(app.getBeansOfType(LockClient.class)).isEmpty();
+            CamelContext camel = app.getBean(CamelContext.class);
+            assertThat(camel.getCamelContextExtension().getInterceptStrategies()).isEmpty();
+            assertThat(camel.getLifecycleStrategies()).noneMatch(RouteWaits.class::isInstance);
+        }
+    }
+
+    @Test
+    void routesAreGuardedBeforeAnyOfThemNamesTheComponent() throws Exception {
+        try (CamelContext camel = new DefaultCamelContext()) {
+            camel.start();
+            assertThat(camel.getCamelContextExtension().getInterceptStrategies()).anyMatch(RouteHooks.class::isInstance);
         }
     }
 

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.camel.cluster;
 
-import io.github.clickhouselock.store.Text;
+import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

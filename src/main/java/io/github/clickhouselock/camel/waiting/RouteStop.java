@@ -50,7 +50,9 @@ final class RouteStop extends ServiceSupport implements ShutdownAware, NonManage
 
     @Override
     public int getPendingExchangesSize() {
-        lastHeard = System.nanoTime();
+        if (isUnderWay()) {
+            lastHeard = System.nanoTime();
+        }
         return 0;
     }
 
