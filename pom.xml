@@ -5,7 +5,7 @@
 
   <groupId>io.github.clickhouselock</groupId>
   <artifactId>camel-clickhouse-lock</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
 
   <name>Camel :: ClickHouse Lock</name>
   <description>A distributed lock for Apache Camel routes, kept in ClickHouse.</description>

@@ -5,7 +5,7 @@
 
   <groupId>io.github.clickhouselock.examples</groupId>
   <artifactId>examples</artifactId>
-  <version>1.0.0</version>
+  <version>1.1.0</version>
   <packaging>pom</packaging>
 
   <description>The build set-up that the examples share. Each example lists its own dependencies.</description>
@@ -21,7 +21,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <camel.version>4.18.0</camel.version>
-    <clickhouse-lock.version>1.0.0</clickhouse-lock.version>
+    <clickhouse-lock.version>1.1.0</clickhouse-lock.version>
   </properties>
 
   <build>
