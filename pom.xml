@@ -375,6 +375,7 @@
               <include>src/**/*.java</include>
               <include>examples/*/src/**/*.java</include>
               <include>benchmark/src/**/*.java</include>
+              <include>compat/src/**/*.java</include>
             </includes>
             <palantirJavaFormat><version>2.103.0</version></palantirJavaFormat>
           </java>
