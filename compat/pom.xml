@@ -96,6 +96,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <failIfNoTests>true</failIfNoTests>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
           <systemPropertyVariables>
             <current.directory>${project.basedir}/..</current.directory>
             <current.version>${clickhouse-lock.version}</current.version>
