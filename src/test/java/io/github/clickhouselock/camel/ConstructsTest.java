@@ -87,12 +87,14 @@ class ConstructsTest extends ForcedLossTest {
             routes(this::define);
             Exchange result;
             try {
-                result = get(sendAsync("direct:" + name));
+                // A copy, because a circuit breaker writes a late call's result into the exchange that has left.
+                result = get(sendAsync("direct:" + name)).copy();
                 await().pollDelay(Duration.ZERO).until(() -> !rival.status(name).isLocked());
             } finally {
                 callerLeft.complete(null);
             }
-            await().pollDelay(Duration.ZERO).until(() -> context.getInflightRepository().size(name) == 0);
+            await().pollDelay(Duration.ZERO)
+                    .until(() -> context.getInflightRepository().size(name) == 0);
             checkResult(result);
             if (construct.kind() == Kind.AWAITED) {
                 checkAwaitedSteps();

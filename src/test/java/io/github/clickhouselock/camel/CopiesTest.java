@@ -19,7 +19,12 @@ class CopiesTest extends ForcedLossTest {
         CompletableFuture<Void> siblingRuns = new CompletableFuture<>();
         CompletableFuture<Void> rivalHolds = new CompletableFuture<>();
         routes(r -> {
-            r.from("direct:in").policy(lock("")).split(r.body()).parallelProcessing().stopOnException().to("direct:child");
+            r.from("direct:in")
+                    .policy(lock(""))
+                    .split(r.body())
+                    .parallelProcessing()
+                    .stopOnException()
+                    .to("direct:child");
             r.from("direct:child")
                     .routeId("child")
                     .process(exchange -> {
@@ -45,7 +50,11 @@ class CopiesTest extends ForcedLossTest {
     @Test
     void theExchangeThatHeldTheLockKeepsTheRecordThatItRan() throws Exception {
         routes(r -> {
-            r.from("direct:policy").policy(lock("")).process(step("inside")).end().process(claim("after"));
+            r.from("direct:policy")
+                    .policy(lock(""))
+                    .process(step("inside"))
+                    .end()
+                    .process(claim("after"));
             r.from("direct:producer").to(SALES);
         });
         assertThat(acquired(send("direct:policy"))).isTrue();
@@ -56,14 +65,27 @@ class CopiesTest extends ForcedLossTest {
     @Test
     void aParentDoesNotClaimTheLockThatItsChildTook() throws Exception {
         routes(r -> {
-            r.from("direct:recipients").recipientList(r.constant(SALES)).process(step("list")).process(claim("list"));
-            r.from("direct:multicast").multicast().to(SALES).end().process(step("cast")).process(claim("cast"));
-            r.from("direct:enrich").enrich(SALES).process(step("enrich")).process(claim("enrich"));
+            r.from("direct:recipients")
+                    .recipientList(r.constant(SALES))
+                    .process(step("list"))
+                    .process(claim("list"));
+            r.from("direct:multicast")
+                    .multicast()
+                    .to(SALES)
+                    .end()
+                    .process(step("cast"))
+                    .process(claim("cast"));
         });
         assertThat(send("direct:recipients").getException()).isNull();
         assertThat(send("direct:multicast").getException()).isNull();
-        assertThat(send("direct:enrich").getException()).isNull();
-        assertThat(steps).containsExactly("list free", "list false", "cast free", "cast false", "enrich free", "enrich false");
+        assertThat(steps).containsExactly("list free", "list false", "cast free", "cast false");
+    }
+
+    @Test
+    void aLockTakenByEnrichEndsWithTheCopyThatTookIt() throws Exception {
+        routes(r -> r.from("direct:in").enrich(SALES).process(step("parent")).process(claim("parent")));
+        assertThat(send("direct:in").getException()).isNull();
+        assertThat(steps).containsExactly("parent free", "parent false");
     }
 
     @Test
@@ -71,7 +93,8 @@ class CopiesTest extends ForcedLossTest {
         routes(r -> r.from("direct:in")
                 .policy(lock(""))
                 .recipientList(r.constant("clickhouse-lock:other"))
-                .process(exchange -> steps.add(exchange.getIn().getHeader(ClickHouseLockHeaders.NAME) + " " + acquired(exchange))));
+                .process(exchange ->
+                        steps.add(exchange.getIn().getHeader(ClickHouseLockHeaders.NAME) + " " + acquired(exchange))));
         assertThat(send("direct:in").getException()).isNull();
         assertThat(steps).containsExactly("sales true");
     }
@@ -126,7 +149,11 @@ class CopiesTest extends ForcedLossTest {
     @Test
     void routesRunWithAllTheirEndpointsMocked() throws Exception {
         routes(r -> {
-            r.from("direct:policy").routeId("policy").policy(lock("")).process(step("policy")).to("log:out");
+            r.from("direct:policy")
+                    .routeId("policy")
+                    .policy(lock(""))
+                    .process(step("policy"))
+                    .to("log:out");
             r.from("direct:producer").routeId("producer").to(SALES).process(step("producer"));
         });
         AdviceWith.adviceWith(context, "policy", AdviceWithRouteBuilder::mockEndpoints);

@@ -68,7 +68,8 @@ class GracefulStopTest extends RouteTest {
                 .policy(lock("?timeout=1h&synchronous=" + synchronous))
                 .process(step("inside")));
         Lease blocker = rival.acquire(db.request("sales"));
-        CompletableFuture<Exchange> late = template.asyncSend("direct:in", exchange -> exchange.getIn().setBody("late"));
+        CompletableFuture<Exchange> late =
+                template.asyncSend("direct:in", exchange -> exchange.getIn().setBody("late"));
         CompletableFuture<Exchange> early = sendAsync("direct:in");
         awaitWaiter("sales");
         await().until(() -> context.getInflightRepository().size("in") == 2);
@@ -82,8 +83,25 @@ class GracefulStopTest extends RouteTest {
     }
 
     @Test
+    void stoppingARouteInTheMiddleOfACallChainCancelsTheWaiter() throws Exception {
+        routes(r -> {
+            r.from("direct:in").to("direct:middle");
+            r.from("direct:middle").routeId("middle").to("direct:locked");
+            r.from("direct:locked").policy(lock("?timeout=1h")).process(step("inside"));
+        });
+        Lease blocker = rival.acquire(db.request("sales"));
+        CompletableFuture<Exchange> waiter = sendAsync("direct:in");
+        awaitWaiter("sales");
+        assertThat(context.getRouteController().stopRoute("middle", 10, SECONDS, true))
+                .isTrue();
+        assertThat(get(waiter).getException()).isInstanceOf(RejectedExecutionException.class);
+        blocker.close();
+    }
+
+    @Test
     void suspendingCancelsAWaiterAndAResumedRouteWaitsAgain() throws Exception {
-        routes(r -> r.from("direct:in").routeId("in").policy(lock("?timeout=1h")).process(step("inside")));
+        routes(r ->
+                r.from("direct:in").routeId("in").policy(lock("?timeout=1h")).process(step("inside")));
         Lease blocker = rival.acquire(db.request("sales"));
         CompletableFuture<Exchange> waiter = sendAsync("direct:in");
         awaitWaiter("sales");
@@ -107,9 +125,11 @@ class GracefulStopTest extends RouteTest {
                 .otherwise()
                 .policy(lock("?timeout=1h"))
                 .process(step("inside")));
-        CompletableFuture<Exchange> slow = template.asyncSend("direct:in", exchange -> exchange.getIn().setBody("slow"));
+        CompletableFuture<Exchange> slow =
+                template.asyncSend("direct:in", exchange -> exchange.getIn().setBody("slow"));
         await().until(() -> context.getInflightRepository().size("in") == 1);
-        assertThat(context.getRouteController().stopRoute("in", 1, SECONDS, true)).isFalse();
+        assertThat(context.getRouteController().stopRoute("in", 1, SECONDS, true))
+                .isFalse();
         proceed.complete(null);
         get(slow);
         assertWaitsBehind(rival.acquire(db.request("sales")));

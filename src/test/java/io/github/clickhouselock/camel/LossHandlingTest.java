@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.LockLostException;
+import java.io.IOException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.camel.Exchange;
 import org.apache.camel.model.ProcessorDefinition;
@@ -87,10 +88,42 @@ class LossHandlingTest extends ForcedLossTest {
     void theRouteGoesOnWhenAHandlerContinuesAProducersLoss() throws Exception {
         routes(r -> {
             r.onException(LockLostException.class).continued(true).process(claim("handler"));
-            r.from("direct:in").to(SALES).process(loseLock()).process(claim("next")).process(claim("last"));
+            r.from("direct:in")
+                    .to(SALES)
+                    .process(loseLock())
+                    .process(claim("next"))
+                    .process(claim("last"));
         });
         assertThat(send("direct:in").getException()).isNull();
         assertThat(steps).containsExactly("handler false", "next false", "last false");
+    }
+
+    @Test
+    void continuingAnotherFailureOfTheLastStepDoesNotHideTheLoss() throws Exception {
+        routes(r -> {
+            r.onException(IOException.class).continued(true);
+            r.from("direct:in").to(SALES).process(exchange -> {
+                lose("sales");
+                fail(exchange);
+            });
+        });
+        assertThat(send("direct:in").getException()).isInstanceOf(LockLostException.class);
+    }
+
+    @Test
+    void aCircuitBreakersFallbackDoesNotResumeTheRoute() throws Exception {
+        routes(r -> r.from("direct:in")
+                .to(SALES)
+                .circuitBreaker()
+                .process(loseLock())
+                .process(step("rest of call"))
+                .onFallback()
+                .log("falling back")
+                .end()
+                .process(step("after")));
+        Exchange result = send("direct:in");
+        assertThat(steps).isEmpty();
+        assertThat(result.getException()).isInstanceOf(LockLostException.class);
     }
 
     @ParameterizedTest
@@ -98,20 +131,36 @@ class LossHandlingTest extends ForcedLossTest {
     void handlersRunOnceAndSeeThatTheLockIsGone(String form) throws Exception {
         routes(r -> {
             r.from("direct:letters").process(claim("letter 1")).process(claim("letter 2"));
-            RouteDefinition deadLetter = r.from("direct:deadLetter").errorHandler(r.deadLetterChannel("direct:letters"));
+            RouteDefinition deadLetter =
+                    r.from("direct:deadLetter").errorHandler(r.deadLetterChannel("direct:letters"));
             RouteDefinition onException = r.from("direct:onException");
-            onException.onException(LockLostException.class).handled(true).process(claim("handler 1")).process(claim("handler 2"));
+            onException
+                    .onException(LockLostException.class)
+                    .handled(true)
+                    .process(claim("handler 1"))
+                    .process(claim("handler 2"));
             RouteDefinition onCompletion = r.from("direct:onCompletion");
-            onCompletion.onCompletion().process(claim("completion 1")).process(claim("completion 2")).end();
+            onCompletion
+                    .onCompletion()
+                    .process(claim("completion 1"))
+                    .process(claim("completion 2"))
+                    .end();
             for (RouteDefinition route : new RouteDefinition[] {deadLetter, onException, onCompletion}) {
                 locked(route, form).process(loseLock()).process(claim("rest"));
             }
         });
-        assertThat(send("direct:deadLetter").getProperty(Exchange.EXCEPTION_CAUGHT)).isInstanceOf(LockLostException.class);
+        assertThat(send("direct:deadLetter").getProperty(Exchange.EXCEPTION_CAUGHT))
+                .isInstanceOf(LockLostException.class);
         assertThat(send("direct:onException").getException()).isNull();
         assertThat(send("direct:onCompletion").getException()).isInstanceOf(LockLostException.class);
         await().untilAsserted(() -> assertThat(steps)
-                .containsExactly("letter 1 false", "letter 2 false", "handler 1 false", "handler 2 false", "completion 1 false", "completion 2 false"));
+                .containsExactly(
+                        "letter 1 false",
+                        "letter 2 false",
+                        "handler 1 false",
+                        "handler 2 false",
+                        "completion 1 false",
+                        "completion 2 false"));
     }
 
     @ParameterizedTest

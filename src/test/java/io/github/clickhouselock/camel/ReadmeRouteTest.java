@@ -53,13 +53,19 @@ class ReadmeRouteTest extends RouteTest {
         await().atMost(Duration.ofMinutes(2))
                 .until(() -> files.keySet().stream().allMatch(name -> Files.exists(inbox.resolve(".camel/" + name))));
         assertThat(loads).hasValue(files.size());
-        assertThat(db.server.query("SELECT count(), uniqExact(month) FROM " + table)).isEqualTo("1461\t48");
-        assertThat(db.server.query("SELECT line FROM " + table + " ORDER BY load, line").lines()).isEqualTo(days);
+        assertThat(db.server.query("SELECT count(), uniqExact(month) FROM " + table))
+                .isEqualTo("1461\t48");
+        assertThat(db.server
+                        .query("SELECT line FROM " + table + " ORDER BY load, line")
+                        .lines())
+                .isEqualTo(days);
         assertThat(steps).hasSize(31).containsOnly("locked");
     }
 
     private static String fileOf(String day) {
-        return day.startsWith(BACKLOG) ? BACKLOG + ".part" + day.substring(8, 10) + ".csv" : day.substring(0, 7) + ".csv";
+        return day.startsWith(BACKLOG)
+                ? BACKLOG + ".part" + day.substring(8, 10) + ".csv"
+                : day.substring(0, 7) + ".csv";
     }
 
     private void load(Exchange exchange, String table) throws InterruptedException {
@@ -78,7 +84,8 @@ class ReadmeRouteTest extends RouteTest {
     }
 
     private RouteBuilder compileFirstRoute(Path inbox) throws Exception {
-        Matcher block = Pattern.compile("```java\\R(.*?)```", Pattern.DOTALL).matcher(Files.readString(Path.of("README.md")));
+        Matcher block =
+                Pattern.compile("```java\\R(.*?)```", Pattern.DOTALL).matcher(Files.readString(Path.of("README.md")));
         assertThat(block.find()).isTrue();
         assertThat(block.group(1)).contains("file:inbox");
         Path source = Files.writeString(folder.resolve("Readme.java"), """
@@ -89,11 +96,16 @@ class ReadmeRouteTest extends RouteTest {
                         %s
                     }
                 }
-                """.formatted(block.group(1).replace("file:inbox", "file:" + inbox.toUri().getPath())));
+                """.formatted(block.group(1)
+                .replace("file:inbox", "file:" + inbox.toUri().getPath())));
         int status = ToolProvider.getSystemJavaCompiler()
                 .run(null, null, null, "-proc:none", "-cp", System.getProperty("java.class.path"), source.toString());
         assertThat(status).as("the compiler's exit status").isZero();
-        URLClassLoader loader = db.closing(new URLClassLoader(new URL[] {folder.toUri().toURL()}, getClass().getClassLoader()));
-        return loader.loadClass("Readme").asSubclass(RouteBuilder.class).getConstructor().newInstance();
+        URLClassLoader loader = db.closing(new URLClassLoader(
+                new URL[] {folder.toUri().toURL()}, getClass().getClassLoader()));
+        return loader.loadClass("Readme")
+                .asSubclass(RouteBuilder.class)
+                .getConstructor()
+                .newInstance();
     }
 }

@@ -73,7 +73,8 @@ class ThreadsTest extends RouteTest {
         String queue = "seda:in?size=5&blockWhenFull=true&pollTimeout=50";
         routes(r -> r.from(queue)
                 .process(this::enter)
-                .policy(new ClickHouseLockPolicy("second:sales" + (where.equals("endpoint") ? "?synchronous=true" : "")))
+                .policy(new ClickHouseLockPolicy(
+                        "second:sales" + (where.equals("endpoint") ? "?synchronous=true" : "")))
                 .process(this::recordBody)
                 .end()
                 .process(this::leave));
@@ -90,17 +91,22 @@ class ThreadsTest extends RouteTest {
         routes(r -> {
             r.from("direct:holder").policy(lock("")).process(step("holder")).process(exchange -> get(finish));
             r.from("direct:unset").policy(lock("?timeout=100ms")).process(step("unset"));
-            r.from("direct:set").policy(lock("?timeout=100ms&synchronous=false")).process(step("set"));
+            r.from("direct:set")
+                    .policy(lock("?timeout=100ms&synchronous=false"))
+                    .process(step("set"));
         });
         var blocker = rival.acquire(db.request("sales"));
         assertThat(warningsOnTimeout("direct:unset")).isZero();
         blocker.close();
         CompletableFuture<Exchange> holder = sendAsync("direct:holder");
         await().until(() -> !steps.isEmpty());
-        assertThat(warningsOnTimeout("direct:set")).isZero();
-        assertThat(warningsOnTimeout("direct:unset")).isOne();
-        assertThat(warningsOnTimeout("direct:unset")).isZero();
-        finish.complete(null);
+        try {
+            assertThat(warningsOnTimeout("direct:set")).isZero();
+            assertThat(warningsOnTimeout("direct:unset")).isOne();
+            assertThat(warningsOnTimeout("direct:unset")).isZero();
+        } finally {
+            finish.complete(null);
+        }
         assertThat(get(holder).getException()).isNull();
     }
 
@@ -129,10 +135,14 @@ class ThreadsTest extends RouteTest {
     void moreThanAThousandSegmentsThatBlockOnAnotherLockAllEnd() throws Exception {
         context.addComponent("second", db.component(db.server.url()));
         routes(r -> {
-            r.from("direct:inner").policy(new ClickHouseLockPolicy("second:inner?key=${body}&timeout=2m")).setBody(r.constant("done"));
+            r.from("direct:inner")
+                    .policy(new ClickHouseLockPolicy("second:inner?key=${body}&timeout=2m"))
+                    .setBody(r.constant("done"));
             r.from("direct:outer")
                     .policy(new ClickHouseLockPolicy("second:outer?key=${body}&timeout=2m"))
-                    .process(exchange -> exchange.getIn().setBody(template.requestBody("direct:inner", exchange.getIn().getBody())));
+                    .process(exchange -> exchange.getIn()
+                            .setBody(template.requestBody(
+                                    "direct:inner", exchange.getIn().getBody())));
         });
         List<CompletableFuture<Exchange>> all = new ArrayList<>();
         for (int key = 0; key < 1100; key++) {
@@ -177,7 +187,9 @@ class ThreadsTest extends RouteTest {
     void aPoolOfOneThreadRunsTheSegmentAndServesALockAskedForFromIt() throws Exception {
         useOneThread();
         routes(r -> {
-            r.from("direct:inner").policy(new ClickHouseLockPolicy("second:inner")).process(step("inner"));
+            r.from("direct:inner")
+                    .policy(new ClickHouseLockPolicy("second:inner"))
+                    .process(step("inner"));
             r.from("direct:in")
                     .policy(new ClickHouseLockPolicy("second:sales"))
                     .process(exchange -> steps.add(Thread.currentThread().getName()))
@@ -185,6 +197,16 @@ class ThreadsTest extends RouteTest {
         });
         assertThat(get(sendAsync("direct:in")).getException()).isNull();
         assertThat(steps).containsExactly("the user's thread", "inner locked");
+    }
+
+    @Test
+    void aPoolOfOneThreadServesALockAskedForByAnotherOfItsTasks() throws Exception {
+        ExecutorService pool = useOneThread();
+        routes(r -> r.from("direct:in")
+                .policy(new ClickHouseLockPolicy("second:sales"))
+                .process(step("inside")));
+        assertThat(get(pool.submit(() -> send("direct:in"))).getException()).isNull();
+        assertThat(steps).containsExactly("inside locked");
     }
 
     @Test
@@ -197,7 +219,9 @@ class ThreadsTest extends RouteTest {
                     .process(exchange -> pool.execute(finish::join))
                     .end()
                     .process(step("after"));
-            r.from("direct:late").policy(new ClickHouseLockPolicy("second:sales?timeout=200ms")).process(step("late"));
+            r.from("direct:late")
+                    .policy(new ClickHouseLockPolicy("second:sales?timeout=200ms"))
+                    .process(step("late"));
         });
         try {
             assertThat(get(sendAsync("direct:clog")).getException()).isNull();
@@ -214,7 +238,9 @@ class ThreadsTest extends RouteTest {
     void aRejectionByTheUsersPoolFailsTheExchangeAndFreesTheLock() throws Exception {
         ExecutorService pool = useOneThread();
         routes(r -> {
-            r.from("direct:policy").policy(new ClickHouseLockPolicy("second:sales")).process(step("policy"));
+            r.from("direct:policy")
+                    .policy(new ClickHouseLockPolicy("second:sales"))
+                    .process(step("policy"));
             r.from("direct:producer").to("second:sales").process(step("producer"));
         });
         pool.shutdown();
@@ -249,7 +275,10 @@ class ThreadsTest extends RouteTest {
         } finally {
             System.setErr(original);
         }
-        return log.toString(UTF_8).lines().filter(line -> line.contains("WARN") && line.contains("synchronous=true")).count();
+        return log.toString(UTF_8)
+                .lines()
+                .filter(line -> line.contains("WARN") && line.contains("synchronous=true"))
+                .count();
     }
 
     /** Unlike the template, this needs no thread for an exchange that waits. */
@@ -262,7 +291,8 @@ class ThreadsTest extends RouteTest {
     }
 
     private List<String> files(int count) throws Exception {
-        List<String> names = IntStream.range(0, count).mapToObj("%02d"::formatted).toList();
+        List<String> names =
+                IntStream.range(0, count).mapToObj("%02d"::formatted).toList();
         for (String name : names) {
             Files.writeString(inbox.resolve(name), name);
         }
