@@ -120,7 +120,7 @@ class ThreadsTest extends RouteTest {
                     spinning.incrementAndGet();
                     // Never blocks, so a pool that grows only for blocked threads stays small.
                     while (spinning.get() < 6 && !giveUp.isDone()) {
-                        Thread.yield();
+                        Thread.onSpinWait();
                     }
                 }));
         try {
