@@ -326,6 +326,9 @@
         <configuration>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <failIfNoTests>true</failIfNoTests>
+          <!-- Most tests wait for a lease or a server, so two JVMs halve the time even on two cores. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
         </configuration>
       </plugin>
       <plugin>

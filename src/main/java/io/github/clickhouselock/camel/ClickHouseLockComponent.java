@@ -1,6 +1,5 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.internal.RetainedClient;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
 import io.github.clickhouselock.LockStoreException;
@@ -10,6 +9,7 @@ import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.monitoring.Monitoring;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.RetainedClient;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
@@ -121,7 +121,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         return endpoint;
     }
 
-    /** The plain Java client behind this component. The component closes it. */
+    /** The plain Java client behind this component. Do not close it: Camel does, or under Spring Boot, Spring. */
     public LockClient client() {
         LockClient current = client;
         if (current != null) {
@@ -363,4 +363,3 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
     }
 }
-

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockLostException;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import org.apache.camel.Exchange;
@@ -82,10 +83,19 @@ class CopiesTest extends ForcedLossTest {
     }
 
     @Test
-    void aLockTakenByEnrichEndsWithTheCopyThatTookIt() throws Exception {
-        routes(r -> r.from("direct:in").enrich(SALES).process(step("parent")).process(claim("parent")));
+    void aLockTakenByEnrichLastsAsLongAsTheParentAndGuardsIt() throws Exception {
+        routes(r -> {
+            r.from("direct:in").enrich(SALES).process(step("parent")).process(claim("parent"));
+            r.from("direct:lost")
+                    .enrich(SALES + "?lease=1500ms")
+                    .process(outlastLease())
+                    .process(step("rest"));
+            r.from("direct:lostLast").enrich(SALES + "?lease=1500ms").process(outlastLease());
+        });
         assertThat(send("direct:in").getException()).isNull();
-        assertThat(steps).containsExactly("parent free", "parent false");
+        assertThat(send("direct:lost").getException()).isInstanceOf(LockLostException.class);
+        assertThat(send("direct:lostLast").getException()).isInstanceOf(LockLostException.class);
+        assertThat(steps).containsExactly("parent locked", "parent true", "outlasted", "outlasted");
     }
 
     @Test

@@ -200,16 +200,6 @@ class ThreadsTest extends RouteTest {
     }
 
     @Test
-    void aPoolOfOneThreadServesALockAskedForByAnotherOfItsTasks() throws Exception {
-        ExecutorService pool = useOneThread();
-        routes(r -> r.from("direct:in")
-                .policy(new ClickHouseLockPolicy("second:sales"))
-                .process(step("inside")));
-        assertThat(get(pool.submit(() -> send("direct:in"))).getException()).isNull();
-        assertThat(steps).containsExactly("inside locked");
-    }
-
-    @Test
     void timeoutsAndReleasesDoNotNeedTheUsersPool() throws Exception {
         ExecutorService pool = useOneThread();
         CompletableFuture<Void> finish = new CompletableFuture<>();

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.spring;
 
-import org.apache.camel.impl.DefaultCamelContext;
-import io.github.clickhouselock.camel.hold.RouteHooks;
-import io.github.clickhouselock.camel.waiting.RouteWaits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,6 +8,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.camel.waiting.RouteWaits;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Locale;
@@ -18,6 +17,7 @@ import java.util.Map;
 import java.util.Properties;
 import javax.sql.DataSource;
 import org.apache.camel.CamelContext;
+import org.apache.camel.impl.DefaultCamelContext;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -108,7 +108,8 @@ class PropertiesTest extends BootTest {
         try (var app = boot(OPTION + "enabled=false")) {
             assertThat(app.getBeansOfType(LockClient.class)).isEmpty();
             CamelContext camel = app.getBean(CamelContext.class);
-            assertThat(camel.getCamelContextExtension().getInterceptStrategies()).isEmpty();
+            assertThat(camel.getCamelContextExtension().getInterceptStrategies())
+                    .isEmpty();
             assertThat(camel.getLifecycleStrategies()).noneMatch(RouteWaits.class::isInstance);
         }
     }
@@ -117,7 +118,8 @@ class PropertiesTest extends BootTest {
     void routesAreGuardedBeforeAnyOfThemNamesTheComponent() throws Exception {
         try (CamelContext camel = new DefaultCamelContext()) {
             camel.start();
-            assertThat(camel.getCamelContextExtension().getInterceptStrategies()).anyMatch(RouteHooks.class::isInstance);
+            assertThat(camel.getCamelContextExtension().getInterceptStrategies())
+                    .anyMatch(RouteHooks.class::isInstance);
         }
     }
 

@@ -13,7 +13,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +26,7 @@ final class Acquisition {
     private final LockTerms terms;
     private final RouteHolds holds;
     private final RouteWaits waits;
-    private final AtomicInteger waitingWithoutThread = new AtomicInteger();
+
     private final AtomicBoolean warnedOfBacklog = new AtomicBoolean();
 
     Acquisition(LockTerms terms, RouteHooks hooks) {
@@ -57,7 +56,7 @@ final class Acquisition {
                 Executor segments = terms.source().threads().forNextSegment();
                 PendingLock<Lease> wait =
                         (PendingLock<Lease>) terms.source().client().acquireAsync(request);
-                waits.add(wait, exchange);
+                waits.add(wait, exchange, Lineage.of(exchange).borrowsUnitOfWork());
                 if (!staysOnItsThread(exchange)) {
                     goOnLater(exchange, wait, request.name(), segments, callback, inside);
                     return false;
@@ -84,7 +83,7 @@ final class Acquisition {
             AsyncCallback callback,
             Inside inside) {
         LoggingContext logging = LoggingContext.capture();
-        boolean hadCompany = waitingWithoutThread.getAndIncrement() > 0;
+
         SegmentThreads threads = terms.source().threads();
         Runnable goOn = () -> logging.run(() -> {
             RouteHold hold = collect(exchange, wait, name);
@@ -104,8 +103,7 @@ final class Acquisition {
         });
         Thread caller = Thread.currentThread();
         wait.whenComplete((lease, failure) -> {
-            waitingWithoutThread.decrementAndGet();
-            if (hadCompany && failure instanceof LockTimeoutException) {
+            if (failure instanceof LockTimeoutException) {
                 warnOfBacklog(name);
             }
             // Neither the consumer's thread nor one that is stopping a route may be kept.
@@ -118,7 +116,11 @@ final class Acquisition {
     }
 
     private void warnOfBacklog(String name) {
-        if (terms.synchronous() == null && !terms.skipWhenBusy() && warnedOfBacklog.compareAndSet(false, true)) {
+        if (terms.synchronous() == null
+                && !terms.skipWhenBusy()
+                && !warnedOfBacklog.get()
+                && holds.isHeld(terms.source(), name)
+                && warnedOfBacklog.compareAndSet(false, true)) {
             LOG.warn(
                     "An exchange timed out on lock {} with others of this node ahead of it. Its consumer does not wait"
                             + " for an exchange that waits without a thread, so a backlog spends its timeout in line."

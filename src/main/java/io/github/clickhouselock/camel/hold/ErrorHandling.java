@@ -22,13 +22,14 @@ enum ErrorHandling {
         if (hold.hasRaisedLoss() && Boolean.TRUE.equals(exchange.getProperty(ExchangePropertyKey.ON_COMPLETION))) {
             return CLEANING_UP;
         }
-        if (exchange.getException() != null
-                || !hold.isCauseOf(exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT, Throwable.class))) {
+        Throwable caught = exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT, Throwable.class);
+        if (exchange.getException() != null || !hold.isCauseOf(caught) || hold.wasAbortedWith(caught)) {
             return NONE;
         }
         return switch (step.clause()) {
             case FINALLY -> CLEANING_UP;
             case CATCH -> RECOVERED;
+            case FALLBACK -> NONE;
             case OTHER -> isRedelivery(exchange) ? NONE : RECOVERED;
         };
     }
@@ -60,7 +61,7 @@ enum ErrorHandling {
             // It stays set after a retry has succeeded, and would make a later recovery look like a redelivery.
             exchange.getIn().removeHeader(Exchange.REDELIVERED);
         }
-        HoldHeaders.lost(exchange);
+        HoldHeaders.lost(exchange, hold);
         RuntimeException loss = hold.reason(RouteHold.Decision.FAIL);
         Exception earlier = exchange.getException();
         if (earlier != null && !hold.isCauseOf(earlier)) {

@@ -40,6 +40,12 @@ public final class HoldHeaders {
         return message.hasHeaders() && Boolean.TRUE.equals(message.getHeader(ACQUIRED));
     }
 
+    /** A redelivery restores the message as it was before the lock, so the header may be missing. */
+    static void lost(Exchange exchange, RouteHold hold) {
+        exchange.getMessage().setHeader(ACQUIRED, false);
+        exchange.getMessage().getHeaders().putIfAbsent(NAME, hold.lease.name());
+    }
+
     static void lost(Exchange exchange) {
         if (claimLock(exchange)) {
             exchange.getMessage().setHeader(ACQUIRED, false);

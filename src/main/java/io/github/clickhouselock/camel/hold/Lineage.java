@@ -2,6 +2,7 @@ package io.github.clickhouselock.camel.hold;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.apache.camel.Exchange;
 import org.apache.camel.SafeCopyProperty;
 import org.jspecify.annotations.Nullable;
@@ -73,6 +74,13 @@ record Lineage(
 
     Lineage in(Step current, List<Tie> covering) {
         return new Lineage(exchangeId, inherited, recoveredFrom, lastTaken, borrowsUnitOfWork, current, covering);
+    }
+
+    /** Also under holds that it has learnt of since it was made. */
+    Lineage under(List<RouteHold> more) {
+        List<Tie> all = Stream.concat(inherited.stream(), more.stream().map(hold -> new Tie(hold, Role.DETACHED_COPY)))
+                .toList();
+        return new Lineage(exchangeId, all, recoveredFrom, lastTaken, borrowsUnitOfWork, step, passedOn);
     }
 
     Lineage having(RouteHold taken) {

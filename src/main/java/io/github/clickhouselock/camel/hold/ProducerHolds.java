@@ -7,6 +7,8 @@ import java.util.Optional;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
 import org.apache.camel.Ordered;
+import org.apache.camel.Route;
+import org.apache.camel.spi.SynchronizationRouteAware;
 import org.apache.camel.support.SynchronizationAdapter;
 import org.jspecify.annotations.Nullable;
 
@@ -106,7 +108,7 @@ public final class ProducerHolds {
     }
 
     /** Runs last, so that a consumer's commit is still under the lock. */
-    private final class EndWithExchange extends SynchronizationAdapter {
+    private final class EndWithExchange extends SynchronizationAdapter implements SynchronizationRouteAware {
         private final RouteHold hold;
 
         EndWithExchange(RouteHold hold) {
@@ -116,6 +118,30 @@ public final class ProducerHolds {
         @Override
         public void onDone(Exchange exchange) {
             holds.end(hold);
+        }
+
+        @Override
+        public SynchronizationRouteAware getRouteSynchronization() {
+            return this;
+        }
+
+        @Override
+        public void onBeforeRoute(Route route, Exchange exchange) {}
+
+        // No step's guard runs after a handler has continued from a failure of the last step.
+        @Override
+        public void onAfterRoute(Route route, Exchange exchange) {
+            Lineage lineage = Lineage.of(exchange);
+            if (hold.lease.loss().isPresent()
+                    && exchange.getException() == null
+                    && !lineage.isInsideStep()
+                    && !lineage.recoveredFrom().contains(hold)
+                    && holds.around(exchange, lineage).stream()
+                            .anyMatch(tie -> tie.hold().equals(hold))
+                    && !ErrorHandling.isOver(exchange)
+                    && ErrorHandling.of(exchange, Step.NONE, hold) == ErrorHandling.NONE) {
+                ErrorHandling.fail(exchange, hold);
+            }
         }
 
         @Override

@@ -48,6 +48,8 @@ final class RouteHold {
     /** The exceptions that have reported its loss. Each exchange gets its own, because Camel adds to them. */
     private final Map<Throwable, Decision> raised = Collections.synchronizedMap(new WeakHashMap<>(1));
 
+    private volatile boolean lossRaised;
+
     RouteHold(LockTerms terms, Lease lease, Exchange exchange) {
         this.terms = terms;
         this.lease = lease;
@@ -74,6 +76,7 @@ final class RouteHold {
         Optional<LockLostException> loss = lease.loss();
         if (loss.isPresent()) {
             raised.put(loss.get(), decision);
+            lossRaised = true;
             return loss.get();
         }
         String message = "Lock " + Text.quote(lease.name()) + " was released while a copy of its exchange still had"
@@ -85,7 +88,7 @@ final class RouteHold {
 
     /** Whether an exchange has been failed for the loss. */
     boolean hasRaisedLoss() {
-        return !raised.isEmpty();
+        return lossRaised;
     }
 
     boolean isCauseOf(@Nullable Throwable failure) {
@@ -93,7 +96,7 @@ final class RouteHold {
     }
 
     /** Whether the failure is this hold's loss, and no error handler has seen it yet. */
-    boolean wasAbortedWith(Throwable failure) {
+    boolean wasAbortedWith(@Nullable Throwable failure) {
         return causes(failure).anyMatch(cause -> raised.get(cause) == Decision.ABORT);
     }
 

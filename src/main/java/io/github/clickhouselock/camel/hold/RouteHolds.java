@@ -7,9 +7,13 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.apache.camel.Exchange;
+import org.apache.camel.support.LRUCacheFactory;
 
 /** The open holds of one Camel context, by their owner's exchange id, which no step can copy or remove. */
 final class RouteHolds {
+    private static final int REMEMBERED_LOSSES = 1000;
+
+    private final Map<String, RouteHold> recentlyLost = LRUCacheFactory.newLRUCache(16, REMEMBERED_LOSSES, false);
     private final Map<String, List<RouteHold>> byExchange = new ConcurrentHashMap<>();
     private final Map<String, RouteHold> byId = new ConcurrentHashMap<>();
 
@@ -23,6 +27,9 @@ final class RouteHolds {
     }
 
     void remove(RouteHold hold) {
+        if (hold.lease.loss().isPresent()) {
+            recentlyLost.put(hold.lease.id(), hold);
+        }
         byId.remove(hold.lease.id());
         byExchange.computeIfPresent(hold.exchangeId, (id, holds) -> {
             List<RouteHold> rest =
@@ -41,8 +48,22 @@ final class RouteHolds {
         return Optional.ofNullable(byId.get(id));
     }
 
+    /** For an exchange that was stored and rebuilt, and has only its headers left to show where it came from. */
+    Optional<RouteHold> namedByHeader(Exchange exchange) {
+        String id = String.valueOf(exchange.getMessage().getHeader(HoldHeaders.ID));
+        return withId(id).or(() -> Optional.ofNullable(recentlyLost.get(id)));
+    }
+
+    boolean isHeld(LockSource source, String name) {
+        return byId.values().stream().anyMatch(hold -> hold.isOn(source, name));
+    }
+
     List<RouteHold> ownedBy(Exchange exchange) {
-        return byExchange.isEmpty() ? List.of() : byExchange.getOrDefault(exchange.getExchangeId(), List.of());
+        return byExchange.isEmpty() ? List.of() : ownedBy(exchange.getExchangeId());
+    }
+
+    List<RouteHold> ownedBy(String exchangeId) {
+        return byExchange.getOrDefault(exchangeId, List.of());
     }
 
     /** The holds of the exchange's ancestors and its own, outermost first. */

@@ -6,11 +6,13 @@ import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePropertyKey;
 import org.apache.camel.NamedNode;
+import org.apache.camel.model.AggregateDefinition;
 import org.apache.camel.model.CatchDefinition;
 import org.apache.camel.model.EnrichDefinition;
 import org.apache.camel.model.FinallyDefinition;
 import org.apache.camel.model.LoadBalanceDefinition;
 import org.apache.camel.model.MulticastDefinition;
+import org.apache.camel.model.OnFallbackDefinition;
 import org.apache.camel.model.RecipientListDefinition;
 import org.apache.camel.model.SplitDefinition;
 import org.apache.camel.support.CamelContextHelper;
@@ -20,13 +22,20 @@ import org.jspecify.annotations.Nullable;
  * What a step's place in its route means for a hold.
  *
  * @param copies whether the step waits for the copies that it makes of an exchange
- * @param clause the innermost clause of a {@code doTry} around it
+ * @param clause the innermost clause around it that runs after a failure
+ * @param followsAggregation whether its exchange comes out of an aggregator, perhaps rebuilt from a repository
  * @param isBalanced whether a load balancer would take its failure as a reason to try the next step
  * @param sharesUnitOfWork whether its copies have no completion of their own
  */
-record Step(Copies copies, Clause clause, boolean isBalancer, boolean isBalanced, boolean sharesUnitOfWork) {
+record Step(
+        Copies copies,
+        Clause clause,
+        boolean followsAggregation,
+        boolean isBalancer,
+        boolean isBalanced,
+        boolean sharesUnitOfWork) {
     /** Outside any step, as when a template sends to the producer. */
-    static final Step NONE = new Step(Copies.DETACHED, Clause.OTHER, false, false, false);
+    static final Step NONE = new Step(Copies.DETACHED, Clause.OTHER, false, false, false, false);
 
     private static final Set<String> AWAITING = Set.of(
             "split",
@@ -49,6 +58,8 @@ record Step(Copies copies, Clause clause, boolean isBalancer, boolean isBalanced
     enum Clause {
         CATCH,
         FINALLY,
+        /** A circuit breaker's fallback, which takes any failure without having asked for a loss. */
+        FALLBACK,
         OTHER
     }
 
@@ -56,6 +67,7 @@ record Step(Copies copies, Clause clause, boolean isBalancer, boolean isBalanced
         return new Step(
                 copies(node),
                 clause(node),
+                node.getParent() instanceof AggregateDefinition,
                 node instanceof LoadBalanceDefinition,
                 node.getParent() instanceof LoadBalanceDefinition,
                 Boolean.TRUE.equals(CamelContextHelper.parseBoolean(context, shareUnitOfWork(node))));
@@ -74,6 +86,9 @@ record Step(Copies copies, Clause clause, boolean isBalancer, boolean isBalanced
         for (NamedNode parent = node.getParent(); parent != null; parent = parent.getParent()) {
             if (parent instanceof CatchDefinition) {
                 return Clause.CATCH;
+            }
+            if (parent instanceof OnFallbackDefinition) {
+                return Clause.FALLBACK;
             }
             if (parent instanceof FinallyDefinition) {
                 return Clause.FINALLY;

@@ -30,7 +30,10 @@ final class StepGuard extends DelegateAsyncProcessor {
                 callback.done(sync);
             });
         }
-        Lineage before = Lineage.of(exchange);
+        Lineage before = (step.followsAggregation() && Lineage.stored(exchange) == null)
+                ? Lineage.rootOf(exchange)
+                        .under(holds.namedByHeader(exchange).stream().toList())
+                : Lineage.of(exchange);
         if (!admit(exchange, before)) {
             callback.done(true);
             return true;
@@ -94,7 +97,13 @@ final class StepGuard extends DelegateAsyncProcessor {
     private void after(Exchange exchange, Lineage before) {
         // A step that takes over a copy's result takes its lineage too.
         Lineage found = Lineage.stored(exchange);
-        Lineage lineage = found != null && found.belongsTo(exchange) ? found : before;
+        Lineage lineage = before;
+        if (found != null && found.belongsTo(exchange)) {
+            lineage = found;
+        } else if (found != null && step.copies() == Step.Copies.AWAITED) {
+            // enrich hands a finished copy's on-completions to its parent, and with them the locks that it took.
+            lineage = before.under(holds.ownedBy(found.exchangeId()));
+        }
         for (RouteHold hold : lineage.recoveredFrom()) {
             lineage = lineage.withRecovery(hold, !hold.isCauseOf(exchange.getException()));
         }

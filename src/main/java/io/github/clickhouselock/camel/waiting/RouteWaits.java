@@ -1,7 +1,9 @@
 package io.github.clickhouselock.camel.waiting;
 
 import io.github.clickhouselock.internal.PendingLock;
+import java.util.ArrayDeque;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -12,6 +14,7 @@ import org.apache.camel.DelegateEndpoint;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePropertyKey;
 import org.apache.camel.Route;
+import org.apache.camel.spi.UnitOfWork;
 import org.apache.camel.support.ExchangeHelper;
 import org.apache.camel.support.LifecycleStrategySupport;
 
@@ -21,8 +24,10 @@ public final class RouteWaits extends LifecycleStrategySupport {
     private final Map<PendingLock<?>, List<RouteStop>> waits = new ConcurrentHashMap<>();
 
     /** Keeps track of the wait until {@link #remove}. */
-    public void add(PendingLock<?> wait, Exchange exchange) {
-        List<RouteStop> involved = Stream.of(exchange.getFromRouteId(), ExchangeHelper.getAtRouteId(exchange))
+    public void add(PendingLock<?> wait, Exchange exchange, boolean sharesUnitOfWork) {
+        List<RouteStop> involved = Stream.concat(
+                        Stream.of(exchange.getFromRouteId(), ExchangeHelper.getAtRouteId(exchange)),
+                        sharesUnitOfWork ? Stream.empty() : routesEntered(exchange))
                 .filter(Objects::nonNull)
                 .map(routes::get)
                 .filter(Objects::nonNull)
@@ -31,6 +36,20 @@ public final class RouteWaits extends LifecycleStrategySupport {
         if (exchange.getContext().isStopping() || involved.stream().anyMatch(RouteStop::isUnderWay)) {
             wait.giveWayToOtherClients();
         }
+    }
+
+    // Camel shows only the top of the stack of routes, so it is taken apart and put together again.
+    private static Stream<String> routesEntered(Exchange exchange) {
+        UnitOfWork unit = exchange.getUnitOfWork();
+        if (unit == null || unit.routeStackLevel() < 2) {
+            return Stream.empty();
+        }
+        Deque<Route> entered = new ArrayDeque<>();
+        for (Route route = unit.popRoute(); route != null; route = unit.popRoute()) {
+            entered.push(route);
+        }
+        entered.forEach(unit::pushRoute);
+        return entered.stream().map(Route::getId);
     }
 
     public void remove(PendingLock<?> wait) {
