@@ -96,6 +96,7 @@ class HandoverTest {
     })
     void aStoppedLeaderKeepsTheLockUntilItsExchangeEnds(String election, String hop, String stopped) throws Exception {
         configure(db.server.url(), "1m");
+        AtomicBoolean completed = new AtomicBoolean();
         RouteBuilder.addRoutes(context, r -> {
             String timer = "timer:t?delay=0&repeatCount=1";
             RouteDefinition led = election.equals("master")
@@ -107,6 +108,7 @@ class HandoverTest {
                 case "wireTap" -> led.wireTap("direct:work");
                 default -> led.to(hop + ":work");
             }
+            led.process(exchange -> completed.set(true));
             r.from(hop.equals("seda") ? "seda:work?pollTimeout=50" : "direct:work")
                     .process(this::work);
         });
@@ -122,6 +124,9 @@ class HandoverTest {
 
         try (Lease lead = get(successor)) {
             assertThat(lead.abandoned()).isFalse();
+            if (election.equals("policy")) {
+                assertThat(completed).isTrue();
+            }
         }
         get(stopping);
     }
