@@ -158,12 +158,11 @@ class HandoverTest {
         RouteBuilder.addRoutes(
                 context, r -> r.from("master:etl:timer:t?delay=0&period=10").process(e -> ticks.incrementAndGet()));
         context.start();
-        await().until(() -> service.isLeader("etl"));
-        Future<Lease> successor = successor();
+        await().during(Duration.ofMillis(100)).until(() -> service.isLeader("etl"));
 
         get(stop("view"));
 
-        try (Lease lead = get(successor)) {
+        try (Lease lead = get(successor())) {
             int before = ticks.get();
             await().during(Duration.ofMillis(1500)).until(() -> ticks.get() == before && lead.isValid());
         }
