@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -43,7 +43,7 @@ final class Events {
         if (outcome instanceof Outcome.Busy busy) {
             tell(listener -> listener.busy(name, waited));
             throw new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
-                    + Entry.describe(busy.ahead()) + ". Raise timeout to wait longer");
+                    + ClaimInfo.describe(busy.ahead()) + ". Raise timeout to wait longer");
         }
         if (outcome instanceof Outcome.Refused refused) {
             tell(listener -> listener.failed(name, waited));

@@ -26,19 +26,19 @@ public final class Lease implements AutoCloseable {
 
     /** The lock's full name. */
     public String name() {
-        return hold.entry().name();
+        return hold.info().name();
     }
 
     /** Names this hold in {@link LockClient#release} and {@link LockClient#renew}. */
     public String id() {
-        return hold.entry().id();
+        return hold.info().id();
     }
 
     /** The fencing token, higher than that of every earlier holder of this name. Holders that may work side by side are not ordered among themselves. Empty under {@code classic}. */
     public OptionalLong token() {
-        return hold.entry().token() == 0
+        return hold.info().token() == 0
                 ? OptionalLong.empty()
-                : OptionalLong.of(hold.entry().token());
+                : OptionalLong.of(hold.info().token());
     }
 
     /**

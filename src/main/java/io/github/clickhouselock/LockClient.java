@@ -120,7 +120,7 @@ public final class LockClient implements AutoCloseable {
     }
 
     private Waiter enqueue(LockRequest request) {
-        return engine.acquire(request.toDemand(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
+        return engine.acquire(request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
     }
 
     private static void discard(Outcome unwanted) {

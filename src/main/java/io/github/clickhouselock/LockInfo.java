@@ -1,6 +1,6 @@
 package io.github.clickhouselock;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Comparator;
@@ -39,17 +39,17 @@ public record LockInfo(
         STALE
     }
 
-    static List<LockInfo> of(List<Entry> entries) {
+    static List<LockInfo> of(List<ClaimInfo> entries) {
         return entries.stream()
-                .sorted(Comparator.comparing(Entry::name).thenComparing(Entry.HOLDERS_FIRST))
-                .map(entry -> new LockInfo(
-                        entry.name(),
-                        entry.id(),
-                        entry.owner(),
-                        State.valueOf(entry.state().name()),
-                        Instant.EPOCH.plus(entry.since(), ChronoUnit.MICROS),
-                        Instant.EPOCH.plus(entry.expiresAt(), ChronoUnit.MICROS),
-                        entry.token() == 0 ? null : entry.token()))
+                .sorted(Comparator.comparing(ClaimInfo::name).thenComparing(ClaimInfo.HOLDERS_FIRST))
+                .map(info -> new LockInfo(
+                        info.name(),
+                        info.id(),
+                        info.owner(),
+                        State.valueOf(info.state().name()),
+                        Instant.EPOCH.plus(info.since(), ChronoUnit.MICROS),
+                        Instant.EPOCH.plus(info.expiresAt(), ChronoUnit.MICROS),
+                        info.token() == 0 ? null : info.token()))
                 .toList();
     }
 }

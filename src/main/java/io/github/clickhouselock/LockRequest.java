@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import static io.github.clickhouselock.Limits.atMost;
 
-import io.github.clickhouselock.engine.Demand;
+import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
@@ -128,11 +128,11 @@ public final class LockRequest {
         }
     }
 
-    Demand toDemand(String id, Protocol protocol, Duration requestTimeout) {
+    AcquireRequest toAcquireRequest(String id, Protocol protocol, Duration requestTimeout) {
         validate(protocol);
         Duration retryDelay = terms.retryDelay != null ? terms.retryDelay : defaultPause(protocol);
         boolean tryOnce = terms.timeout.isZero();
-        return new Demand(
+        return new AcquireRequest(
                 new ClaimSpec(
                         name,
                         HoldIds.of(id, !terms.releaseOnClose),

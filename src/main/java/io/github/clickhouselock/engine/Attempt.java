@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -24,14 +24,14 @@ final class Attempt {
     private static final int FAILURES_PER_TRY = 3;
 
     private final Loop loop;
-    private final Line line;
+    private final LocalWaitQueue queue;
     private final Waiter waiter;
     private final Claim claim;
     private final long startedAt;
 
     private Loop.Alarm nextRound = Loop.Alarm.NONE;
     private @Nullable Outcome lastFinding;
-    private List<Entry> lastSeen = List.of();
+    private List<ClaimInfo> lastSeen = List.of();
     private boolean inFlight;
     private long roundStartedAt;
     private int failures;
@@ -39,11 +39,11 @@ final class Attempt {
     private boolean stopped;
     private boolean obstructed;
 
-    Attempt(LockEngine engine, Line line, Waiter waiter) {
-        this.line = line;
+    Attempt(LockEngine engine, LocalWaitQueue queue, Waiter waiter) {
+        this.queue = queue;
         this.waiter = waiter;
         loop = engine.loop;
-        claim = engine.store.claim(waiter.demand.spec());
+        claim = engine.store.claim(waiter.request.spec());
         startedAt = loop.nanoTime();
     }
 
@@ -53,39 +53,39 @@ final class Attempt {
         Futures.calling(claim::advance).whenCompleteAsync(this::onRound, loop);
     }
 
-    private void onRound(@Nullable Verdict verdict, @Nullable Throwable failure) {
+    private void onRound(@Nullable RoundResult result, @Nullable Throwable failure) {
         inFlight = false;
         if (stopped) {
             return;
         }
-        obstructed = verdict instanceof Verdict.Busy
-                || (verdict == null
-                        && (failures + 1 >= FAILURES_PER_TRY || loop.nanoTime() - roundStartedAt > Line.GRACE));
-        if (verdict instanceof Verdict.Granted grant) {
-            line.granted(waiter, claim, grant);
-        } else if (verdict instanceof Verdict.Refused refused) {
-            line.dismiss(waiter, new Outcome.Refused(refused.reason()));
-        } else if (verdict instanceof Verdict.Busy busy) {
-            proceed(sawOthers(busy.ahead()), busy.pause(), waiter.demand.spec().tryOnce());
-        } else if (verdict instanceof Verdict.Settling settling) {
+        obstructed = result instanceof RoundResult.Busy
+                || (result == null
+                        && (failures + 1 >= FAILURES_PER_TRY || loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE));
+        if (result instanceof RoundResult.Granted grant) {
+            queue.granted(waiter, claim, grant);
+        } else if (result instanceof RoundResult.Refused refused) {
+            queue.dismiss(waiter, new Outcome.Refused(refused.reason()));
+        } else if (result instanceof RoundResult.Busy busy) {
+            proceed(sawOthers(busy.ahead()), busy.pause(), waiter.request.spec().tryOnce());
+        } else if (result instanceof RoundResult.Settling settling) {
             proceed(sawOthers(settling.rivals()), settling.pause(), false);
         } else {
             StoreException cause = StoreException.of(requireNonNull(failure));
-            LOG.debug("An attempt at lock {} failed", Text.quote(line.name), cause);
+            LOG.debug("An attempt at lock {} failed", Text.quote(queue.name), cause);
             failures++;
-            boolean hopeless = !cause.retryable() || (waiter.demand.spec().tryOnce() && failures >= FAILURES_PER_TRY);
+            boolean hopeless = !cause.retryable() || (waiter.request.spec().tryOnce() && failures >= FAILURES_PER_TRY);
             proceed(new Outcome.Failed(cause), FIRST_BACKOFF << Math.min(failures - 1, 4), hopeless);
         }
     }
 
-    private Outcome sawOthers(List<Entry> others) {
+    private Outcome sawOthers(List<ClaimInfo> others) {
         failures = 0;
         if (!others.isEmpty()) {
             // The first few name the holder; keeping a long line for every waiter would cost its square.
-            lastSeen = others.stream().sorted(Entry.HOLDERS_FIRST).limit(8).toList();
+            lastSeen = others.stream().sorted(ClaimInfo.HOLDERS_FIRST).limit(8).toList();
             if (!logged && loop.nanoTime() - startedAt > LOG_AFTER) {
                 logged = true;
-                LOG.info("Waiting for lock {}: {}", Text.quote(line.name), Entry.describe(others));
+                LOG.info("Waiting for lock {}: {}", Text.quote(queue.name), ClaimInfo.describe(others));
             }
         }
         return new Outcome.Busy(lastSeen);
@@ -94,11 +94,11 @@ final class Attempt {
     private void proceed(Outcome finding, long pause, boolean isFinal) {
         lastFinding = finding;
         if (isFinal || waiter.overdue) {
-            line.dismiss(waiter, finding);
+            queue.dismiss(waiter, finding);
         } else {
             nextRound = loop.schedule(pause, this::start);
-            line.answerImpatient();
-            line.dismissThoseWhoGiveWay();
+            queue.answerImpatient();
+            queue.dismissThoseWhoGiveWay();
         }
     }
 
@@ -113,15 +113,15 @@ final class Attempt {
 
     /** What to tell a waiter whose time is up; empty while the first round is still young. */
     Optional<Outcome> standing() {
-        if (inFlight && loop.nanoTime() - roundStartedAt > Line.GRACE && !(lastFinding instanceof Outcome.Failed)) {
-            return Optional.of(noAnswer(waiter.demand));
+        if (inFlight && loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE && !(lastFinding instanceof Outcome.Failed)) {
+            return Optional.of(noAnswer(waiter.request));
         }
         return Optional.ofNullable(lastFinding);
     }
 
-    static Outcome noAnswer(Demand demand) {
+    static Outcome noAnswer(AcquireRequest request) {
         return new Outcome.Failed(StoreException.unavailable("ClickHouse did not answer in time while acquiring lock "
-                + Text.quote(demand.spec().name()) + "; check serverUrl, the network and the server's load"));
+                + Text.quote(request.spec().name()) + "; check serverUrl, the network and the server's load"));
     }
 
     Claim stop() {

@@ -3,7 +3,7 @@ package io.github.clickhouselock.engine;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Guard;
 import java.time.Duration;
 import java.util.Optional;
@@ -23,9 +23,9 @@ public final class Hold {
         LOST
     }
 
-    private final Tenure tenure;
-    private final Demand demand;
-    private final Entry entry;
+    private final ActiveClaim active;
+    private final AcquireRequest request;
+    private final ClaimInfo info;
     private final boolean abandoned;
     private final long grantedAt;
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.HELD);
@@ -33,16 +33,16 @@ public final class Hold {
 
     private volatile boolean guarded;
 
-    Hold(Tenure tenure, Demand demand, Entry entry, boolean abandoned) {
-        this.tenure = tenure;
-        this.demand = demand;
-        this.entry = entry;
+    Hold(ActiveClaim active, AcquireRequest request, ClaimInfo info, boolean abandoned) {
+        this.active = active;
+        this.request = request;
+        this.info = info;
         this.abandoned = abandoned;
-        grantedAt = tenure.loop.nanoTime();
+        grantedAt = active.loop.nanoTime();
     }
 
-    public Entry entry() {
-        return entry;
+    public ClaimInfo info() {
+        return info;
     }
 
     public boolean abandoned() {
@@ -51,19 +51,19 @@ public final class Hold {
 
     /** Nanoseconds until it is lost, unless it is renewed. */
     public long remaining() {
-        long now = tenure.loop.nanoTime();
-        long left = tenure.deadline() - now;
-        return demand.holdAtMost() == 0 ? left : Math.min(left, grantedAt + demand.holdAtMost() - now);
+        long now = active.loop.nanoTime();
+        long left = active.deadline() - now;
+        return request.holdAtMost() == 0 ? left : Math.min(left, grantedAt + request.holdAtMost() - now);
     }
 
     public boolean isValid() {
         if (phase.get() == Phase.HELD && remaining() <= 0) {
-            long margin = Tenure.margin(demand.spec().lease());
-            if (tenure.deadline() - tenure.loop.nanoTime() > 0) {
+            long margin = ActiveClaim.margin(request.spec().lease());
+            if (active.deadline() - active.loop.nanoTime() > 0) {
                 lose(
-                        "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(demand.holdAtMost()))
+                        "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(request.holdAtMost()))
                                 + ")",
-                        Math.min(margin, Tenure.margin(demand.holdAtMost())));
+                        Math.min(margin, ActiveClaim.margin(request.holdAtMost())));
             } else {
                 lose("its lease could not be renewed in time", margin);
             }
@@ -75,8 +75,8 @@ public final class Hold {
     public Optional<String> guard() {
         guarded = true;
         // A detached hold lives on in the store, which then has the last word.
-        boolean mayBeLive = demand.spec().detachable() ? !isLost() : isValid();
-        return Optional.ofNullable(tenure.guard).map(guard -> mayBeLive ? guard.get() : Guard.NEVER);
+        boolean mayBeLive = request.spec().detachable() ? !isLost() : isValid();
+        return Optional.ofNullable(active.guard).map(guard -> mayBeLive ? guard.get() : Guard.NEVER);
     }
 
     public boolean isLost() {
@@ -89,14 +89,14 @@ public final class Hold {
     }
 
     boolean lose(String reason) {
-        return lose(reason, Tenure.margin(demand.spec().lease()));
+        return lose(reason, ActiveClaim.margin(request.spec().lease()));
     }
 
     private boolean lose(String reason, long grace) {
         if (!phase.compareAndSet(Phase.HELD, Phase.LOST)) {
             return false;
         }
-        tenure.loop.execute(() -> tenure.onLost(grace));
+        active.loop.execute(() -> active.onLost(grace));
         loss.complete(reason);
         return true;
     }
@@ -106,7 +106,7 @@ public final class Hold {
     }
 
     public CompletableFuture<Boolean> renew() {
-        return onLoop(() -> isValid() ? tenure.renewNow() : completedFuture(false));
+        return onLoop(() -> isValid() ? active.renewNow() : completedFuture(false));
     }
 
     /** The work is over. Afterwards {@link #isLost} says for good whether it ended under a valid lease. */
@@ -114,26 +114,26 @@ public final class Hold {
         if (letGo()) {
             return onLoop(this::end);
         }
-        return isLost() ? onLoop(tenure::abandon) : completedFuture(null);
+        return isLost() ? onLoop(active::abandon) : completedFuture(null);
     }
 
     private CompletableFuture<Void> end() {
-        if (demand.spec().detachable()) {
-            return tenure.detach();
+        if (request.spec().detachable()) {
+            return active.detach();
         }
         // A guard names the claim, so it would keep passing for as long as a successor used the same one.
-        boolean handedOver = !guarded && demand.holdAtLeast() == 0 && tenure.handOver();
-        return handedOver ? completedFuture(null) : tenure.release(grantedAt + demand.holdAtLeast());
+        boolean handedOff = !guarded && request.holdAtLeast() == 0 && active.handOff();
+        return handedOff ? completedFuture(null) : active.release(grantedAt + request.holdAtLeast());
     }
 
     /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */
     public void decline() {
         if (letGo()) {
-            onLoop(tenure::withdraw);
+            onLoop(active::withdraw);
         }
     }
 
     private <T> CompletableFuture<T> onLoop(Supplier<CompletableFuture<T>> action) {
-        return CompletableFuture.supplyAsync(action, tenure.loop).thenCompose(Function.identity());
+        return CompletableFuture.supplyAsync(action, active.loop).thenCompose(Function.identity());
     }
 }

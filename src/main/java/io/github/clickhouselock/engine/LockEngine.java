@@ -7,7 +7,7 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import java.util.HashMap;
@@ -31,8 +31,8 @@ public final class LockEngine {
     final Loop loop;
     final LockStore store;
 
-    private final Map<String, Line> lines = new HashMap<>();
-    private final Set<Farewell> farewells = new HashSet<>();
+    private final Map<String, LocalWaitQueue> queues = new HashMap<>();
+    private final Set<ReleaseRetry> releases = new HashSet<>();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private Loop.Alarm closeAlarm = Loop.Alarm.NONE;
     private boolean closing;
@@ -42,13 +42,13 @@ public final class LockEngine {
         this.store = store;
     }
 
-    public Waiter acquire(Demand demand) {
-        Waiter waiter = new Waiter(this, demand);
+    public Waiter acquire(AcquireRequest request) {
+        Waiter waiter = new Waiter(this, request);
         loop.execute(() -> {
             if (closing) {
                 waiter.finish(new Outcome.Cancelled());
             } else {
-                lines.computeIfAbsent(demand.spec().name(), name -> new Line(this, name))
+                queues.computeIfAbsent(request.spec().name(), name -> new LocalWaitQueue(this, name))
                         .add(waiter);
             }
         });
@@ -57,13 +57,13 @@ public final class LockEngine {
 
     void cancel(Waiter waiter) {
         loop.execute(() ->
-                line(waiter.demand.spec().name()).ifPresent(line -> line.dismiss(waiter, new Outcome.Cancelled())));
+                queue(waiter.request.spec().name()).ifPresent(queue -> queue.dismiss(waiter, new Outcome.Cancelled())));
     }
 
     void giveWay(Waiter waiter) {
         loop.execute(() -> {
             waiter.givesWay = true;
-            line(waiter.demand.spec().name()).ifPresent(line -> line.dismissIfObstructed(List.of(waiter)));
+            queue(waiter.request.spec().name()).ifPresent(queue -> queue.dismissIfObstructed(List.of(waiter)));
         });
     }
 
@@ -72,18 +72,18 @@ public final class LockEngine {
         return CompletableFuture.supplyAsync(() -> operation.apply(store), loop).thenCompose(Function.identity());
     }
 
-    public CompletableFuture<List<Entry>> forceRelease(String name) {
+    public CompletableFuture<List<ClaimInfo>> forceRelease(String name) {
         return ask(ignored -> store.forceRelease(name).thenApply(released -> {
             // A renewal makes a holder in this client notice at once.
-            line(name).ifPresent(line -> line.tenures().forEach(Tenure::renewNow));
+            queue(name).ifPresent(queue -> queue.claims().forEach(ActiveClaim::renewNow));
             return released;
         }));
     }
 
     /** Releases a hold by its id. False if there is no such live hold. */
     public CompletableFuture<Boolean> release(String name, String id) {
-        return ask(ignored -> localTenure(name, id)
-                .map(Tenure::releaseById)
+        return ask(ignored -> localClaim(name, id)
+                .map(ActiveClaim::releaseById)
                 .orElseGet(() -> adopt(name, id)
                         .thenCompose(found -> found.map(adopted -> adopted.claim()
                                         .end(new Ending.Released(0))
@@ -93,8 +93,8 @@ public final class LockEngine {
 
     /** Renews a hold by its id. False if there is no such live hold, or the renewal came too late. */
     public CompletableFuture<Boolean> renew(String name, String id) {
-        return ask(ignored -> localTenure(name, id)
-                .map(Tenure::renewNow)
+        return ask(ignored -> localClaim(name, id)
+                .map(ActiveClaim::renewNow)
                 .orElseGet(() -> adopt(name, id)
                         .thenCompose(found -> found.map(this::renewInTime).orElseGet(() -> completedFuture(false)))));
     }
@@ -104,46 +104,46 @@ public final class LockEngine {
     }
 
     private CompletableFuture<Boolean> renewInTime(LockStore.Adopted adopted) {
-        long deadline = adopted.liveUntil() - Tenure.margin(adopted.leaseNanos());
+        long deadline = adopted.liveUntil() - ActiveClaim.margin(adopted.leaseNanos());
         return loop.nanoTime() - deadline >= 0
                 ? completedFuture(false)
                 : adopted.claim().renew().thenApply(renewed -> renewed && loop.nanoTime() - deadline < 0);
     }
 
-    private Optional<Tenure> localTenure(String name, String id) {
-        return line(name)
-                .flatMap(line -> line.tenures().stream()
-                        .filter(tenure -> tenure.isHeldAs(id))
+    private Optional<ActiveClaim> localClaim(String name, String id) {
+        return queue(name)
+                .flatMap(queue -> queue.claims().stream()
+                        .filter(active -> active.isHeldAs(id))
                         .findFirst());
     }
 
     /** The names of held locks whose renewal is overdue. */
     public CompletableFuture<List<String>> lateRenewals() {
         return CompletableFuture.supplyAsync(
-                () -> lines.values().stream()
-                        .filter(line -> line.tenures().stream().anyMatch(Tenure::isRenewalLate))
-                        .map(line -> line.name)
+                () -> queues.values().stream()
+                        .filter(queue -> queue.claims().stream().anyMatch(ActiveClaim::isRenewalLate))
+                        .map(queue -> queue.name)
                         .toList(),
                 loop);
     }
 
-    private Optional<Line> line(String name) {
-        return Optional.ofNullable(lines.get(name));
+    private Optional<LocalWaitQueue> queue(String name) {
+        return Optional.ofNullable(queues.get(name));
     }
 
     /** Ends a claim in the background. The future completes after the first try, or when that takes too long. */
     CompletableFuture<Void> end(Claim claim, ClaimSpec spec, Supplier<Ending> ending) {
-        Farewell farewell = new Farewell(loop, claim, spec, ending);
-        farewells.add(farewell);
-        farewell.over.thenRun(() -> {
-            farewells.remove(farewell);
+        ReleaseRetry release = new ReleaseRetry(loop, claim, spec, ending);
+        releases.add(release);
+        release.over.thenRun(() -> {
+            releases.remove(release);
             closeIfIdle();
         });
-        return farewell.start();
+        return release.start();
     }
 
-    void vacate(Line line) {
-        lines.remove(line.name, line);
+    void vacate(LocalWaitQueue queue) {
+        queues.remove(queue.name, queue);
         closeIfIdle();
     }
 
@@ -153,7 +153,7 @@ public final class LockEngine {
             if (!closing) {
                 closing = true;
                 closeAlarm = loop.schedule(CLOSE_PATIENCE, this::closeNow);
-                List.copyOf(lines.values()).forEach(Line::cancelWaiters);
+                List.copyOf(queues.values()).forEach(LocalWaitQueue::cancelWaiters);
                 closeIfIdle();
             }
         });
@@ -161,7 +161,7 @@ public final class LockEngine {
     }
 
     private void closeIfIdle() {
-        if (closing && lines.isEmpty() && farewells.isEmpty()) {
+        if (closing && queues.isEmpty() && releases.isEmpty()) {
             closeAlarm.cancel();
             closeAlarm = loop.schedule(0, this::closeNow);
         }
@@ -171,13 +171,13 @@ public final class LockEngine {
         if (closed.isDone()) {
             return;
         }
-        for (Line line : List.copyOf(lines.values())) {
-            for (Tenure tenure : line.tenures()) {
-                LOG.warn("Lock {} is still in use at shutdown, and is left to expire", Text.quote(line.name));
-                tenure.leaveToExpire();
+        for (LocalWaitQueue queue : List.copyOf(queues.values())) {
+            for (ActiveClaim active : queue.claims()) {
+                LOG.warn("Lock {} is still in use at shutdown, and is left to expire", Text.quote(queue.name));
+                active.leaveToExpire();
             }
         }
-        List.copyOf(farewells).forEach(Farewell::giveUp);
+        List.copyOf(releases).forEach(ReleaseRetry::giveUp);
         store.close();
         closed.complete(null);
     }

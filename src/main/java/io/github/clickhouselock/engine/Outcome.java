@@ -1,6 +1,6 @@
 package io.github.clickhouselock.engine;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 
@@ -10,7 +10,7 @@ public sealed interface Outcome {
     record Acquired(Hold hold) implements Outcome {}
 
     /** The time ran out behind these claims. */
-    record Busy(List<Entry> ahead) implements Outcome {}
+    record Busy(List<ClaimInfo> ahead) implements Outcome {}
 
     /** The store failed or did not answer. */
     record Failed(StoreException cause) implements Outcome {}

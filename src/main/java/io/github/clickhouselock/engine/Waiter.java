@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A request that has no outcome yet. */
 public final class Waiter {
-    final Demand demand;
+    final AcquireRequest request;
     Loop.Alarm alarm = Loop.Alarm.NONE;
 
     @Nullable
@@ -18,9 +18,9 @@ public final class Waiter {
     private final LockEngine engine;
     private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
 
-    Waiter(LockEngine engine, Demand demand) {
+    Waiter(LockEngine engine, AcquireRequest request) {
         this.engine = engine;
-        this.demand = demand;
+        this.request = request;
     }
 
     public CompletableFuture<Outcome> outcome() {
@@ -34,7 +34,7 @@ public final class Waiter {
 
     /** Withdraws the request as soon as it waits for more than this client's own holders. */
     public void giveWay() {
-        if (!demand.spec().tryOnce()) {
+        if (!request.spec().tryOnce()) {
             engine.giveWay(this);
         }
     }

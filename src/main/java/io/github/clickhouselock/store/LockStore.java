@@ -16,15 +16,15 @@ public interface LockStore {
     CompletableFuture<Optional<Adopted>> adopt(String name, String id);
 
     /** The holders, waiters and unreported stale claims of one name. */
-    CompletableFuture<List<Entry>> status(String name);
+    CompletableFuture<List<ClaimInfo>> status(String name);
 
-    CompletableFuture<List<Entry>> list(Scope scope);
+    CompletableFuture<List<ClaimInfo>> list(Scope scope);
 
     /** Ends the live holds of a name, and returns them. */
-    CompletableFuture<List<Entry>> forceRelease(String name);
+    CompletableFuture<List<ClaimInfo>> forceRelease(String name);
 
     /** Marks stale claims as reported, and returns them. */
-    CompletableFuture<List<Entry>> reap(Scope scope);
+    CompletableFuture<List<ClaimInfo>> reap(Scope scope);
 
     /** Creates the table if allowed, and proves that it is the right one and can be written. */
     CompletableFuture<Void> check();

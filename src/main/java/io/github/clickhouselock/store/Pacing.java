@@ -35,7 +35,7 @@ public final class Pacing {
     }
 
     /** Looks less often further back, and the longer the line has stood still, but always when a row expires. */
-    public long pause(List<Entry> ahead, long serverNow, long now) {
+    public long pause(List<ClaimInfo> ahead, long serverNow, long now) {
         if (spec.retryDelay() > 0) {
             return Math.min(spec.retryDelay(), waiterLease() / 2);
         }
@@ -49,7 +49,7 @@ public final class Pacing {
             movedAt = now;
         }
         long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * turn / 2);
-        long firstExpiry = ahead.stream().mapToLong(Entry::expiresAt).min().orElse(serverNow);
+        long firstExpiry = ahead.stream().mapToLong(ClaimInfo::expiresAt).min().orElse(serverNow);
         // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
         long untilExpiry = firstExpiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow) : PER_PLACE;
         long longest = Math.min(Math.min(LONGEST, heartbeatInterval()), untilExpiry);
@@ -57,10 +57,10 @@ public final class Pacing {
     }
 
     /** A first guess at one holder's turn: a line that lasts is served about as fast as it is joined. */
-    private static long arrivalGap(List<Entry> ahead, long serverNow) {
+    private static long arrivalGap(List<ClaimInfo> ahead, long serverNow) {
         LongSummaryStatistics joined = ahead.stream()
-                .filter(entry -> entry.state() == Entry.State.WAITING)
-                .mapToLong(Entry::since)
+                .filter(info -> info.state() == ClaimInfo.State.WAITING)
+                .mapToLong(ClaimInfo::since)
                 .summaryStatistics();
         return joined.getCount() == 0
                 ? 0

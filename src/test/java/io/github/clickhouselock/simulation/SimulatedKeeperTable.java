@@ -3,7 +3,7 @@ package io.github.clickhouselock.simulation;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.keeper.Bucket;
-import io.github.clickhouselock.store.keeper.Item;
+import io.github.clickhouselock.store.keeper.BucketClaim;
 import io.github.clickhouselock.store.keeper.KeeperTable;
 import java.util.List;
 import java.util.Optional;
@@ -54,8 +54,8 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items) {
-        items.stream().filter(item -> item.state() == Item.State.REPORTED).forEach(item -> forced.add(item.id()));
+    public CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items) {
+        items.stream().filter(item -> item.state() == BucketClaim.State.REPORTED).forEach(item -> forced.add(item.id()));
         return link.call(() -> {
             String locks = now() + Bucket.encode(items);
             return link.delay().thenApply(later -> {
@@ -69,7 +69,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public String guard(Item holder) {
+    public String guard(BucketClaim holder) {
         throw new UnsupportedOperationException("The simulation has no SQL");
     }
 

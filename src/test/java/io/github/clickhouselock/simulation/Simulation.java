@@ -1,7 +1,7 @@
 package io.github.clickhouselock.simulation;
 
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.engine.Demand;
+import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
@@ -27,7 +27,7 @@ final class Simulation {
     final List<String> violations = new ArrayList<>();
     final List<Granted> grants = new ArrayList<>();
     int mostTogether;
-    int handovers;
+    int handoffs;
 
     private final VirtualLoop loop = new VirtualLoop();
     private final Random random;
@@ -70,7 +70,7 @@ final class Simulation {
         links.forEach(link -> link.faulty = link.cut = false);
         loop.runFor(Duration.ofSeconds(15));
         CompletableFuture<Outcome> last =
-                janitor.acquire(demand(modes.get(0), true)).outcome();
+                janitor.acquire(request(modes.get(0), true)).outcome();
         loop.runFor(Duration.ofSeconds(1));
         if (!(last.getNow(null) instanceof Outcome.Acquired)) {
             violations.add("not free after healing: " + last.getNow(null));
@@ -97,9 +97,9 @@ final class Simulation {
         });
     }
 
-    private Demand demand(int permits, boolean tryOnce) {
+    private AcquireRequest request(int permits, boolean tryOnce) {
         long holdAtLeast = random.nextInt(10) == 0 ? 200 * MILLI : 0;
-        return new Demand(
+        return new AcquireRequest(
                 new ClaimSpec(NAME, "r" + ++requests, LEASE, 0, 0, tryOnce, permits),
                 random.nextLong(500, 4000) * MILLI,
                 holdAtLeast,
@@ -111,12 +111,12 @@ final class Simulation {
             return;
         }
         int permits = modes.get(random.nextInt(modes.size()));
-        engine.acquire(demand(permits, random.nextInt(6) == 0)).outcome().thenAccept(outcome -> {
+        engine.acquire(request(permits, random.nextInt(6) == 0)).outcome().thenAccept(outcome -> {
             Runnable again = () -> loop.schedule(random.nextLong(60 * MILLI), () -> work(engine));
             if (outcome instanceof Outcome.Acquired acquired) {
                 Hold hold = acquired.hold();
-                handovers += hold.entry().id().contains(".") ? 1 : 0;
-                check(new Granted(hold, hold.entry().id().replaceFirst("\\..*", ""), permits));
+                handoffs += hold.info().id().contains(".") ? 1 : 0;
+                check(new Granted(hold, hold.info().id().replaceFirst("\\..*", ""), permits));
                 long time = random.nextLong((random.nextInt(8) == 0 ? 2500 : 30) * MILLI);
                 loop.schedule(time, () -> hold.close().thenRun(again));
             } else {
@@ -133,17 +133,17 @@ final class Simulation {
             mostTogether = Math.max(mostTogether, inside.size() + 1);
             boolean mixed = inside.stream().anyMatch(other -> other.permits() != entering.permits());
             if (mixed || (entering.permits() > 0 && inside.size() >= entering.permits())) {
-                violations.add("overlap: " + entering.hold().entry() + " beside "
-                        + inside.get(0).hold().entry());
+                violations.add("overlap: " + entering.hold().info() + " beside "
+                        + inside.get(0).hold().info());
             }
             grants.stream()
                     .filter(earlier -> earlier.permits() == 1 || entering.permits() == 1)
-                    .filter(earlier -> earlier.hold().entry().token()
-                            >= entering.hold().entry().token())
+                    .filter(earlier -> earlier.hold().info().token()
+                            >= entering.hold().info().token())
                     .findFirst()
                     .ifPresent(earlier ->
-                            violations.add("token: " + entering.hold().entry() + " after "
-                                    + earlier.hold().entry()));
+                            violations.add("token: " + entering.hold().info() + " after "
+                                    + earlier.hold().info()));
         }
         grants.add(entering);
     }

@@ -40,7 +40,7 @@ class SimulationTest {
     void theAllowedConcurrencyAndHandoversAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
-        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20)).anyMatch(run -> run.handovers > 10);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20)).anyMatch(run -> run.handoffs > 10);
     }
 
     @ParameterizedTest

@@ -6,10 +6,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -55,11 +55,11 @@ final class ClassicClaim implements Claim {
     }
 
     @Override
-    public CompletableFuture<Verdict> advance() {
+    public CompletableFuture<RoundResult> advance() {
         return inserted ? verify(requireNonNull(lockId)) : withdraw().thenCompose(withdrawn -> look());
     }
 
-    private CompletableFuture<Verdict> look() {
+    private CompletableFuture<RoundResult> look() {
         return table.read(spec.name()).thenCompose(view -> {
             if (!view.live().isEmpty()) {
                 return completedFuture(busy(view, view.live()));
@@ -70,11 +70,11 @@ final class ClassicClaim implements Claim {
             abandoned |= view.rows().stream().anyMatch(row -> row.isStaleAt(view.before()));
             return CompletableFuture.allOf(
                             view.rows().stream().map(table::deleteAsRead).toArray(CompletableFuture<?>[]::new))
-                    .thenApply(deleted -> new Verdict.Settling(List.of(), 0));
+                    .thenApply(deleted -> new RoundResult.Settling(List.of(), 0));
         });
     }
 
-    private CompletableFuture<Verdict> insert() {
+    private CompletableFuture<RoundResult> insert() {
         // A new id each time, so that a late delete of an earlier attempt cannot remove this one.
         String fresh = ClassicRow.lockId(spec.id() + "." + ++attempts, spec.lease(), false, owner);
         insertedAt = loop.nanoTime();
@@ -84,11 +84,11 @@ final class ClassicClaim implements Claim {
                 })
                 .thenApply(acknowledged -> {
                     inserted = true;
-                    return new Verdict.Settling(List.of(), spec.settle());
+                    return new RoundResult.Settling(List.of(), spec.settle());
                 });
     }
 
-    private CompletableFuture<Verdict> verify(String mine) {
+    private CompletableFuture<RoundResult> verify(String mine) {
         return table.read(spec.name()).thenCompose(view -> {
             long age = loop.nanoTime() - insertedAt;
             List<ClassicRow> rivals = view.live().stream()
@@ -96,23 +96,23 @@ final class ClassicClaim implements Claim {
                     .toList();
             ClassicView.Decision decision = age > spec.lease() / 2 ? ClassicView.Decision.WITHDRAW : view.decide(mine);
             if (decision == ClassicView.Decision.ENTER) {
-                Entry entry = view.find(mine).orElseThrow().toEntry(view.before());
-                return completedFuture(new Verdict.Granted(entry, abandoned, insertedAt, spec.lease(), null));
+                ClaimInfo info = view.find(mine).orElseThrow().toInfo(view.before());
+                return completedFuture(new RoundResult.Granted(info, abandoned, insertedAt, spec.lease(), null));
             }
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
-                return completedFuture(new Verdict.Settling(view.entries(rivals), TIE_POLL));
+                return completedFuture(new RoundResult.Settling(view.entries(rivals), TIE_POLL));
             }
             return withdraw().thenApply(deleted -> {
                 if (rivals.isEmpty() && age > spec.lease() / 2) {
                     throw StoreException.tooSlow();
                 }
-                return rivals.isEmpty() ? new Verdict.Settling(List.of(), 0) : busy(view, rivals);
+                return rivals.isEmpty() ? new RoundResult.Settling(List.of(), 0) : busy(view, rivals);
             });
         });
     }
 
-    private Verdict busy(ClassicView view, List<ClassicRow> rows) {
-        return new Verdict.Busy(view.entries(rows), spec.retryDelay());
+    private RoundResult busy(ClassicView view, List<ClassicRow> rows) {
+        return new RoundResult.Busy(view.entries(rows), spec.retryDelay());
     }
 
     private CompletableFuture<Void> withdraw() {
@@ -150,7 +150,7 @@ final class ClassicClaim implements Claim {
     }
 
     @Override
-    public OptionalLong handOver() {
+    public OptionalLong handOff() {
         return OptionalLong.empty();
     }
 

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.classic;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -23,28 +23,28 @@ record ClassicRow(String name, String lockId, long lockedAt) {
         return "!" + id + "|" + TimeUnit.NANOSECONDS.toMillis(leaseNanos) + "|" + (cooling ? "c" : "h") + "|" + owner;
     }
 
-    Entry toEntry(long now) {
+    ClaimInfo toInfo(long now) {
         Matcher ours = OURS.matcher(lockId);
         boolean isOurs = ours.matches();
         long lease = isOurs ? TimeUnit.MILLISECONDS.toMicros(Long.parseLong(ours.group(2))) : STALE_AFTER;
         // The column rounds down, so the row may be up to a second younger than it looks.
         long expiresAt = lockedAt + RESOLUTION + lease;
-        Entry.State state;
+        ClaimInfo.State state;
         if (isOurs && ours.group(3).equals("c")) {
-            state = Entry.State.COOLING;
+            state = ClaimInfo.State.COOLING;
         } else {
-            state = expiresAt > now ? Entry.State.HELD : Entry.State.STALE;
+            state = expiresAt > now ? ClaimInfo.State.HELD : ClaimInfo.State.STALE;
         }
         return isOurs
-                ? new Entry(name, ours.group(1), ours.group(4), state, lockedAt, expiresAt, 0)
-                : new Entry(name, lockId, "Meltano", state, lockedAt, expiresAt, 0);
+                ? new ClaimInfo(name, ours.group(1), ours.group(4), state, lockedAt, expiresAt, 0)
+                : new ClaimInfo(name, lockId, "Meltano", state, lockedAt, expiresAt, 0);
     }
 
     boolean isLiveAt(long time) {
-        return toEntry(time).expiresAt() > time;
+        return toInfo(time).expiresAt() > time;
     }
 
     boolean isStaleAt(long time) {
-        return toEntry(time).state() == Entry.State.STALE;
+        return toInfo(time).state() == ClaimInfo.State.STALE;
     }
 }

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
@@ -38,9 +38,9 @@ public final class ClassicStore implements LockStore {
         long askedAt = loop.nanoTime();
         return table.readForRenewal(name).thenApply(view -> {
             for (ClassicRow row : view.live()) {
-                Entry entry = row.toEntry(view.before());
-                if (entry.id().equals(id) && entry.state() == Entry.State.HELD) {
-                    long surelyUntil = entry.expiresAt() - ClassicRow.RESOLUTION;
+                ClaimInfo info = row.toInfo(view.before());
+                if (info.id().equals(id) && info.state() == ClaimInfo.State.HELD) {
+                    long surelyUntil = info.expiresAt() - ClassicRow.RESOLUTION;
                     long lease = MICROSECONDS.toNanos(surelyUntil - row.lockedAt());
                     ClaimSpec spec = ClaimSpec.adopted(name, id, lease);
                     return Optional.of(new Adopted(
@@ -54,23 +54,23 @@ public final class ClassicStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> status(String name) {
+    public CompletableFuture<List<ClaimInfo>> status(String name) {
         return table.read(name).thenApply(ClassicStore::current);
     }
 
     @Override
-    public CompletableFuture<List<Entry>> list(Scope scope) {
+    public CompletableFuture<List<ClaimInfo>> list(Scope scope) {
         return table.scan(scope).thenApply(ClassicStore::current);
     }
 
-    private static List<Entry> current(ClassicView view) {
+    private static List<ClaimInfo> current(ClassicView view) {
         return view.entries(view.rows().stream()
                 .filter(row -> row.isLiveAt(view.before()) || row.isStaleAt(view.before()))
                 .toList());
     }
 
     @Override
-    public CompletableFuture<List<Entry>> forceRelease(String name) {
+    public CompletableFuture<List<ClaimInfo>> forceRelease(String name) {
         return table.read(name)
                 .thenCompose(view -> CompletableFuture.allOf(view.live().stream()
                                 .map(row -> table.delete(name, row.lockId()))
@@ -79,11 +79,11 @@ public final class ClassicStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> reap(Scope scope) {
+    public CompletableFuture<List<ClaimInfo>> reap(Scope scope) {
         return table.scan(scope)
                 .thenCompose(view -> Futures.thoseThatSucceed(view.expired().stream()
                         .filter(row -> row.isStaleAt(view.before()))
-                        .map(row -> table.deleteAsRead(row).thenApply(deleted -> row.toEntry(view.before())))
+                        .map(row -> table.deleteAsRead(row).thenApply(deleted -> row.toInfo(view.before())))
                         .toList()));
     }
 

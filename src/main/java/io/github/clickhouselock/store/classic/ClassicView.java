@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.classic;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.util.List;
 import java.util.Optional;
 
@@ -43,7 +43,7 @@ record ClassicView(List<ClassicRow> rows, long before) {
         return rows.stream().filter(row -> !row.isLiveAt(before)).toList();
     }
 
-    List<Entry> entries(List<ClassicRow> chosen) {
-        return chosen.stream().map(row -> row.toEntry(before)).toList();
+    List<ClaimInfo> entries(List<ClassicRow> chosen) {
+        return chosen.stream().map(row -> row.toInfo(before)).toList();
     }
 }

@@ -12,7 +12,7 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The lock table: created on demand, and checked before its first use. */
+/** The lock table: created on request, and checked before its first use. */
 public final class LockTable {
     private static final int NO_SUCH_TABLE = 60;
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);

@@ -10,12 +10,12 @@ import java.util.stream.Collectors;
 import java.util.zip.CRC32;
 
 /**
- * One row of the table, format 1. {@code locks} is the update's server time, then {@code |v1}, then each {@link Item}
+ * One row of the table, format 1. {@code locks} is the update's server time, then {@code |v1}, then each {@link BucketClaim}
  * after a {@code |}, in order of arrival.
  *
  * @param now a server's time when it was read
  */
-public record Bucket(long revision, List<Item> items, long now) {
+public record Bucket(long revision, List<BucketClaim> items, long now) {
     public static final int COUNT = 64;
 
     /** ClickHouse parses at most 256 KiB of a statement. */
@@ -39,19 +39,19 @@ public record Bucket(long revision, List<Item> items, long now) {
                 revision,
                 Arrays.stream(parts)
                         .skip(2)
-                        .map(text -> Item.decode(text).stampedAt(stamp))
+                        .map(text -> BucketClaim.decode(text).stampedAt(stamp))
                         .toList(),
                 now);
     }
 
     /** All of {@code locks} after the time. */
-    public static String encode(List<Item> items) {
+    public static String encode(List<BucketClaim> items) {
         return items.stream().map(item -> "|" + item.encode()).collect(Collectors.joining("", "|" + FORMAT, ""));
     }
 
-    Optional<Item> holder(String id) {
+    Optional<BucketClaim> holder(String id) {
         return items.stream()
-                .filter(item -> item.id().equals(id) && item.state() == Item.State.HELD)
+                .filter(item -> item.id().equals(id) && item.state() == BucketClaim.State.HELD)
                 .findFirst();
     }
 }

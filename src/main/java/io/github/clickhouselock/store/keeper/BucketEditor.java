@@ -42,12 +42,12 @@ final class BucketEditor {
     record Edited<T>(T result, Bucket bucket) {}
 
     /** The edit may be run several times, also after its own effect was applied. */
-    <T> CompletableFuture<Edited<T>> edit(Function<Draft, T> change) {
+    <T> CompletableFuture<Edited<T>> edit(Function<BucketDraft, T> change) {
         Edit<T> edit = new Edit<>(change);
         return edits.submit(edit).thenApply(bucket -> new Edited<>(requireNonNull(edit.result), bucket));
     }
 
-    String guard(Item holder) {
+    String guard(BucketClaim holder) {
         return table.guard(holder);
     }
 
@@ -55,7 +55,7 @@ final class BucketEditor {
         long startedAt = loop.nanoTime();
         CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
         return base.thenCompose(bucket -> {
-            Draft draft = new Draft(bucket);
+            BucketDraft draft = new BucketDraft(bucket);
             batch.forEach(edit -> edit.applyTo(draft));
             // An update tests the remembered revision, but not its time; and without one, nothing tests it.
             if (remembered != null && (draft.turnedAway() || !draft.changed())) {
@@ -64,7 +64,7 @@ final class BucketEditor {
             if (!draft.changed()) {
                 return completedFuture(bucket);
             }
-            List<Item> items = draft.items();
+            List<BucketClaim> items = draft.items();
             return table.update(number, bucket.revision(), items)
                     .thenCompose(applied -> applied
                             ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
@@ -88,7 +88,7 @@ final class BucketEditor {
 
     // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
     private CompletableFuture<Bucket> confirm(Bucket written) {
-        if (!Item.anyUnstamped(written.items())) {
+        if (!BucketClaim.anyUnstamped(written.items())) {
             remember(written);
             return completedFuture(written);
         }
@@ -134,14 +134,14 @@ final class BucketEditor {
     }
 
     private static final class Edit<T> {
-        private final Function<Draft, T> change;
+        private final Function<BucketDraft, T> change;
         private @Nullable T result;
 
-        Edit(Function<Draft, T> change) {
+        Edit(Function<BucketDraft, T> change) {
             this.change = change;
         }
 
-        void applyTo(Draft draft) {
+        void applyTo(BucketDraft draft) {
             result = change.apply(draft);
         }
     }

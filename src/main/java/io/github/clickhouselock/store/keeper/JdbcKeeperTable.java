@@ -56,9 +56,9 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items) {
+    public CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items) {
         // Asking for the time makes the update slower, and a release seldom needs it.
-        String locks = Item.anyUnstamped(items)
+        String locks = BucketClaim.anyUnstamped(items)
                 ? "concat(toString(" + Sql.NOW + "), " + Sql.literal(Bucket.encode(items)) + ")"
                 : Sql.literal("0" + Bucket.encode(items));
         return write(name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
@@ -76,8 +76,8 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     @Override
-    public String guard(Item holder) {
-        return Guard.requiring("SELECT max(arrayExists(f -> f[2] = " + Sql.literal(Item.escape(holder.id()))
+    public String guard(BucketClaim holder) {
+        return Guard.requiring("SELECT max(arrayExists(f -> f[2] = " + Sql.literal(BucketClaim.escape(holder.id()))
                 + " AND f[4] = 'HELD' AND toInt64OrZero(if(f[5] = '0', splitByChar('|', locks)[1], f[5])) + toInt64OrZero(f[6]) > "
                 + Sql.NOW + ", arrayMap(item -> splitByChar(',', item), splitByChar('|', locks)))) FROM "
                 + table.shape().name().sql() + " WHERE bucket = " + Bucket.of(holder.name()));

@@ -7,12 +7,12 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -43,23 +43,23 @@ final class KeeperClaim implements Claim {
     }
 
     @Override
-    public CompletableFuture<Verdict> advance() {
+    public CompletableFuture<RoundResult> advance() {
         long sentAt = loop.nanoTime();
         boolean heartbeat = sentAt - heartbeatDue >= 0;
-        Item holder = item(Item.State.HELD, spec.lease());
-        Item waiter = spec.tryOnce() ? null : item(Item.State.WAITING, pacing.waiterLease());
+        BucketClaim holder = item(BucketClaim.State.HELD, spec.lease());
+        BucketClaim waiter = spec.tryOnce() ? null : item(BucketClaim.State.WAITING, pacing.waiterLease());
         return bucket.edit(draft -> {
                     // A redo after the withdrawal must not bring the claim back.
-                    Draft.Answer answer =
-                            ended ? new Draft.Behind(List.of()) : draft.acquire(holder, waiter, heartbeat);
-                    mayHaveWritten |= answer instanceof Draft.Taken || waiter != null;
+                    BucketDraft.Answer answer =
+                            ended ? new BucketDraft.Behind(List.of()) : draft.acquire(holder, waiter, heartbeat);
+                    mayHaveWritten |= answer instanceof BucketDraft.Taken || waiter != null;
                     return answer;
                 })
                 .thenApply(edited -> {
-                    if (edited.result() instanceof Draft.Taken taken) {
+                    if (edited.result() instanceof BucketDraft.Taken taken) {
                         return granted(taken, edited.bucket(), sentAt);
                     }
-                    if (edited.result() instanceof Draft.Behind behind) {
+                    if (edited.result() instanceof BucketDraft.Behind behind) {
                         heartbeatDue = heartbeat ? sentAt + pacing.heartbeatInterval() : heartbeatDue;
                         return busy(behind.ahead(), edited.bucket().now());
                     }
@@ -69,30 +69,30 @@ final class KeeperClaim implements Claim {
                 });
     }
 
-    private Verdict granted(Draft.Taken taken, Bucket readBack, long sentAt) {
-        Item mine = readBack.holder(spec.id())
+    private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long sentAt) {
+        BucketClaim mine = readBack.holder(spec.id())
                 .orElseThrow(() -> StoreException.unavailable("The claim was removed as soon as it was written"));
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();
         }
         inherited = taken.inherited();
         token = mine.token();
-        return new Verdict.Granted(
-                mine.toEntry(), !inherited.isEmpty(), sentAt, spec.lease(), () -> bucket.guard(mine));
+        return new RoundResult.Granted(
+                mine.toInfo(), !inherited.isEmpty(), sentAt, spec.lease(), () -> bucket.guard(mine));
     }
 
-    private Verdict busy(List<Item> ahead, long now) {
-        Optional<String> disagreement = Sharing.disagreement(spec.name(), spec.permits(), ahead, Item::permits);
+    private RoundResult busy(List<BucketClaim> ahead, long now) {
+        Optional<String> disagreement = Sharing.disagreement(spec.name(), spec.permits(), ahead, BucketClaim::permits);
         if (disagreement.isPresent()) {
-            return new Verdict.Refused(disagreement.get());
+            return new RoundResult.Refused(disagreement.get());
         }
-        List<Entry> entries =
-                ahead.stream().map(item -> item.stampedAt(now).toEntry()).toList();
-        return new Verdict.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
+        List<ClaimInfo> entries =
+                ahead.stream().map(item -> item.stampedAt(now).toInfo()).toList();
+        return new RoundResult.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
     }
 
-    private Item item(Item.State state, long leaseNanos) {
-        return new Item(
+    private BucketClaim item(BucketClaim.State state, long leaseNanos) {
+        return new BucketClaim(
                 spec.name(), spec.id(), owner, state, 0, NANOSECONDS.toMicros(leaseNanos), 0, 0, spec.permits());
     }
 
@@ -104,7 +104,7 @@ final class KeeperClaim implements Claim {
     }
 
     @Override
-    public OptionalLong handOver() {
+    public OptionalLong handOff() {
         return OptionalLong.of(++token);
     }
 

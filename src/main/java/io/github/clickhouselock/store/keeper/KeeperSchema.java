@@ -18,7 +18,7 @@ public final class KeeperSchema implements Schema {
     }
 
     private static String engine(TableName name) {
-        return "KeeperMap('/clickhouse-lock/d-" + Item.escape(name.database()) + "/t-" + Item.escape(name.table())
+        return "KeeperMap('/clickhouse-lock/d-" + BucketClaim.escape(name.database()) + "/t-" + BucketClaim.escape(name.table())
                 + "')";
     }
 

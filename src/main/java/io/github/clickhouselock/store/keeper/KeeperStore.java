@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
@@ -67,13 +67,13 @@ public final class KeeperStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> status(String name) {
+    public CompletableFuture<List<ClaimInfo>> status(String name) {
         return entries(Bucket.of(name), name::equals);
     }
 
     @Override
-    public CompletableFuture<List<Entry>> list(Scope scope) {
-        CompletableFuture<List<Entry>> all = completedFuture(List.of());
+    public CompletableFuture<List<ClaimInfo>> list(Scope scope) {
+        CompletableFuture<List<ClaimInfo>> all = completedFuture(List.of());
         for (int bucket = 0; bucket < Bucket.COUNT; bucket++) {
             all = all.thenCombine(
                     entries(bucket, scope::covers),
@@ -82,22 +82,22 @@ public final class KeeperStore implements LockStore {
         return all;
     }
 
-    private CompletableFuture<List<Entry>> entries(int bucket, Predicate<String> names) {
+    private CompletableFuture<List<ClaimInfo>> entries(int bucket, Predicate<String> names) {
         return table.read(bucket)
                 .thenApply(found -> found.stream()
-                        .flatMap(row -> new Draft(row).current())
+                        .flatMap(row -> new BucketDraft(row).current())
                         .filter(item -> names.test(item.name()))
-                        .map(Item::toEntry)
+                        .map(BucketClaim::toInfo)
                         .toList());
     }
 
     @Override
-    public CompletableFuture<List<Entry>> forceRelease(String name) {
+    public CompletableFuture<List<ClaimInfo>> forceRelease(String name) {
         return status(name).thenCompose(claims -> {
-            List<Entry> holders = claims.stream()
-                    .filter(claim -> claim.state() == Entry.State.HELD || claim.state() == Entry.State.COOLING)
+            List<ClaimInfo> holders = claims.stream()
+                    .filter(claim -> claim.state() == ClaimInfo.State.HELD || claim.state() == ClaimInfo.State.COOLING)
                     .toList();
-            Set<String> ids = holders.stream().map(Entry::id).collect(Collectors.toSet());
+            Set<String> ids = holders.stream().map(ClaimInfo::id).collect(Collectors.toSet());
             return editor(name)
                     .edit(draft -> {
                         draft.force(ids);
@@ -108,10 +108,10 @@ public final class KeeperStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> reap(Scope scope) {
+    public CompletableFuture<List<ClaimInfo>> reap(Scope scope) {
         return list(scope)
                 .thenCompose(claims -> Futures.thoseThatSucceed(claims.stream()
-                        .filter(claim -> claim.state() == Entry.State.STALE)
+                        .filter(claim -> claim.state() == ClaimInfo.State.STALE)
                         .map(claim -> editor(claim.name()))
                         .distinct()
                         .map(editor -> reap(editor, scope))
@@ -120,10 +120,10 @@ public final class KeeperStore implements LockStore {
     }
 
     // What any try found is reported, since a try of unknown outcome may have marked it. Twice is better than never.
-    private CompletableFuture<List<Entry>> reap(BucketEditor editor, Scope scope) {
-        Map<String, Entry> found = new LinkedHashMap<>();
+    private CompletableFuture<List<ClaimInfo>> reap(BucketEditor editor, Scope scope) {
+        Map<String, ClaimInfo> found = new LinkedHashMap<>();
         return editor.edit(draft -> {
-                    draft.reap(scope).forEach(item -> found.put(item.id(), item.toEntry()));
+                    draft.reap(scope).forEach(item -> found.put(item.id(), item.toInfo()));
                     return found;
                 })
                 .thenApply(edited -> List.copyOf(found.values()));

@@ -13,10 +13,10 @@ public interface KeeperTable {
     CompletableFuture<Void> create(int bucket);
 
     /** True if it was applied, or the row is missing. False if it was not, or nobody can tell. */
-    CompletableFuture<Boolean> update(int bucket, long revision, List<Item> items);
+    CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items);
 
     /** The {@link Guard} of a holder. May be called from any thread. */
-    String guard(Item holder);
+    String guard(BucketClaim holder);
 
     CompletableFuture<Void> check();
 

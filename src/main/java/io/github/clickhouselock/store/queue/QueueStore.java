@@ -6,7 +6,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
@@ -37,7 +37,7 @@ public final class QueueStore implements LockStore {
 
     @Override
     public Claim claim(ClaimSpec spec) {
-        return new QueueClaim(loop, table, slots, spec, owner);
+        return new QueueContender(loop, table, slots, spec, owner);
     }
 
     @Override
@@ -57,7 +57,7 @@ public final class QueueStore implements LockStore {
             }
             if (QueueRules.admits(hold, QueueRules.undecided(hold, seen))) {
                 return completedFuture(Optional.of(new Adopted(
-                        QueueHold.adopted(table, hold),
+                        QueueHeldClaim.adopted(table, hold),
                         askedAt + MICROSECONDS.toNanos(hold.expiresAt() - seen.now()),
                         MICROSECONDS.toNanos(hold.lease()))));
             }
@@ -70,18 +70,18 @@ public final class QueueStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> status(String name) {
+    public CompletableFuture<List<ClaimInfo>> status(String name) {
         return table.read(name, Lane.ORDINARY).thenApply(QueueStore::current);
     }
 
     @Override
-    public CompletableFuture<List<Entry>> list(Scope scope) {
+    public CompletableFuture<List<ClaimInfo>> list(Scope scope) {
         return table.scan(scope)
                 .thenApply(names ->
                         names.stream().flatMap(seen -> current(seen).stream()).toList());
     }
 
-    private static List<Entry> current(Snapshot seen) {
+    private static List<ClaimInfo> current(Snapshot seen) {
         long now = seen.now();
         return seen.entries(seen.rows()
                 .filter(row -> row.blocksAt(now) || row.waitsAt(now) || row.isStaleAt(now))
@@ -89,7 +89,7 @@ public final class QueueStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> forceRelease(String name) {
+    public CompletableFuture<List<ClaimInfo>> forceRelease(String name) {
         return table.read(name, Lane.ORDINARY).thenCompose(seen -> {
             List<Row> live = seen.rows().filter(row -> row.blocksAt(seen.now())).toList();
             if (live.isEmpty()) {
@@ -105,14 +105,14 @@ public final class QueueStore implements LockStore {
     }
 
     @Override
-    public CompletableFuture<List<Entry>> reap(Scope scope) {
+    public CompletableFuture<List<ClaimInfo>> reap(Scope scope) {
         // The time comes first: taken with the rows, it could be late enough to make a timely renewal look expired.
         return table.serverTime()
                 .thenCompose(before -> table.scan(scope).thenCompose(names -> {
-                    List<CompletableFuture<Entry>> marks = names.stream()
+                    List<CompletableFuture<ClaimInfo>> marks = names.stream()
                             .flatMap(Snapshot::rows)
                             .filter(row -> row.isStaleAt(before))
-                            .map(row -> markReaped(row).thenApply(written -> row.toEntry(before)))
+                            .map(row -> markReaped(row).thenApply(written -> row.toInfo(before)))
                             .toList();
                     return Futures.thoseThatSucceed(marks);
                 }));

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 
 /**
  * One version of one slot. Times are microseconds, by the server's clock.
@@ -136,16 +136,16 @@ public record Row(
                 name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0, permits, "");
     }
 
-    Entry toEntry(long now) {
-        Entry.State shown;
+    ClaimInfo toInfo(long now) {
+        ClaimInfo.State shown;
         if (isStaleAt(now)) {
-            shown = Entry.State.STALE;
+            shown = ClaimInfo.State.STALE;
         } else if (state == State.WAITING) {
-            shown = Entry.State.WAITING;
+            shown = ClaimInfo.State.WAITING;
         } else {
-            shown = state == State.COOLING ? Entry.State.COOLING : Entry.State.HELD;
+            shown = state == State.COOLING ? ClaimInfo.State.COOLING : ClaimInfo.State.HELD;
         }
-        return new Entry(name, id, owner, shown, since(), expiresAt(), shownToken());
+        return new ClaimInfo(name, id, owner, shown, since(), expiresAt(), shownToken());
     }
 
     private long shownToken() {

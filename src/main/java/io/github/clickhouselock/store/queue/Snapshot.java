@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -31,7 +31,7 @@ public record Snapshot(Map<String, Row> slots, long now) {
         return rows().filter(row -> !row.slot().equals(mine.slot()));
     }
 
-    List<Entry> entries(List<Row> rows) {
-        return rows.stream().map(row -> row.toEntry(now)).toList();
+    List<ClaimInfo> entries(List<Row> rows) {
+        return rows.stream().map(row -> row.toInfo(now)).toList();
     }
 }

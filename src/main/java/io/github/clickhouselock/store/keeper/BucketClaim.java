@@ -2,7 +2,7 @@ package io.github.clickhouselock.store.keeper;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
  * @param stamp when it was last written; zero until the server has stamped the update that carries it
  * @param since when it began to hold or wait; zero like {@code stamp}
  */
-public record Item(
+public record BucketClaim(
         String name,
         String id,
         String owner,
@@ -38,7 +38,7 @@ public record Item(
     }
 
     /** Whether an update of these items must take the server's time, and be read back to learn it. */
-    static boolean anyUnstamped(List<Item> items) {
+    static boolean anyUnstamped(List<BucketClaim> items) {
         return items.stream().anyMatch(item -> item.stamp == 0);
     }
 
@@ -58,22 +58,22 @@ public record Item(
         return !blocks() && state != State.WAITING;
     }
 
-    Item as(State next) {
-        return new Item(name, id, owner, next, stamp, lease, since, token, permits);
+    BucketClaim as(State next) {
+        return new BucketClaim(name, id, owner, next, stamp, lease, since, token, permits);
     }
 
-    Item restamped(State next, long nextLease) {
-        return new Item(name, id, owner, next, 0, nextLease, since, token, permits);
+    BucketClaim restamped(State next, long nextLease) {
+        return new BucketClaim(name, id, owner, next, 0, nextLease, since, token, permits);
     }
 
-    Item stampedAt(long time) {
-        return new Item(
+    BucketClaim stampedAt(long time) {
+        return new BucketClaim(
                 name, id, owner, state, stamp == 0 ? time : stamp, lease, since == 0 ? time : since, token, permits);
     }
 
-    Entry toEntry() {
-        Entry.State shown = isDead() ? Entry.State.STALE : Entry.State.valueOf(state.name());
-        return new Entry(name, id, owner, shown, since, expiresAt(), token);
+    ClaimInfo toInfo() {
+        ClaimInfo.State shown = isDead() ? ClaimInfo.State.STALE : ClaimInfo.State.valueOf(state.name());
+        return new ClaimInfo(name, id, owner, shown, since, expiresAt(), token);
     }
 
     String encode() {
@@ -81,9 +81,9 @@ public record Item(
                 + since + "," + token + "," + permits;
     }
 
-    static Item decode(String text) {
+    static BucketClaim decode(String text) {
         String[] fields = text.split(",", -1);
-        return new Item(
+        return new BucketClaim(
                 URLDecoder.decode(fields[0], UTF_8),
                 URLDecoder.decode(fields[1], UTF_8),
                 URLDecoder.decode(fields[2], UTF_8),

@@ -14,11 +14,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Ends a claim, and tries again in the background until it would have expired anyway. */
-final class Farewell {
+final class ReleaseRetry {
     /** The longest that a caller waits for a release. */
     static final long PATIENCE = TimeUnit.SECONDS.toNanos(2);
 
-    private static final Logger LOG = LoggerFactory.getLogger(Farewell.class);
+    private static final Logger LOG = LoggerFactory.getLogger(ReleaseRetry.class);
     private static final long FIRST_BACKOFF = TimeUnit.MILLISECONDS.toNanos(30);
     private static final long LEAST_PERSISTENCE = TimeUnit.SECONDS.toNanos(30);
 
@@ -33,7 +33,7 @@ final class Farewell {
     private Loop.Alarm alarm = Loop.Alarm.NONE;
     private int failures;
 
-    Farewell(Loop loop, Claim claim, ClaimSpec spec, Supplier<Ending> ending) {
+    ReleaseRetry(Loop loop, Claim claim, ClaimSpec spec, Supplier<Ending> ending) {
         this.loop = loop;
         this.claim = claim;
         this.spec = spec;

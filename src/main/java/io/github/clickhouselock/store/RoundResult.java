@@ -5,21 +5,21 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What one round found. Times are nanoseconds on the loop's clock. */
-public sealed interface Verdict {
+public sealed interface RoundResult {
     /** The claim is the holder, and the store keeps it for at least {@code lease} after {@code sentAt}. */
     record Granted(
-            Entry entry,
+            ClaimInfo info,
             boolean abandoned,
             long sentAt,
             long lease,
-            @Nullable Supplier<String> guard) implements Verdict {}
+            @Nullable Supplier<String> guard) implements RoundResult {}
 
     /** The request contradicts the claims ahead of it. */
-    record Refused(String reason) implements Verdict {}
+    record Refused(String reason) implements RoundResult {}
 
     /** Others hold the lock or are ahead in line. */
-    record Busy(List<Entry> ahead, long pause) implements Verdict {}
+    record Busy(List<ClaimInfo> ahead, long pause) implements RoundResult {}
 
     /** Undecided, so even a single try goes on. */
-    record Settling(List<Entry> rivals, long pause) implements Verdict {}
+    record Settling(List<ClaimInfo> rivals, long pause) implements RoundResult {}
 }

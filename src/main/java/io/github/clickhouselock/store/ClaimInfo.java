@@ -10,12 +10,12 @@ import java.util.List;
  *
  * @param token zero when there is none
  */
-public record Entry(String name, String id, String owner, State state, long since, long expiresAt, long token) {
-    public static final Comparator<Entry> HOLDERS_FIRST =
-            Comparator.comparing(Entry::state).thenComparingLong(Entry::since);
+public record ClaimInfo(String name, String id, String owner, State state, long since, long expiresAt, long token) {
+    public static final Comparator<ClaimInfo> HOLDERS_FIRST =
+            Comparator.comparing(ClaimInfo::state).thenComparingLong(ClaimInfo::since);
 
     /** One line that says who is in a contender's way. */
-    public static String describe(List<Entry> ahead) {
+    public static String describe(List<ClaimInfo> ahead) {
         return ahead.stream()
                 .min(HOLDERS_FIRST)
                 .map(first -> (first.state() == State.WAITING ? "awaited by " : "held by ")

@@ -3,7 +3,7 @@ package io.github.clickhouselock.store.keeper;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.store.keeper.Item.State;
+import io.github.clickhouselock.store.keeper.BucketClaim.State;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -15,22 +15,22 @@ import org.jspecify.annotations.Nullable;
  * The decisions of the {@code keeper} protocol: edits to a copy of a bucket, with no I/O. They count only if the
  * compare-and-set of the whole bucket succeeds, so a stale copy or an old time can do no harm.
  */
-final class Draft {
+final class BucketDraft {
     /** Tokens that a holder may hand out after its own without writing. */
     private static final long TOKENS_PER_REVISION = 16_384;
 
     private static final long DEAD_ITEMS_LAST = TimeUnit.DAYS.toMicros(3);
 
     private final Bucket base;
-    private final List<Item> items = new ArrayList<>();
+    private final List<BucketClaim> items = new ArrayList<>();
     private int bytes = -1;
     private boolean changed;
     private boolean turnedAway;
     private boolean urgent;
 
-    Draft(Bucket base) {
+    BucketDraft(Bucket base) {
         this.base = base;
-        for (Item item : base.items()) {
+        for (BucketClaim item : base.items()) {
             if (!item.hasLapsedAt(base.now())) {
                 items.add(item);
             } else if (item.state() == State.HELD) {
@@ -48,27 +48,27 @@ final class Draft {
     record Taken(List<String> inherited) implements Answer {}
 
     /** These claims come first. */
-    record Behind(List<Item> ahead) implements Answer {}
+    record Behind(List<BucketClaim> ahead) implements Answer {}
 
     /** The bucket has no room for the claim. */
     record Full() implements Answer {}
 
     /** Finding its own id means that an update of unknown outcome was applied; it is stamped again to be sure. */
-    Answer acquire(Item holder, @Nullable Item waiter, boolean heartbeat) {
-        Item mine = find(holder.id());
-        List<Item> ahead = new ArrayList<>();
+    Answer acquire(BucketClaim holder, @Nullable BucketClaim waiter, boolean heartbeat) {
+        BucketClaim mine = find(holder.id());
+        List<BucketClaim> ahead = new ArrayList<>();
         boolean beforeMine = true;
-        for (Item item : named(holder.name())) {
+        for (BucketClaim item : named(holder.name())) {
             if (item.id().equals(holder.id())) {
                 beforeMine = false;
             } else if (item.blocks() || (beforeMine && item.state() == State.WAITING)) {
                 ahead.add(item);
             }
         }
-        if (Sharing.admits(holder.permits(), ahead, Item::permits) || (mine != null && mine.state() == State.HELD)) {
+        if (Sharing.admits(holder.permits(), ahead, BucketClaim::permits) || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
             long token = (base.revision() + 1) * TOKENS_PER_REVISION;
-            Item held = new Item(
+            BucketClaim held = new BucketClaim(
                     holder.name(),
                     holder.id(),
                     holder.owner(),
@@ -93,12 +93,12 @@ final class Draft {
     private List<String> unseenDead(String name) {
         return named(name).stream()
                 .filter(item -> item.state() == State.DEAD || item.state() == State.REPORTED)
-                .map(Item::id)
+                .map(BucketClaim::id)
                 .toList();
     }
 
     boolean renew(String id, List<String> inherited) {
-        Item mine = find(id);
+        BucketClaim mine = find(id);
         if (mine == null || mine.state() != State.HELD) {
             return false;
         }
@@ -112,7 +112,7 @@ final class Draft {
         // Even with nothing to remove, the new revision stops an update of this claim that is still on its way.
         changed = true;
         urgent = true;
-        Item mine = find(id);
+        BucketClaim mine = find(id);
         if (mine == null || mine.state() == State.COOLING) {
             return;
         }
@@ -130,7 +130,7 @@ final class Draft {
 
     /** Only these ids, so that redoing it after an unknown outcome cannot break the next holder's lock. */
     void force(Set<String> ids) {
-        for (Item item : List.copyOf(items)) {
+        for (BucketClaim item : List.copyOf(items)) {
             if (ids.contains(item.id()) && item.state() == State.HELD) {
                 put(item.as(State.REPORTED));
             } else if (ids.contains(item.id()) && item.state() == State.COOLING) {
@@ -139,8 +139,8 @@ final class Draft {
         }
     }
 
-    List<Item> reap(Scope scope) {
-        List<Item> stale = current()
+    List<BucketClaim> reap(Scope scope) {
+        List<BucketClaim> stale = current()
                 .filter(item -> item.isDead() && scope.covers(item.name()))
                 .toList();
         stale.forEach(item -> advance(item.id(), State.REPORTED));
@@ -148,12 +148,12 @@ final class Draft {
     }
 
     /** Holders, waiters, and dead claims that no cleanup has reported. */
-    Stream<Item> current() {
+    Stream<BucketClaim> current() {
         return items.stream().filter(item -> item.state() != State.REPORTED);
     }
 
     private void advance(String deadId, State news) {
-        Item dead = find(deadId);
+        BucketClaim dead = find(deadId);
         if (dead != null && dead.state() == State.DEAD) {
             put(dead.as(news));
         } else if (dead != null && dead.isDead() && dead.state() != news) {
@@ -161,16 +161,16 @@ final class Draft {
         }
     }
 
-    private List<Item> named(String name) {
+    private List<BucketClaim> named(String name) {
         return items.stream().filter(item -> item.name().equals(name)).toList();
     }
 
-    private @Nullable Item find(String id) {
+    private @Nullable BucketClaim find(String id) {
         return items.stream().filter(item -> item.id().equals(id)).findFirst().orElse(null);
     }
 
-    private boolean put(Item item) {
-        Item old = find(item.id());
+    private boolean put(BucketClaim item) {
+        BucketClaim old = find(item.id());
         if (old != null) {
             items.set(items.indexOf(old), item);
         } else if (makeRoom(size(item))) {
@@ -185,9 +185,9 @@ final class Draft {
     // Live claims matter more than old news.
     private boolean makeRoom(int needed) {
         if (bytes < 0) {
-            bytes = items.stream().mapToInt(Draft::size).sum();
+            bytes = items.stream().mapToInt(BucketDraft::size).sum();
         }
-        for (Item item : bytes + needed > Bucket.MAX_BYTES ? List.copyOf(items) : List.<Item>of()) {
+        for (BucketClaim item : bytes + needed > Bucket.MAX_BYTES ? List.copyOf(items) : List.<BucketClaim>of()) {
             if (item.isDead() && bytes + needed > Bucket.MAX_BYTES) {
                 remove(item);
             }
@@ -200,11 +200,11 @@ final class Draft {
     }
 
     /** With its numbers at their longest, so that stamping it later needs no more room. */
-    private static int size(Item item) {
-        return Item.escape(item.name() + item.id() + item.owner()).length() + 90;
+    private static int size(BucketClaim item) {
+        return BucketClaim.escape(item.name() + item.id() + item.owner()).length() + 90;
     }
 
-    private void remove(Item item) {
+    private void remove(BucketClaim item) {
         items.remove(item);
         bytes = bytes < 0 ? bytes : bytes - size(item);
         changed = true;
@@ -224,7 +224,7 @@ final class Draft {
         return urgent;
     }
 
-    List<Item> items() {
+    List<BucketClaim> items() {
         return List.copyOf(items);
     }
 }

@@ -6,7 +6,7 @@ import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** This client's contenders for one name, in order of arrival. Only those that could be inside together talk to the store. */
-final class Line {
+final class LocalWaitQueue {
     /** How long after its timeout a request waits for the answer to a statement that is under way. */
     static final long GRACE = TimeUnit.MILLISECONDS.toNanos(700);
 
@@ -29,19 +29,19 @@ final class Line {
     private final List<Waiter> impatient = new ArrayList<>(0);
 
     private final List<Waiter> attempting = new ArrayList<>(1);
-    private final List<Tenure> tenures = new ArrayList<>(1);
+    private final List<ActiveClaim> claims = new ArrayList<>(1);
     /** The permits of each claim that is being attempted, held or ended. */
-    private final List<Integer> active = new ArrayList<>(1);
+    private final List<Integer> permitsInUse = new ArrayList<>(1);
 
-    Line(LockEngine engine, String name) {
+    LocalWaitQueue(LockEngine engine, String name) {
         this.engine = engine;
         this.name = name;
     }
 
     void add(Waiter waiter) {
-        waiter.alarm = engine.loop.schedule(waiter.demand.timeout(), () -> onTimeout(waiter));
+        waiter.alarm = engine.loop.schedule(waiter.request.timeout(), () -> onTimeout(waiter));
         queued.add(waiter);
-        if (waiter.demand.spec().tryOnce()) {
+        if (waiter.request.spec().tryOnce()) {
             impatient.add(waiter);
         }
         moveOn();
@@ -49,10 +49,10 @@ final class Line {
 
     private void onTimeout(Waiter waiter) {
         waiter.overdue = true;
-        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, Attempt.noAnswer(waiter.demand)));
+        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, Attempt.noAnswer(waiter.request)));
         Attempt attempt = waiter.attempt;
         if (attempt == null) {
-            if (!waiter.demand.spec().tryOnce()) {
+            if (!waiter.request.spec().tryOnce()) {
                 impatient.add(waiter);
             }
             answerImpatient();
@@ -81,10 +81,10 @@ final class Line {
             return requireNonNull(attempting.get(0).attempt).standing();
         }
         // A claim that is being ended may be about to make room.
-        return (tenures.isEmpty() || tenures.size() < active.size())
+        return (claims.isEmpty() || claims.size() < permitsInUse.size())
                 ? Optional.empty()
                 : Optional.of(
-                        new Outcome.Busy(tenures.stream().map(Tenure::entry).toList()));
+                        new Outcome.Busy(claims.stream().map(ActiveClaim::info).toList()));
     }
 
     void dismiss(Waiter waiter, Outcome outcome) {
@@ -98,17 +98,17 @@ final class Line {
         } else {
             answerImpatient();
             attempting.remove(waiter);
-            leave(waiter.demand.spec(), engine.end(attempt.stop(), waiter.demand.spec(), Ending.Withdrawn::new));
+            leave(waiter.request.spec(), engine.end(attempt.stop(), waiter.request.spec(), Ending.Withdrawn::new));
         }
         waiter.finish(outcome);
         moveOn();
     }
 
-    void granted(Waiter waiter, Claim claim, Verdict.Granted grant) {
+    void granted(Waiter waiter, Claim claim, RoundResult.Granted grant) {
         attempting.remove(waiter);
-        Tenure tenure = new Tenure(engine, this, claim, waiter.demand, grant);
-        tenures.add(tenure);
-        waiter.finish(new Outcome.Acquired(tenure.start()));
+        ActiveClaim active = new ActiveClaim(engine, this, claim, waiter.request, grant);
+        claims.add(active);
+        waiter.finish(new Outcome.Acquired(active.start()));
         moveOn();
     }
 
@@ -122,8 +122,8 @@ final class Line {
         next.finish(new Outcome.Acquired(hold));
     }
 
-    void ended(Tenure tenure, ClaimSpec spec, CompletableFuture<Void> tombstone) {
-        tenures.remove(tenure);
+    void ended(ActiveClaim active, ClaimSpec spec, CompletableFuture<Void> tombstone) {
+        claims.remove(active);
         leave(spec, tombstone);
     }
 
@@ -131,7 +131,7 @@ final class Line {
     private void leave(ClaimSpec spec, CompletableFuture<Void> tombstone) {
         tombstone.thenRunAsync(
                 () -> {
-                    active.remove(Integer.valueOf(spec.permits()));
+                    permitsInUse.remove(Integer.valueOf(spec.permits()));
                     moveOn();
                 },
                 engine.loop);
@@ -139,9 +139,9 @@ final class Line {
 
     private void moveOn() {
         while (!queued.isEmpty()) {
-            int permits = queued.element().demand.spec().permits();
-            Optional<String> disagreement = Sharing.disagreement(name, permits, tenures, Tenure::permits);
-            if (disagreement.isEmpty() && !Sharing.admits(permits, active, Integer::intValue)) {
+            int permits = queued.element().request.spec().permits();
+            Optional<String> disagreement = Sharing.disagreement(name, permits, claims, ActiveClaim::permits);
+            if (disagreement.isEmpty() && !Sharing.admits(permits, permitsInUse, Integer::intValue)) {
                 break;
             }
             Waiter next = queued.remove();
@@ -150,20 +150,20 @@ final class Line {
                 next.finish(new Outcome.Refused(disagreement.get()));
                 continue;
             }
-            active.add(permits);
+            permitsInUse.add(permits);
             attempting.add(next);
             Attempt attempt = new Attempt(engine, this, next);
             next.attempt = attempt;
             attempt.start();
         }
         answerImpatient();
-        if (queued.isEmpty() && active.isEmpty()) {
+        if (queued.isEmpty() && permitsInUse.isEmpty()) {
             engine.vacate(this);
         }
     }
 
-    List<Tenure> tenures() {
-        return List.copyOf(tenures);
+    List<ActiveClaim> claims() {
+        return List.copyOf(claims);
     }
 
     void dismissThoseWhoGiveWay() {

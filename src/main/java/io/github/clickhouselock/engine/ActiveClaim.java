@@ -6,12 +6,12 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -21,8 +21,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A granted claim: renews it, watches its deadline, and ends it. Users see it through a {@link Hold}. */
-final class Tenure {
-    private static final Logger LOG = LoggerFactory.getLogger(Tenure.class);
+final class ActiveClaim {
+    private static final Logger LOG = LoggerFactory.getLogger(ActiveClaim.class);
     private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(30);
     private static final long LONGEST_RETRY = TimeUnit.SECONDS.toNanos(1);
 
@@ -32,16 +32,16 @@ final class Tenure {
     final Loop loop;
 
     private final LockEngine engine;
-    private final Line line;
+    private final LocalWaitQueue queue;
     private final Claim claim;
     private final ClaimSpec spec;
-    private final Entry granted;
+    private final ClaimInfo granted;
     private final long turnEnds;
     final @Nullable Supplier<String> guard;
 
     private volatile long deadline;
     private Hold hold;
-    private int handovers;
+    private int handoffs;
     private long confirmedAt;
     private long renewalDue;
     private Loop.Alarm alarm = Loop.Alarm.NONE;
@@ -49,20 +49,20 @@ final class Tenure {
     private @Nullable CompletableFuture<Void> ended;
     private boolean lost;
 
-    Tenure(LockEngine engine, Line line, Claim claim, Demand demand, Verdict.Granted grant) {
+    ActiveClaim(LockEngine engine, LocalWaitQueue queue, Claim claim, AcquireRequest request, RoundResult.Granted grant) {
         this.engine = engine;
-        this.line = line;
+        this.queue = queue;
         this.claim = claim;
         loop = engine.loop;
-        spec = demand.spec();
+        spec = request.spec();
         guard = grant.guard();
         confirmedAt = grant.sentAt();
         deadline = confirmedAt + grant.lease() - margin(grant.lease());
-        granted = grant.entry();
+        granted = grant.info();
         turnEnds = loop.nanoTime() + TURN;
         // A claim made ahead of its turn has a short lease, and gets the full one unless the hold is brief.
         renewalDue = grant.lease() < spec.lease() ? turnEnds : confirmedAt + interval();
-        hold = new Hold(this, demand, grant.entry(), grant.abandoned());
+        hold = new Hold(this, request, grant.info(), grant.abandoned());
     }
 
     /** The holder gives up this long before a rival may enter. It covers clock drift and small steps. */
@@ -83,13 +83,13 @@ final class Tenure {
         return spec.permits();
     }
 
-    Entry entry() {
-        return hold.entry();
+    ClaimInfo info() {
+        return hold.info();
     }
 
     boolean isHeldAs(String id) {
         // One that is being detached is found in the store, like any other detached hold.
-        return hold.entry().id().equals(id) && (hold.isValid() || hold.isLost());
+        return hold.info().id().equals(id) && (hold.isValid() || hold.isLost());
     }
 
     boolean isRenewalLate() {
@@ -158,7 +158,7 @@ final class Tenure {
         if (ended == null && hold.isValid()) {
             if (lastFailure == null) {
                 LOG.warn(
-                        "Could not renew lock {}, and will try again: {}", Text.quote(line.name), failure.getMessage());
+                        "Could not renew lock {}, and will try again: {}", Text.quote(queue.name), failure.getMessage());
             }
             lastFailure = failure;
             long retry = loop.nanoTime() + retryPause();
@@ -185,33 +185,33 @@ final class Tenure {
     }
 
     /** Gives the lock to the next waiter in this client, with no statement. False if it must go through the store. */
-    boolean handOver() {
+    boolean handOff() {
         long now = loop.nanoTime();
         if (lost
                 || ended != null
                 || now - turnEnds >= 0
                 || deadline - now < TURN
-                || handovers == Claim.HANDOVERS
+                || handoffs == Claim.HANDOFFS
                 || spec.permits() != Sharing.EXCLUSIVE) {
             return false;
         }
         Waiter next =
-                line.next().filter(waiter -> hasSameTerms(waiter.demand.spec())).orElse(null);
-        OptionalLong token = next == null ? OptionalLong.empty() : claim.handOver();
+                queue.next().filter(waiter -> hasSameTerms(waiter.request.spec())).orElse(null);
+        OptionalLong token = next == null ? OptionalLong.empty() : claim.handOff();
         if (next == null || token.isEmpty()) {
             return false;
         }
-        Entry entry = new Entry(
+        ClaimInfo info = new ClaimInfo(
                 granted.name(),
-                granted.id() + "." + ++handovers,
+                granted.id() + "." + ++handoffs,
                 granted.owner(),
                 granted.state(),
                 granted.since(),
                 granted.expiresAt(),
                 token.getAsLong());
-        hold = new Hold(this, next.demand, entry, false);
+        hold = new Hold(this, next.request, info, false);
         rearm();
-        line.handedTo(next, hold);
+        queue.handedTo(next, hold);
         return true;
     }
 
@@ -230,14 +230,14 @@ final class Tenure {
         }
         return hold.isLost()
                 ? completedFuture(false)
-                : engine.release(line.name, hold.entry().id());
+                : engine.release(queue.name, hold.info().id());
     }
 
     /** Leaves the claim in the store with a fresh lease, for someone to renew or release by its id. */
     CompletableFuture<Void> detach() {
         return finish(() -> {
             CompletableFuture<Void> done = new CompletableFuture<>();
-            Loop.Alarm patience = loop.schedule(Farewell.PATIENCE, () -> done.complete(null));
+            Loop.Alarm patience = loop.schedule(ReleaseRetry.PATIENCE, () -> done.complete(null));
             Futures.calling(claim::renew).whenComplete((renewed, failure) -> {
                 patience.cancel();
                 claim.forget();
@@ -257,7 +257,7 @@ final class Tenure {
         if (ended == null) {
             alarm.cancel();
             ended = lastWrite.get();
-            line.ended(this, spec, ended);
+            queue.ended(this, spec, ended);
         }
         return ended;
     }

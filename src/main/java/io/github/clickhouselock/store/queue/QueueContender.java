@@ -8,12 +8,12 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Entry;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.Optional;
@@ -32,10 +32,10 @@ import org.jspecify.annotations.Nullable;
  *   <li>Beside younger claims only, keep the claim and read again until they have gone.
  *   <li>On a hot lock, start in line rather than with a claim, and when next, claim behind the holder with a short
  *       lease, so that one read is enough to enter.
- *   <li>Once inside, renew and release through {@link QueueHold}.
+ *   <li>Once inside, renew and release through {@link QueueHeldClaim}.
  * </ol>
  */
-final class QueueClaim implements Claim {
+final class QueueContender implements Claim {
     /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
     private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
 
@@ -66,10 +66,10 @@ final class QueueClaim implements Claim {
     private long heartbeatDue;
     private long ticket;
     private long tokenFloor;
-    private @Nullable QueueHold hold;
+    private @Nullable QueueHeldClaim hold;
     private @Nullable Ending confirmed;
 
-    QueueClaim(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
+    QueueContender(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
         this.loop = loop;
         this.table = table;
         this.slots = slots;
@@ -88,7 +88,7 @@ final class QueueClaim implements Claim {
     }
 
     @Override
-    public CompletableFuture<Verdict> advance() {
+    public CompletableFuture<RoundResult> advance() {
         return switch (phase) {
             case UNCLAIMED -> claim("");
             case CLAIMED -> verify();
@@ -97,19 +97,19 @@ final class QueueClaim implements Claim {
         };
     }
 
-    private CompletableFuture<Verdict> claim(String behind) {
+    private CompletableFuture<RoundResult> claim(String behind) {
         // Until it is acknowledged, the next round must write a new claim rather than send this one again.
         moveTo(Phase.UNCLAIMED);
         return write(Row.State.CLAIMED, behind.isEmpty() ? spec.lease() : pacing.waiterLease(), behind)
                 .thenCompose(acknowledged -> {
                     moveTo(Phase.CLAIMED);
                     return spec.settle() > 0
-                            ? completedFuture(new Verdict.Settling(List.of(), spec.settle()))
+                            ? completedFuture(new RoundResult.Settling(List.of(), spec.settle()))
                             : verify();
                 });
     }
 
-    private CompletableFuture<Verdict> verify() {
+    private CompletableFuture<RoundResult> verify() {
         // The same stamp proves the same table: a copy of the request on another server is stamped anew.
         CompletableFuture<Snapshot> read =
                 identifiedStamp != 0 ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
@@ -119,7 +119,7 @@ final class QueueClaim implements Claim {
             Row mine = seen.slots().get(slot.id());
             if (mine == null || mine.version() < sent.version()) {
                 moveTo(Phase.UNCLAIMED);
-                throw QueueHold.notVisible();
+                throw QueueHeldClaim.notVisible();
             }
             if (mine.version() > sent.version()) {
                 return claimAfresh(mine, seen);
@@ -134,19 +134,19 @@ final class QueueClaim implements Claim {
         });
     }
 
-    private CompletableFuture<Verdict> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
+    private CompletableFuture<RoundResult> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
         long age = loop.nanoTime() - writtenAt;
         long lease = TimeUnit.MICROSECONDS.toNanos(mine.lease());
         if (decision instanceof QueueRules.StepBack back) {
             boolean stillNext =
                     back.ahead().size() == 1 && back.ahead().get(0).claimKey().equals(mine.behind());
             return (stillNext && age < LONGEST_BEHIND)
-                    ? completedFuture(new Verdict.Busy(seen.entries(back.ahead()), spec.retryDelay()))
+                    ? completedFuture(new RoundResult.Busy(seen.entries(back.ahead()), spec.retryDelay()))
                     : stepBack(back.ahead(), seen);
         }
         // A grant with most of its lease spent would be lost before it could be renewed.
         if (age > lease / 2) {
-            CompletableFuture<Verdict> afresh = claimAfresh(mine, seen);
+            CompletableFuture<RoundResult> afresh = claimAfresh(mine, seen);
             return (decision instanceof QueueRules.Enter && mine.behind().isEmpty())
                     ? failedFuture(StoreException.tooSlow())
                     : afresh;
@@ -156,29 +156,29 @@ final class QueueClaim implements Claim {
             if (!fences.isEmpty()) {
                 return table.append(fences, Lane.ORDINARY).thenCompose(acknowledged -> verify());
             }
-            hold = QueueHold.entered(table, mine, NANOSECONDS.toMicros(spec.lease()), enter);
+            hold = QueueHeldClaim.entered(table, mine, NANOSECONDS.toMicros(spec.lease()), enter);
             slots.noteContention(spec.name(), QueueRules.hasOtherContenders(mine, seen));
             slots.entered(enter.token());
-            Entry entry = new Entry(
-                    spec.name(), spec.id(), owner, Entry.State.HELD, mine.lockedAt(), mine.expiresAt(), enter.token());
-            return completedFuture(new Verdict.Granted(
+            ClaimInfo entry = new ClaimInfo(
+                    spec.name(), spec.id(), owner, ClaimInfo.State.HELD, mine.lockedAt(), mine.expiresAt(), enter.token());
+            return completedFuture(new RoundResult.Granted(
                     entry, !enter.abandoned().isEmpty(), writtenAt, lease, () -> table.guard(mine)));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
                     ? stepBack(settle.rivals(), seen)
-                    : completedFuture(new Verdict.Settling(seen.entries(settle.rivals()), Pacing.settling(age)));
+                    : completedFuture(new RoundResult.Settling(seen.entries(settle.rivals()), Pacing.settling(age)));
         }
         return claimAfresh(mine, seen);
     }
 
-    private CompletableFuture<Verdict> claimAfresh(Row mine, Snapshot seen) {
+    private CompletableFuture<RoundResult> claimAfresh(Row mine, Snapshot seen) {
         tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
         moveTo(Phase.UNCLAIMED);
-        return completedFuture(new Verdict.Settling(List.of(), 0));
+        return completedFuture(new RoundResult.Settling(List.of(), 0));
     }
 
-    private CompletableFuture<Verdict> stepBack(List<Row> ahead, Snapshot seen) {
+    private CompletableFuture<RoundResult> stepBack(List<Row> ahead, Snapshot seen) {
         if (spec.tryOnce()) {
             return completedFuture(busy(ahead, seen));
         }
@@ -187,12 +187,12 @@ final class QueueClaim implements Claim {
         return heartbeat().thenApply(acknowledged -> busy(ahead, seen));
     }
 
-    private CompletableFuture<Verdict> poll() {
+    private CompletableFuture<RoundResult> poll() {
         return heartbeat().thenCompose(acknowledged -> table.peek(spec.name())).thenCompose(seen -> {
             if (ticket == 0) {
                 ticket = Optional.ofNullable(seen.slots().get(slot.id()))
                         .filter(row -> row.id().equals(spec.id()))
-                        .orElseThrow(QueueHold::notVisible)
+                        .orElseThrow(QueueHeldClaim::notVisible)
                         .place();
             }
             Row mine = placed();
@@ -215,13 +215,13 @@ final class QueueClaim implements Claim {
                 .thenRun(() -> heartbeatDue = writtenAt + pacing.heartbeatInterval());
     }
 
-    private Verdict busy(List<Row> ahead, Snapshot seen) {
+    private RoundResult busy(List<Row> ahead, Snapshot seen) {
         Optional<String> disagreement = QueueRules.disagreement(placed(), ahead);
         if (disagreement.isPresent()) {
-            return new Verdict.Refused(disagreement.get());
+            return new RoundResult.Refused(disagreement.get());
         }
-        List<Entry> entries = seen.entries(ahead);
-        return new Verdict.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
+        List<ClaimInfo> entries = seen.entries(ahead);
+        return new RoundResult.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
     }
 
     /** This contender with its ticket, which its first row lacks. */
@@ -272,8 +272,8 @@ final class QueueClaim implements Claim {
     }
 
     @Override
-    public OptionalLong handOver() {
-        OptionalLong token = requireNonNull(hold).handOver();
+    public OptionalLong handOff() {
+        OptionalLong token = requireNonNull(hold).handOff();
         token.ifPresent(slots::entered);
         return token;
     }

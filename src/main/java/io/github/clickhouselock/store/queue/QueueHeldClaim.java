@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Verdict;
+import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.OptionalLong;
@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** A claim that has entered: its renewals and its tombstone. */
-final class QueueHold implements Claim {
+final class QueueHeldClaim implements Claim {
     private static final int STEPS_PER_LEASE = 200;
 
     private final QueueTable table;
@@ -25,7 +25,7 @@ final class QueueHold implements Claim {
     private long renewals;
     private long confirmedUntil;
 
-    private QueueHold(QueueTable table, Row claim, long lease, long token, List<Row> inherited) {
+    private QueueHeldClaim(QueueTable table, Row claim, long lease, long token, List<Row> inherited) {
         this.table = table;
         this.claim = claim;
         this.lease = lease;
@@ -34,17 +34,17 @@ final class QueueHold implements Claim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHold entered(QueueTable table, Row claim, long lease, QueueRules.Enter entry) {
-        return new QueueHold(table, claim, lease, entry.token(), entry.abandoned());
+    static QueueHeldClaim entered(QueueTable table, Row claim, long lease, QueueRules.Enter entry) {
+        return new QueueHeldClaim(table, claim, lease, entry.token(), entry.abandoned());
     }
 
-    static QueueHold adopted(QueueTable table, Row claim) {
+    static QueueHeldClaim adopted(QueueTable table, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHold(table, claim, claim.lease(), token, List.of());
+        return new QueueHeldClaim(table, claim, claim.lease(), token, List.of());
     }
 
     @Override
-    public CompletableFuture<Verdict> advance() {
+    public CompletableFuture<RoundResult> advance() {
         throw new IllegalStateException("Already granted");
     }
 
@@ -77,7 +77,7 @@ final class QueueHold implements Claim {
     }
 
     @Override
-    public OptionalLong handOver() {
+    public OptionalLong handOff() {
         return OptionalLong.of(++token);
     }
 

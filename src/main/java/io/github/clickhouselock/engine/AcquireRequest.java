@@ -8,4 +8,4 @@ import io.github.clickhouselock.store.ClaimSpec;
  * @param timeout for a single try, the bound on that try
  * @param holdAtMost zero for no limit
  */
-public record Demand(ClaimSpec spec, long timeout, long holdAtLeast, long holdAtMost) {}
+public record AcquireRequest(ClaimSpec spec, long timeout, long holdAtLeast, long holdAtMost) {}
