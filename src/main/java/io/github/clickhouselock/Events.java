@@ -43,7 +43,7 @@ final class Events {
         if (outcome instanceof Outcome.Busy busy) {
             tell(listener -> listener.busy(name, waited));
             throw new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
-                    + ClaimInfo.describe(busy.ahead()) + ". Raise timeout to wait longer");
+                    + ClaimInfo.describe(busy.ahead()) + ". Raise the request's timeout to wait longer");
         }
         if (outcome instanceof Outcome.Refused refused) {
             tell(listener -> listener.failed(name, waited));

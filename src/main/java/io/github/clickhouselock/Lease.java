@@ -49,7 +49,7 @@ public final class Lease implements AutoCloseable {
     public String guard() {
         return hold.guard()
                 .orElseThrow(() -> new UnsupportedOperationException(
-                        "protocol=classic has no guard; use protocol=queue or protocol=keeper"));
+                        "The classic protocol has no guard; use Protocol.QUEUE or Protocol.KEEPER"));
     }
 
     /** Whether the previous holder lost its lease or was force-released, so that its work may be half done. */

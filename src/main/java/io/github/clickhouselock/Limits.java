@@ -9,8 +9,6 @@ import org.jspecify.annotations.Nullable;
 /** The stated limits on names and times, each refused with its cause and its fix. */
 final class Limits {
     static final Duration SHORTEST_LEASE = Duration.ofSeconds(1);
-    static final Duration LONGEST_LEASE = Duration.ofHours(24);
-    static final Duration LONGEST_CLASSIC_LEASE = Duration.ofMinutes(5);
 
     static final int MOST_PERMITS = 1000;
 

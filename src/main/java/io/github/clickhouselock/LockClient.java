@@ -33,7 +33,7 @@ import java.util.stream.Collectors;
  */
 public final class LockClient implements AutoCloseable {
     private static final String NO_SUCH_HOLD =
-            "no live hold has that id. It expired or was released, or another client took it without releaseOnCompletion=false";
+            "no live hold has that id. It expired or was released, or another client took it without withReleaseOnClose(false), which in a route is releaseOnCompletion=false";
 
     private final LockEngine engine;
     private final Events events;
@@ -120,7 +120,8 @@ public final class LockClient implements AutoCloseable {
     }
 
     private Waiter enqueue(LockRequest request) {
-        return engine.acquire(request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
+        return engine.acquire(
+                request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
     }
 
     private static void discard(Outcome unwanted) {

@@ -8,10 +8,9 @@ import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.jdbc.Connections;
 import io.github.clickhouselock.store.jdbc.DataSourceConnections;
+import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.DriverConnections;
 import io.github.clickhouselock.store.jdbc.Jdbc;
-import io.github.clickhouselock.store.jdbc.LockTable;
-import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.ServerUrl;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
@@ -27,7 +26,6 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -134,12 +132,19 @@ public final class LockClientBuilder {
         EventLoop loop = new EventLoop(threads("loop"));
         Jdbc jdbc = new Jdbc(loop, connections, requestTimeout, threads("sql"));
         String inDatabase = database != null || url == null ? database : url.database();
-        Function<Schema, LockTable> open = schema -> new LockTable(jdbc, inDatabase, table, createTable, schema);
+        Database tables = new Database(
+                jdbc,
+                inDatabase,
+                table,
+                createTable,
+                List.of(new QueueSchema(), new KeeperSchema(), new ClassicSchema()));
         LockStore store = switch (protocol) {
             case QUEUE ->
-                new QueueStore(loop, new JdbcQueueTable(loop, open.apply(new QueueSchema())), clientId, shownOwner);
-            case KEEPER -> new KeeperStore(loop, new JdbcKeeperTable(loop, open.apply(new KeeperSchema())), shownOwner);
-            case CLASSIC -> new ClassicStore(loop, open.apply(new ClassicSchema()), shownOwner);
+                new QueueStore(
+                        loop, new JdbcQueueTable(loop, tables.lockTable(new QueueSchema())), clientId, shownOwner);
+            case KEEPER ->
+                new KeeperStore(loop, new JdbcKeeperTable(loop, tables.lockTable(new KeeperSchema())), shownOwner);
+            case CLASSIC -> new ClassicStore(loop, tables.lockTable(new ClassicSchema()), shownOwner);
         };
         CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
         return new LockClient(

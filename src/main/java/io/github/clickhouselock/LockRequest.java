@@ -6,6 +6,7 @@ import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
 import java.time.Duration;
@@ -16,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 public final class LockRequest {
     private static final Duration DEFAULT_TIMEOUT = Defaults.duration(Defaults.TIMEOUT);
     private static final Duration DEFAULT_LEASE = Defaults.duration(Defaults.LEASE);
-    private static final Duration CLASSIC_PAUSE = Duration.ofSeconds(1);
 
     private final String name;
     private final Terms terms;
@@ -49,42 +49,44 @@ public final class LockRequest {
     /** At most this many holders at once, from 1 (the default) to 1,000. Every client must ask for the same number. */
     public LockRequest withPermits(int permits) {
         if (permits < 1 || permits > Limits.MOST_PERMITS) {
-            throw new IllegalArgumentException("permits is " + permits + "; use 1 to " + Limits.MOST_PERMITS);
+            throw new IllegalArgumentException("withPermits is " + permits + "; use 1 to " + Limits.MOST_PERMITS);
         }
         return with(copy -> copy.permits = permits);
     }
 
     /** Elapsed time allowed for acquiring; 30 seconds by default. Zero tries once. */
     public LockRequest withTimeout(Duration timeout) {
-        return with(copy -> copy.timeout = Limits.time("timeout", timeout));
+        return with(copy -> copy.timeout = Limits.time("withTimeout", timeout));
     }
 
     /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */
     public LockRequest withLease(Duration lease) {
-        if (Limits.time("lease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
-            throw new IllegalArgumentException("lease (" + Text.of(lease) + ") is too short to renew; use 1s or more");
+        if (Limits.time("withLease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
+            throw new IllegalArgumentException(
+                    "withLease (" + Text.of(lease) + ") is too short to renew; use 1s or more");
         }
-        return with(copy -> copy.lease = atMost("lease", lease, Limits.LONGEST_LEASE, "the table's TTL allows"));
+        return with(
+                copy -> copy.lease = atMost("withLease", lease, Capabilities.LONGEST_LEASE, "the table's TTL allows"));
     }
 
     /** Least wait between insert and verify; zero by default, and 1 second under {@code classic}. */
     public LockRequest withSettle(Duration settle) {
-        return with(copy -> copy.settle = Limits.time("settle", settle));
+        return with(copy -> copy.settle = Limits.time("withSettle", settle));
     }
 
     /** Pause between looks at a busy lock; adaptive by default, and 1 second under {@code classic}. */
     public LockRequest withRetryDelay(Duration retryDelay) {
-        return with(copy -> copy.retryDelay = Limits.positive("retryDelay", retryDelay));
+        return with(copy -> copy.retryDelay = Limits.positive("withRetryDelay", retryDelay));
     }
 
     /** Keeps the lock taken until this long after acquiring, without delaying {@link Lease#close}. */
     public LockRequest withHoldAtLeast(Duration holdAtLeast) {
-        return with(copy -> copy.holdAtLeast = Limits.time("holdAtLeast", holdAtLeast));
+        return with(copy -> copy.holdAtLeast = Limits.time("withHoldAtLeast", holdAtLeast));
     }
 
     /** Stops renewing after this long, and counts the lock as lost. */
     public LockRequest withHoldAtMost(Duration holdAtMost) {
-        return with(copy -> copy.holdAtMost = Limits.positive("holdAtMost", holdAtMost));
+        return with(copy -> copy.holdAtMost = Limits.positive("withHoldAtMost", holdAtMost));
     }
 
     /**
@@ -103,28 +105,26 @@ public final class LockRequest {
     public void validate(Protocol protocol) {
         if (terms.mode == LockMode.SHARED && terms.permits > 1) {
             throw new IllegalArgumentException(
-                    "mode=shared has no limit on its holders, and permits sets one; use one of the two");
+                    "withMode(SHARED) has no limit on its holders, and withPermits sets one; use one of the two");
         }
-        if (protocol == Protocol.CLASSIC && permits() != Sharing.EXCLUSIVE) {
-            throw new IllegalArgumentException(
-                    Sharing.describe(permits())
-                            + " cannot work under protocol=classic, because Meltano's table knows only one holder per name; use protocol=queue or protocol=keeper");
+        if (permits() != Sharing.EXCLUSIVE) {
+            protocol.capabilities().require(terms.mode == LockMode.SHARED ? "withMode(SHARED)" : "withPermits");
         }
-        Duration longest = protocol == Protocol.CLASSIC ? Limits.LONGEST_CLASSIC_LEASE : Limits.LONGEST_LEASE;
-        atMost("lease", terms.lease, longest, "the table's TTL allows");
-        atMost("holdAtLeast", terms.holdAtLeast, longest, "the table's TTL allows");
+        Duration longest = protocol.capabilities().longestLease();
+        atMost("withLease", terms.lease, longest, "the table's TTL allows");
+        atMost("withHoldAtLeast", terms.holdAtLeast, longest, "the table's TTL allows");
         Duration settle = settle(protocol);
         if (settle.multipliedBy(3).compareTo(terms.lease) > 0) {
-            throw new IllegalArgumentException("lease (" + Text.of(terms.lease) + ") is too short to renew after a"
+            throw new IllegalArgumentException("withLease (" + Text.of(terms.lease) + ") is too short to renew after a"
                     + " settle of " + Text.of(settle) + "; make it at least three times the settle");
         }
         if (!terms.timeout.isZero() && terms.timeout.compareTo(settle) <= 0) {
-            throw new IllegalArgumentException("timeout (" + Text.of(terms.timeout) + ") would end during the settle ("
-                    + Text.of(settle) + "); raise it, or use 0 to try once");
+            throw new IllegalArgumentException("withTimeout (" + Text.of(terms.timeout)
+                    + ") would end during the settle (" + Text.of(settle) + "); raise it, or use 0 to try once");
         }
         if (!terms.releaseOnClose && !terms.holdAtLeast.isZero()) {
-            throw new IllegalArgumentException("holdAtLeast cannot apply to a lock that outlives its holder"
-                    + " (releaseOnCompletion=false); remove one of the two");
+            throw new IllegalArgumentException("withHoldAtLeast cannot apply to a lock that outlives its holder"
+                    + ", as with withReleaseOnClose(false); remove one of the two");
         }
     }
 
@@ -155,7 +155,7 @@ public final class LockRequest {
     }
 
     private static Duration defaultPause(Protocol protocol) {
-        return protocol == Protocol.CLASSIC ? CLASSIC_PAUSE : Duration.ZERO;
+        return protocol.capabilities().defaultPause();
     }
 
     private LockRequest with(Consumer<Terms> change) {

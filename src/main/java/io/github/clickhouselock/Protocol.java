@@ -1,5 +1,10 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.store.Capabilities;
+import io.github.clickhouselock.store.classic.ClassicStore;
+import io.github.clickhouselock.store.keeper.KeeperStore;
+import io.github.clickhouselock.store.queue.QueueStore;
+
 /** How the lock is kept in ClickHouse. Every client of one table must use the same protocol. */
 public enum Protocol {
     /** For one server: first come, first served, with fencing tokens. */
@@ -7,5 +12,13 @@ public enum Protocol {
     /** For a table shared with Meltano: no tokens and no fairness. */
     CLASSIC,
     /** For several servers that share a Keeper or ZooKeeper: the same promises as {@link #QUEUE}. */
-    KEEPER
+    KEEPER;
+
+    Capabilities capabilities() {
+        return switch (this) {
+            case QUEUE -> QueueStore.CAPABILITIES;
+            case CLASSIC -> ClassicStore.CAPABILITIES;
+            case KEEPER -> KeeperStore.CAPABILITIES;
+        };
+    }
 }

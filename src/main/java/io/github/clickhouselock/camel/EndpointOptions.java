@@ -5,7 +5,9 @@ import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockTerms;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
+import java.util.Locale;
 import java.util.function.BiFunction;
+import java.util.regex.Pattern;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
 import org.apache.camel.Expression;
@@ -43,8 +45,12 @@ final class EndpointOptions {
         OnBusy onBusy = OptionValues.choice("onBusy", endpoint.getOnBusy(), OnBusy.class);
         LockMode mode = OptionValues.choice("mode", endpoint.getMode(), LockMode.class);
 
-        request = parseRequest(endpoint).withMode(mode).withPermits(endpoint.getPermits());
-        request.validate(component.protocol());
+        try {
+            request = parseRequest(endpoint).withMode(mode).withPermits(endpoint.getPermits());
+            request.validate(component.protocol());
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(namingOptions(String.valueOf(e.getMessage())), e);
+        }
         key = simple("key", endpoint.getKey());
         lockId = simple("lockId", endpoint.getLockId());
         if (lockId != null && operation != Operation.RELEASE && operation != Operation.RENEW) {
@@ -58,6 +64,15 @@ final class EndpointOptions {
                 onBusy == OnBusy.SKIP,
                 !endpoint.isReleaseOnCompletion(),
                 endpoint.getSynchronous());
+    }
+
+    /** The request's errors name its Java methods. */
+    private static String namingOptions(String message) {
+        String renamed = message.replace("withMode(SHARED)", "mode=shared")
+                .replace("withReleaseOnClose(false)", "releaseOnCompletion=false");
+        return Pattern.compile("\\bwith([A-Z])")
+                .matcher(renamed)
+                .replaceAll(method -> method.group(1).toLowerCase(Locale.ROOT));
     }
 
     private static LockRequest parseRequest(ClickHouseLockEndpoint endpoint) {

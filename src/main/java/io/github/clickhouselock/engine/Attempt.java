@@ -5,10 +5,11 @@ import static java.util.Objects.requireNonNull;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -26,7 +27,7 @@ final class Attempt {
     private final Loop loop;
     private final LocalWaitQueue queue;
     private final Waiter waiter;
-    private final Claim claim;
+    private final Contender contender;
     private final long startedAt;
 
     private Loop.Alarm nextRound = Loop.Alarm.NONE;
@@ -43,14 +44,14 @@ final class Attempt {
         this.queue = queue;
         this.waiter = waiter;
         loop = engine.loop;
-        claim = engine.store.claim(waiter.request.spec());
+        contender = engine.store.contend(waiter.request.spec());
         startedAt = loop.nanoTime();
     }
 
     void start() {
         inFlight = true;
         roundStartedAt = loop.nanoTime();
-        Futures.calling(claim::advance).whenCompleteAsync(this::onRound, loop);
+        Futures.calling(contender::advance).whenCompleteAsync(this::onRound, loop);
     }
 
     private void onRound(@Nullable RoundResult result, @Nullable Throwable failure) {
@@ -60,9 +61,10 @@ final class Attempt {
         }
         obstructed = result instanceof RoundResult.Busy
                 || (result == null
-                        && (failures + 1 >= FAILURES_PER_TRY || loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE));
+                        && (failures + 1 >= FAILURES_PER_TRY
+                                || loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE));
         if (result instanceof RoundResult.Granted grant) {
-            queue.granted(waiter, claim, grant);
+            queue.granted(waiter, grant);
         } else if (result instanceof RoundResult.Refused refused) {
             queue.dismiss(waiter, new Outcome.Refused(refused.reason()));
         } else if (result instanceof RoundResult.Busy busy) {
@@ -113,7 +115,9 @@ final class Attempt {
 
     /** What to tell a waiter whose time is up; empty while the first round is still young. */
     Optional<Outcome> standing() {
-        if (inFlight && loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE && !(lastFinding instanceof Outcome.Failed)) {
+        if (inFlight
+                && loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE
+                && !(lastFinding instanceof Outcome.Failed)) {
             return Optional.of(noAnswer(waiter.request));
         }
         return Optional.ofNullable(lastFinding);
@@ -127,6 +131,6 @@ final class Attempt {
     Claim stop() {
         stopped = true;
         nextRound.cancel();
-        return claim;
+        return contender;
     }
 }

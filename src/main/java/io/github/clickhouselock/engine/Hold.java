@@ -52,18 +52,18 @@ public final class Hold {
     /** Nanoseconds until it is lost, unless it is renewed. */
     public long remaining() {
         long now = active.loop.nanoTime();
-        long left = active.deadline() - now;
+        long left = active.renewer.deadline() - now;
         return request.holdAtMost() == 0 ? left : Math.min(left, grantedAt + request.holdAtMost() - now);
     }
 
     public boolean isValid() {
         if (phase.get() == Phase.HELD && remaining() <= 0) {
-            long margin = ActiveClaim.margin(request.spec().lease());
-            if (active.deadline() - active.loop.nanoTime() > 0) {
+            long margin = LeaseRenewer.margin(request.spec().lease());
+            if (active.renewer.deadline() - active.loop.nanoTime() > 0) {
                 lose(
                         "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(request.holdAtMost()))
                                 + ")",
-                        Math.min(margin, ActiveClaim.margin(request.holdAtMost())));
+                        Math.min(margin, LeaseRenewer.margin(request.holdAtMost())));
             } else {
                 lose("its lease could not be renewed in time", margin);
             }
@@ -76,7 +76,7 @@ public final class Hold {
         guarded = true;
         // A detached hold lives on in the store, which then has the last word.
         boolean mayBeLive = request.spec().detachable() ? !isLost() : isValid();
-        return Optional.ofNullable(active.guard).map(guard -> mayBeLive ? guard.get() : Guard.NEVER);
+        return active.claim.guard().map(guard -> mayBeLive ? guard : Guard.NEVER);
     }
 
     public boolean isLost() {
@@ -89,7 +89,7 @@ public final class Hold {
     }
 
     boolean lose(String reason) {
-        return lose(reason, ActiveClaim.margin(request.spec().lease()));
+        return lose(reason, LeaseRenewer.margin(request.spec().lease()));
     }
 
     private boolean lose(String reason, long grace) {

@@ -2,11 +2,10 @@ package io.github.clickhouselock.engine;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.Sharing;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -104,9 +103,9 @@ final class LocalWaitQueue {
         moveOn();
     }
 
-    void granted(Waiter waiter, Claim claim, RoundResult.Granted grant) {
+    void granted(Waiter waiter, RoundResult.Granted grant) {
         attempting.remove(waiter);
-        ActiveClaim active = new ActiveClaim(engine, this, claim, waiter.request, grant);
+        ActiveClaim active = new ActiveClaim(engine, this, waiter.request, grant);
         claims.add(active);
         waiter.finish(new Outcome.Acquired(active.start()));
         moveOn();

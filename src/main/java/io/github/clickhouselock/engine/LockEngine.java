@@ -5,9 +5,9 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Claim;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import java.util.HashMap;
@@ -104,7 +104,7 @@ public final class LockEngine {
     }
 
     private CompletableFuture<Boolean> renewInTime(LockStore.Adopted adopted) {
-        long deadline = adopted.liveUntil() - ActiveClaim.margin(adopted.leaseNanos());
+        long deadline = adopted.liveUntil() - LeaseRenewer.margin(adopted.leaseNanos());
         return loop.nanoTime() - deadline >= 0
                 ? completedFuture(false)
                 : adopted.claim().renew().thenApply(renewed -> renewed && loop.nanoTime() - deadline < 0);

@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
  */
 public interface LockStore {
     /** A new contender. Nothing is written until it advances. */
-    Claim claim(ClaimSpec spec);
+    Contender contend(ClaimSpec spec);
 
     /** Takes charge of a live hold that may have been granted to another client. */
     CompletableFuture<Optional<Adopted>> adopt(String name, String id);
@@ -32,5 +32,5 @@ public interface LockStore {
     void close();
 
     /** A hold found by its id, with the monotonic time until which it is surely live. */
-    record Adopted(Claim claim, long liveUntil, long leaseNanos) {}
+    record Adopted(HeldClaim claim, long liveUntil, long leaseNanos) {}
 }

@@ -1,18 +1,12 @@
 package io.github.clickhouselock.store;
 
 import java.util.List;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** What one round found. Times are nanoseconds on the loop's clock. */
 public sealed interface RoundResult {
     /** The claim is the holder, and the store keeps it for at least {@code lease} after {@code sentAt}. */
-    record Granted(
-            ClaimInfo info,
-            boolean abandoned,
-            long sentAt,
-            long lease,
-            @Nullable Supplier<String> guard) implements RoundResult {}
+    record Granted(HeldClaim claim, ClaimInfo info, boolean abandoned, long sentAt, long lease)
+            implements RoundResult {}
 
     /** The request contradicts the claims ahead of it. */
     record Refused(String reason) implements RoundResult {}

@@ -55,7 +55,9 @@ final class SimulatedKeeperTable implements KeeperTable {
 
     @Override
     public CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items) {
-        items.stream().filter(item -> item.state() == BucketClaim.State.REPORTED).forEach(item -> forced.add(item.id()));
+        items.stream()
+                .filter(item -> item.state() == BucketClaim.State.REPORTED)
+                .forEach(item -> forced.add(item.id()));
         return link.call(() -> {
             String locks = now() + Bucket.encode(items);
             return link.delay().thenApply(later -> {

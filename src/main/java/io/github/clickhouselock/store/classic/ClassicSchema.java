@@ -19,6 +19,16 @@ public final class ClassicSchema implements Schema {
     private final AtomicBoolean warned = new AtomicBoolean();
 
     @Override
+    public String user() {
+        return "protocol=classic";
+    }
+
+    @Override
+    public List<String> columns() {
+        return List.of("state_id String", "lock_id String", "locked_at DateTime");
+    }
+
+    @Override
     public String ddl(TableName name) {
         return "CREATE TABLE IF NOT EXISTS " + name.sql()
                 + " (state_id String, lock_id String, locked_at DateTime DEFAULT now())"
@@ -28,7 +38,7 @@ public final class ClassicSchema implements Schema {
 
     @Override
     public void accept(TableShape shape) {
-        shape.requireColumns("classic", List.of("state_id String", "lock_id String", "locked_at DateTime"));
+
         boolean narrow = shape.sortingKey().equals("state_id");
         if (!shape.engine().endsWith("ReplacingMergeTree")
                 || !(narrow || shape.sortingKey().equals("state_id, lock_id"))) {

@@ -2,26 +2,36 @@ package io.github.clickhouselock.store.classic;
 
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.jdbc.LockTable;
+import io.github.clickhouselock.store.jdbc.Table;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The {@code classic} protocol: Meltano's lock, with its known failures closed where the table allows. */
 public final class ClassicStore implements LockStore {
+    public static final Capabilities CAPABILITIES = new Capabilities(
+            "classic",
+            "Meltano's table knows only one holder per name, and has no tokens",
+            false,
+            Duration.of(ClassicRow.STALE_AFTER, ChronoUnit.MICROS),
+            Duration.ofSeconds(1));
+
     private final Loop loop;
-    private final LockTable lockTable;
+    private final Table lockTable;
     private final ClassicTable table;
     private final String owner;
 
-    public ClassicStore(Loop loop, LockTable lockTable, String owner) {
+    public ClassicStore(Loop loop, Table lockTable, String owner) {
         this.loop = loop;
         this.lockTable = lockTable;
         this.owner = owner;
@@ -29,8 +39,8 @@ public final class ClassicStore implements LockStore {
     }
 
     @Override
-    public Claim claim(ClaimSpec spec) {
-        return new ClassicClaim(loop, table, spec, owner, null);
+    public Contender contend(ClaimSpec spec) {
+        return new ClassicContender(loop, table, spec, owner);
     }
 
     @Override
@@ -44,7 +54,7 @@ public final class ClassicStore implements LockStore {
                     long lease = MICROSECONDS.toNanos(surelyUntil - row.lockedAt());
                     ClaimSpec spec = ClaimSpec.adopted(name, id, lease);
                     return Optional.of(new Adopted(
-                            new ClassicClaim(loop, table, spec, owner, row.lockId()),
+                            new ClassicHeldClaim(table, spec, owner, row.lockId()),
                             askedAt + MICROSECONDS.toNanos(surelyUntil - view.before()),
                             lease));
                 }

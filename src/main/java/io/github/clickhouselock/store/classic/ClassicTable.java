@@ -3,8 +3,8 @@ package io.github.clickhouselock.store.classic;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.LockTable;
 import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.Table;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -12,14 +12,14 @@ import java.util.stream.Collectors;
 
 /** The SQL of the {@code classic} protocol. */
 final class ClassicTable {
-    private final LockTable table;
+    private final Table table;
     private final Batcher<String, ClassicView> reads;
     private final Batcher<String, ClassicView> renewalReads;
     private final Batcher<ClassicRow, Void> inserts;
     private final Batcher<ClassicRow, Void> heartbeats;
     private final Batcher<ClassicRow, Void> deletes;
 
-    ClassicTable(Loop loop, LockTable table) {
+    ClassicTable(Loop loop, Table table) {
         this.table = table;
         Function<ClassicRow, String> text = row -> row.name() + row.lockId();
         reads = new Batcher<>(loop, name -> name, this::selectNames);

@@ -11,6 +11,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /**
  * An existing table, as ClickHouse describes it.
@@ -54,21 +55,19 @@ public record TableShape(
         return Optional.of(Duration.of(Long.parseLong(ttl.group(2)), unit));
     }
 
-    public void requireColumns(String protocol, List<String> expected) {
-        if (!Set.copyOf(columns).equals(Set.copyOf(expected))) {
-            throw refusal("protocol=" + protocol + " needs the columns " + expected + ", and it has "
-                    + Text.oneLine(columns.toString()) + likelyProtocol());
+    void requireColumns(Schema schema, List<Schema> others) {
+        if (!hasColumnsOf(schema)) {
+            String likeness = others.stream()
+                    .filter(this::hasColumnsOf)
+                    .map(other -> ", like a table of " + other.user())
+                    .collect(Collectors.joining());
+            throw refusal(schema.user() + " needs the columns " + schema.columns() + ", and it has "
+                    + Text.oneLine(columns.toString()) + likeness);
         }
     }
 
-    private String likelyProtocol() {
-        if (columns.contains("client_id String")) {
-            return ", like a table of protocol=queue";
-        }
-        if (engine.equals("KeeperMap")) {
-            return ", like a table of protocol=keeper";
-        }
-        return columns.contains("lock_id String") ? ", like a table of protocol=classic" : "";
+    private boolean hasColumnsOf(Schema schema) {
+        return Set.copyOf(columns).equals(Set.copyOf(schema.columns()));
     }
 
     public StoreException refusal(String reason) {

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
@@ -16,8 +17,6 @@ import org.jspecify.annotations.Nullable;
  * compare-and-set of the whole bucket succeeds, so a stale copy or an old time can do no harm.
  */
 final class BucketDraft {
-    /** Tokens that a holder may hand out after its own without writing. */
-    private static final long TOKENS_PER_REVISION = 16_384;
 
     private static final long DEAD_ITEMS_LAST = TimeUnit.DAYS.toMicros(3);
 
@@ -65,9 +64,10 @@ final class BucketDraft {
                 ahead.add(item);
             }
         }
-        if (Sharing.admits(holder.permits(), ahead, BucketClaim::permits) || (mine != null && mine.state() == State.HELD)) {
+        if (Sharing.admits(holder.permits(), ahead, BucketClaim::permits)
+                || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
-            long token = (base.revision() + 1) * TOKENS_PER_REVISION;
+            long token = (base.revision() + 1) * HeldClaim.TOKEN_ROOM;
             BucketClaim held = new BucketClaim(
                     holder.name(),
                     holder.id(),

@@ -4,8 +4,8 @@ import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.LockTable;
 import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
 import java.util.List;
 import java.util.Map;
@@ -22,10 +22,10 @@ public final class JdbcKeeperTable implements KeeperTable {
     /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
     private static final int KEEPER_EXCEPTION = 999;
 
-    private final LockTable table;
+    private final Table table;
     private final Batcher<Integer, Map<Integer, Bucket>> reads;
 
-    public JdbcKeeperTable(Loop loop, LockTable table) {
+    public JdbcKeeperTable(Loop loop, Table table) {
         this.table = table;
         reads = new Batcher<>(loop, bucket -> "", this::select);
     }

@@ -12,19 +12,29 @@ public final class KeeperSchema implements Schema {
     private static final List<String> COLUMNS = List.of("bucket UInt32", "revision Int64", "locks String");
 
     @Override
+    public String user() {
+        return "protocol=keeper";
+    }
+
+    @Override
+    public List<String> columns() {
+        return COLUMNS;
+    }
+
+    @Override
     public String ddl(TableName name) {
         return "CREATE TABLE IF NOT EXISTS " + name.sql() + " (" + String.join(", ", COLUMNS) + ") ENGINE = "
                 + engine(name) + " PRIMARY KEY bucket";
     }
 
     private static String engine(TableName name) {
-        return "KeeperMap('/clickhouse-lock/d-" + BucketClaim.escape(name.database()) + "/t-" + BucketClaim.escape(name.table())
-                + "')";
+        return "KeeperMap('/clickhouse-lock/d-" + BucketClaim.escape(name.database()) + "/t-"
+                + BucketClaim.escape(name.table()) + "')";
     }
 
     @Override
     public void accept(TableShape shape) {
-        shape.requireColumns("keeper", COLUMNS);
+
         String expected = engine(shape.name()) + " PRIMARY KEY bucket";
         if (!shape.definition().equals(expected)) {
             throw shape.refusal(

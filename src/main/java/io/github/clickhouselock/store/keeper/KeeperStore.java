@@ -3,9 +3,10 @@ package io.github.clickhouselock.store.keeper;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
@@ -24,6 +25,8 @@ import java.util.stream.Stream;
 
 /** The {@code keeper} protocol: first come, first served across servers, by compare-and-set on {@code KeeperMap}. */
 public final class KeeperStore implements LockStore {
+    public static final Capabilities CAPABILITIES = Capabilities.complete("keeper", true);
+
     private static final int BUCKETS_AT_ONCE = 8;
 
     private final Loop loop;
@@ -46,8 +49,8 @@ public final class KeeperStore implements LockStore {
     }
 
     @Override
-    public Claim claim(ClaimSpec spec) {
-        return new KeeperClaim(loop, editor(spec.name()), spec, owner, false);
+    public Contender contend(ClaimSpec spec) {
+        return new KeeperContender(loop, editor(spec.name()), spec, owner);
     }
 
     @Override
@@ -59,8 +62,7 @@ public final class KeeperStore implements LockStore {
                         .map(item -> {
                             long lease = MICROSECONDS.toNanos(item.lease());
                             return new Adopted(
-                                    new KeeperClaim(
-                                            loop, editor(name), ClaimSpec.adopted(name, id, lease), owner, true),
+                                    new KeeperHeldClaim(editor(name), item, List.of()),
                                     askedAt + MICROSECONDS.toNanos(item.expiresAt() - bucket.now()),
                                     lease);
                         })));

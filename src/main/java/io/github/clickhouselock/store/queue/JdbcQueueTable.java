@@ -5,8 +5,8 @@ import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.LockTable;
 import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
 import java.sql.ResultSet;
@@ -25,12 +25,12 @@ public final class JdbcQueueTable implements QueueTable {
     private static final String WRITTEN =
             "state_id, client_id, version, state, lock_id, owner, lease_us, ticket, held_since, token, permits, behind";
 
-    private final LockTable table;
+    private final Table table;
     private final Batches ordinary;
     private final Batches renewals;
     private final Batcher<String, Map<String, Snapshot>> peeks;
 
-    public JdbcQueueTable(Loop loop, LockTable table) {
+    public JdbcQueueTable(Loop loop, Table table) {
         this.table = table;
         ordinary = batches(loop);
         renewals = batches(loop);

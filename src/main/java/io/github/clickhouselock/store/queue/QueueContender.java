@@ -1,26 +1,24 @@
 package io.github.clickhouselock.store.queue;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A contender under the {@code queue} protocol.
@@ -35,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>Once inside, renew and release through {@link QueueHeldClaim}.
  * </ol>
  */
-final class QueueContender implements Claim {
+final class QueueContender implements Contender {
     /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
     private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
 
@@ -53,31 +51,28 @@ final class QueueContender implements Claim {
     private final Slots slots;
     private final Slots.Slot slot;
     private final ClaimSpec spec;
-    private final String owner;
+    private final ContenderRows rows;
     private final Pacing pacing;
     private final boolean hot;
 
     private Phase phase;
-    private @Nullable Row written;
-    private long writtenAt;
+
     /** The server's stamp on the claim, once the right table has shown it. */
     private long identifiedStamp;
 
     private long heartbeatDue;
-    private long ticket;
-    private long tokenFloor;
-    private @Nullable QueueHeldClaim hold;
-    private @Nullable Ending confirmed;
+    private boolean withdrawalConfirmed;
 
     QueueContender(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
         this.loop = loop;
         this.table = table;
         this.slots = slots;
         this.spec = spec;
-        this.owner = owner;
+
         slot = slots.take(spec);
         pacing = new Pacing(spec);
-        tokenFloor = slots.highestToken();
+        rows = new ContenderRows(
+                loop, table, slots, new Claimant(spec.name(), slot.id(), spec.id(), owner, spec.permits()));
         hot = spec.permits() == Sharing.EXCLUSIVE
                 && !spec.tryOnce()
                 && !spec.detachable()
@@ -100,7 +95,8 @@ final class QueueContender implements Claim {
     private CompletableFuture<RoundResult> claim(String behind) {
         // Until it is acknowledged, the next round must write a new claim rather than send this one again.
         moveTo(Phase.UNCLAIMED);
-        return write(Row.State.CLAIMED, behind.isEmpty() ? spec.lease() : pacing.waiterLease(), behind)
+        identifiedStamp = 0;
+        return rows.writeClaim(behind.isEmpty() ? spec.lease() : pacing.waiterLease(), behind)
                 .thenCompose(acknowledged -> {
                     moveTo(Phase.CLAIMED);
                     return spec.settle() > 0
@@ -115,13 +111,13 @@ final class QueueContender implements Claim {
                 identifiedStamp != 0 ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
         return read.thenCompose(seen -> {
             moveTo(Phase.CLAIMED);
-            Row sent = requireNonNull(written);
+
             Row mine = seen.slots().get(slot.id());
-            if (mine == null || mine.version() < sent.version()) {
+            if (mine == null || mine.version() < rows.lastVersion()) {
                 moveTo(Phase.UNCLAIMED);
                 throw QueueHeldClaim.notVisible();
             }
-            if (mine.version() > sent.version()) {
+            if (mine.version() > rows.lastVersion()) {
                 return claimAfresh(mine, seen);
             }
             if (identifiedStamp != 0 && identifiedStamp != mine.lockedAt()) {
@@ -129,13 +125,13 @@ final class QueueContender implements Claim {
                 return verify();
             }
             identifiedStamp = mine.lockedAt();
-            ticket = mine.place();
+            rows.learnPlace(mine);
             return act(QueueRules.verify(mine, seen), mine, seen);
         });
     }
 
     private CompletableFuture<RoundResult> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
-        long age = loop.nanoTime() - writtenAt;
+        long age = loop.nanoTime() - rows.sentAt();
         long lease = TimeUnit.MICROSECONDS.toNanos(mine.lease());
         if (decision instanceof QueueRules.StepBack back) {
             boolean stillNext =
@@ -156,13 +152,20 @@ final class QueueContender implements Claim {
             if (!fences.isEmpty()) {
                 return table.append(fences, Lane.ORDINARY).thenCompose(acknowledged -> verify());
             }
-            hold = QueueHeldClaim.entered(table, mine, NANOSECONDS.toMicros(spec.lease()), enter);
             slots.noteContention(spec.name(), QueueRules.hasOtherContenders(mine, seen));
             slots.entered(enter.token());
-            ClaimInfo entry = new ClaimInfo(
-                    spec.name(), spec.id(), owner, ClaimInfo.State.HELD, mine.lockedAt(), mine.expiresAt(), enter.token());
-            return completedFuture(new RoundResult.Granted(
-                    entry, !enter.abandoned().isEmpty(), writtenAt, lease, () -> table.guard(mine)));
+            ClaimInfo info = new ClaimInfo(
+                    spec.name(),
+                    spec.id(),
+                    mine.owner(),
+                    ClaimInfo.State.HELD,
+                    mine.lockedAt(),
+                    mine.expiresAt(),
+                    enter.token());
+            HeldClaim held =
+                    QueueHeldClaim.entered(table, slots, slot, mine, NANOSECONDS.toMicros(spec.lease()), enter);
+            return completedFuture(
+                    new RoundResult.Granted(held, info, !enter.abandoned().isEmpty(), rows.sentAt(), lease));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
@@ -173,7 +176,7 @@ final class QueueContender implements Claim {
     }
 
     private CompletableFuture<RoundResult> claimAfresh(Row mine, Snapshot seen) {
-        tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
+        rows.outbid(mine, seen);
         moveTo(Phase.UNCLAIMED);
         return completedFuture(new RoundResult.Settling(List.of(), 0));
     }
@@ -189,20 +192,19 @@ final class QueueContender implements Claim {
 
     private CompletableFuture<RoundResult> poll() {
         return heartbeat().thenCompose(acknowledged -> table.peek(spec.name())).thenCompose(seen -> {
-            if (ticket == 0) {
-                ticket = Optional.ofNullable(seen.slots().get(slot.id()))
+            if (!rows.knowsItsPlace()) {
+                rows.learnPlace(Optional.ofNullable(seen.slots().get(slot.id()))
                         .filter(row -> row.id().equals(spec.id()))
-                        .orElseThrow(QueueHeldClaim::notVisible)
-                        .place();
+                        .orElseThrow(QueueHeldClaim::notVisible));
             }
-            Row mine = placed();
+            Row mine = rows.inLine();
             List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
             Optional<Row> holder = hot ? QueueRules.shortHolder(ahead, seen.now()) : Optional.empty();
             if (!QueueRules.admits(mine, ahead)
-                    && holder.filter(row -> row.place() < ticket).isEmpty()) {
+                    && holder.filter(row -> row.place() < mine.place()).isEmpty()) {
                 return completedFuture(busy(ahead, seen));
             }
-            tokenFloor = Math.max(tokenFloor, QueueRules.highestToken(mine, seen, seen.now()));
+            rows.outbid(mine, seen);
             return claim(holder.map(Row::claimKey).orElse(""));
         });
     }
@@ -211,47 +213,17 @@ final class QueueContender implements Claim {
         if (loop.nanoTime() - heartbeatDue < 0) {
             return completedFuture(null);
         }
-        return write(Row.State.WAITING, pacing.waiterLease(), "")
-                .thenRun(() -> heartbeatDue = writtenAt + pacing.heartbeatInterval());
+        return rows.writeWaiting(pacing.waiterLease())
+                .thenRun(() -> heartbeatDue = rows.sentAt() + pacing.heartbeatInterval());
     }
 
     private RoundResult busy(List<Row> ahead, Snapshot seen) {
-        Optional<String> disagreement = QueueRules.disagreement(placed(), ahead);
+        Optional<String> disagreement = QueueRules.disagreement(rows.inLine(), ahead);
         if (disagreement.isPresent()) {
             return new RoundResult.Refused(disagreement.get());
         }
         List<ClaimInfo> entries = seen.entries(ahead);
         return new RoundResult.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
-    }
-
-    /** This contender with its ticket, which its first row lacks. */
-    private Row placed() {
-        return row(Row.State.WAITING, 0, 0, "");
-    }
-
-    // Each write has a new seq, so that no tombstone for an earlier one can hide it.
-    private CompletableFuture<Void> write(Row.State state, long leaseNanos, String behind) {
-        written = row(state, slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), behind);
-        writtenAt = loop.nanoTime();
-        identifiedStamp = 0;
-        return table.append(List.of(written), Lane.ORDINARY);
-    }
-
-    private Row row(Row.State state, long seq, long lease, String behind) {
-        return new Row(
-                spec.name(),
-                slot.id(),
-                state.versionIn(seq),
-                state,
-                spec.id(),
-                owner,
-                0,
-                lease,
-                ticket,
-                0,
-                tokenFloor,
-                spec.permits(),
-                behind);
     }
 
     // Stops a round that was in flight when the claim ended from writing past its tombstone.
@@ -267,37 +239,17 @@ final class QueueContender implements Claim {
     }
 
     @Override
-    public CompletableFuture<Boolean> renew() {
-        return requireNonNull(hold).renew();
-    }
-
-    @Override
-    public OptionalLong handOff() {
-        OptionalLong token = requireNonNull(hold).handOff();
-        token.ifPresent(slots::entered);
-        return token;
-    }
-
-    @Override
     public CompletableFuture<Void> end(Ending ending) {
         phase = Phase.ENDED;
-        CompletableFuture<Void> tombstone;
-        if (hold != null) {
-            tombstone = hold.end(ending);
-        } else if (written != null) {
-            tombstone = table.append(List.of(row(Row.State.RELEASED, written.seq(), 0, "")), Lane.ORDINARY);
-        } else {
-            tombstone = completedFuture(null);
-        }
-        return tombstone.thenRun(() -> confirmed = ending);
+        return rows.withdraw().thenRun(() -> withdrawalConfirmed = true);
     }
 
     @Override
     public void forget() {
-        if (confirmed == null || confirmed instanceof Ending.Abandoned) {
-            slots.retire(slot);
+        if (withdrawalConfirmed) {
+            slots.freeAfter(slot, 0);
         } else {
-            slots.freeAfter(slot, confirmed instanceof Ending.Released released ? released.coolNanos() : 0);
+            slots.retire(slot);
         }
     }
 }

@@ -2,31 +2,38 @@ package io.github.clickhouselock.store.queue;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.github.clickhouselock.store.Claim;
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A claim that has entered: its renewals and its tombstone. */
-final class QueueHeldClaim implements Claim {
+final class QueueHeldClaim implements HeldClaim {
     private static final int STEPS_PER_LEASE = 200;
 
     private final QueueTable table;
+    private final Slots slots;
+    private final Slots.Slot slot;
     private final Row claim;
     private final long lease;
     private long token;
     private List<Row> inherited;
     private long renewals;
     private long confirmedUntil;
+    private @Nullable Ending confirmedEnding;
 
-    private QueueHeldClaim(QueueTable table, Row claim, long lease, long token, List<Row> inherited) {
+    private QueueHeldClaim(
+            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long lease, long token, List<Row> inherited) {
         this.table = table;
+        this.slots = slots;
+        this.slot = slot;
         this.claim = claim;
         this.lease = lease;
         this.token = token;
@@ -34,18 +41,15 @@ final class QueueHeldClaim implements Claim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHeldClaim entered(QueueTable table, Row claim, long lease, QueueRules.Enter entry) {
-        return new QueueHeldClaim(table, claim, lease, entry.token(), entry.abandoned());
+    static QueueHeldClaim entered(
+            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long lease, QueueRules.Enter entry) {
+        return new QueueHeldClaim(table, slots, slot, claim, lease, entry.token(), entry.abandoned());
     }
 
-    static QueueHeldClaim adopted(QueueTable table, Row claim) {
+    static QueueHeldClaim adopted(QueueTable table, Slots slots, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHeldClaim(table, claim, claim.lease(), token, List.of());
-    }
-
-    @Override
-    public CompletableFuture<RoundResult> advance() {
-        throw new IllegalStateException("Already granted");
+        return new QueueHeldClaim(
+                table, slots, Slots.Slot.unshared(claim.name(), claim.slot()), claim, claim.lease(), token, List.of());
     }
 
     @Override
@@ -63,7 +67,8 @@ final class QueueHeldClaim implements Claim {
             return completedFuture(false);
         }
         long version = claim.seq() << Row.STEP_BITS | step;
-        return table.append(withMarkers(row(Row.State.HELD, version, lease)), Lane.RENEWAL)
+        Row renewal = claim.claimant().renewed(version, lease, confirmedUntil, claim.since(), token);
+        return table.append(withMarkers(renewal), Lane.RENEWAL)
                 .thenCompose(acknowledged -> table.read(claim.name(), Lane.RENEWAL))
                 .thenApply(seen -> {
                     Row mine = seen.slots().get(claim.slot());
@@ -78,7 +83,13 @@ final class QueueHeldClaim implements Claim {
 
     @Override
     public OptionalLong handOff() {
-        return OptionalLong.of(++token);
+        slots.entered(++token);
+        return OptionalLong.of(token);
+    }
+
+    @Override
+    public Optional<String> guard() {
+        return Optional.of(table.guard(claim));
     }
 
     @Override
@@ -86,15 +97,24 @@ final class QueueHeldClaim implements Claim {
         List<Row> rows;
         if (ending instanceof Ending.Released released) {
             long cool = TimeUnit.NANOSECONDS.toMicros(Math.max(0, released.coolNanos()));
-            rows = withMarkers(tombstone(cool > 0 ? Row.State.COOLING : Row.State.RELEASED, cool));
+            rows = withMarkers(
+                    cool > 0
+                            ? claim.claimant().cooling(claim.seq(), cool, claim.since(), token)
+                            : tombstone(Row.State.RELEASED));
         } else {
-            rows = List.of(tombstone(ending instanceof Ending.Abandoned ? Row.State.ABANDONED : Row.State.RELEASED, 0));
+            rows = List.of(tombstone(ending instanceof Ending.Abandoned ? Row.State.ABANDONED : Row.State.RELEASED));
         }
-        return table.append(rows, Lane.ORDINARY);
+        return table.append(rows, Lane.ORDINARY).thenRun(() -> confirmedEnding = ending);
     }
 
     @Override
-    public void forget() {}
+    public void forget() {
+        if (confirmedEnding == null || confirmedEnding instanceof Ending.Abandoned) {
+            slots.retire(slot);
+        } else {
+            slots.freeAfter(slot, confirmedEnding instanceof Ending.Released released ? released.coolNanos() : 0);
+        }
+    }
 
     // In the statement that is sent anyway, so no later holder can enter without seeing them.
     private List<Row> withMarkers(Row row) {
@@ -104,25 +124,8 @@ final class QueueHeldClaim implements Claim {
                         .toList();
     }
 
-    private Row tombstone(Row.State state, long lease) {
-        return row(state, state.versionIn(claim.seq()), lease);
-    }
-
-    private Row row(Row.State state, long version, long lease) {
-        return new Row(
-                claim.name(),
-                claim.slot(),
-                version,
-                state,
-                claim.id(),
-                claim.owner(),
-                0,
-                lease,
-                state == Row.State.HELD ? confirmedUntil : token,
-                claim.since(),
-                token,
-                claim.permits(),
-                "");
+    private Row tombstone(Row.State state) {
+        return claim.claimant().ended(state, state.versionIn(claim.seq()), claim.since(), token, token);
     }
 
     static StoreException notVisible() {

@@ -30,6 +30,16 @@ public final class QueueSchema implements Schema {
             "behind String");
 
     @Override
+    public String user() {
+        return "protocol=queue";
+    }
+
+    @Override
+    public List<String> columns() {
+        return COLUMNS;
+    }
+
+    @Override
     public String ddl(TableName name) {
         return "CREATE TABLE IF NOT EXISTS " + name.sql() + " ("
                 + String.join(", ", COLUMNS).replace(LOCKED_AT, LOCKED_AT + " DEFAULT now64(6)")
@@ -46,7 +56,7 @@ public final class QueueSchema implements Schema {
             throw shape.refusal("its engine is " + shape.engine() + ", on which two servers could both grant a lock."
                     + " protocol=queue needs one server; use protocol=keeper for several");
         }
-        shape.requireColumns("queue", COLUMNS);
+
         if (!shape.definition().startsWith("ReplacingMergeTree(version) ORDER BY (state_id, client_id)")) {
             throw shape.refusal("it must be ReplacingMergeTree(version) ORDER BY (state_id, client_id), and is "
                     + Text.oneLine(shape.definition()));

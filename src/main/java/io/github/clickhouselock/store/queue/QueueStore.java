@@ -4,9 +4,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
@@ -20,6 +21,8 @@ import java.util.concurrent.TimeUnit;
 
 /** The {@code queue} protocol: first come, first served on one server, by inserts and reads alone. */
 public final class QueueStore implements LockStore {
+    public static final Capabilities CAPABILITIES = Capabilities.complete("queue", false);
+
     private static final int ADOPTION_READS = 20;
     private static final long ADOPTION_PAUSE = TimeUnit.MILLISECONDS.toNanos(25);
 
@@ -36,7 +39,7 @@ public final class QueueStore implements LockStore {
     }
 
     @Override
-    public Claim claim(ClaimSpec spec) {
+    public Contender contend(ClaimSpec spec) {
         return new QueueContender(loop, table, slots, spec, owner);
     }
 
@@ -57,7 +60,7 @@ public final class QueueStore implements LockStore {
             }
             if (QueueRules.admits(hold, QueueRules.undecided(hold, seen))) {
                 return completedFuture(Optional.of(new Adopted(
-                        QueueHeldClaim.adopted(table, hold),
+                        QueueHeldClaim.adopted(table, slots, hold),
                         askedAt + MICROSECONDS.toNanos(hold.expiresAt() - seen.now()),
                         MICROSECONDS.toNanos(hold.lease()))));
             }

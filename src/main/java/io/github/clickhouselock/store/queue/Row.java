@@ -1,13 +1,14 @@
 package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.HeldClaim;
 
 /**
- * One version of one slot. Times are microseconds, by the server's clock.
+ * One version of one slot, column by column. A {@link Claimant} makes them. Times are microseconds, by the server's clock.
  *
  * @param slot the {@code client_id} column: a client writes one claim at a time to each of its slots
  * @param lockedAt set by the server; zero in a row that is yet to be written
- * @param ticket the place in line; zero in a contender's first row, whose {@code lockedAt} it is. In a renewal, the expiry that it had to land before. In a tombstone, the holder's last known token
+ * @param ticket by its state, the {@link #place}, the {@link #renewalDeadline} or the {@link #lastKnownToken}
  * @param heldSince when the hold began; zero until it is known
  * @param token at least the last token that this slot entered with
  * @param behind in a claim made ahead of its turn, the {@link #claimKey} of the claim that it waits for
@@ -26,9 +27,6 @@ public record Row(
         long token,
         int permits,
         String behind) {
-
-    /** Tokens that a holder may hand out after its own without writing a row. */
-    static final long TOKEN_ROOM = 16_384;
 
     static final int STEP_BITS = 24;
     static final long TOP_STEP = (1L << STEP_BITS) - 1;
@@ -72,6 +70,21 @@ public record Row(
         return lockedAt + lease;
     }
 
+    Claimant claimant() {
+        return new Claimant(name, slot, id, owner, permits);
+    }
+
+    /** Of a renewal: the expiry that it had to land before. */
+    private long renewalDeadline() {
+        return ticket;
+    }
+
+    /** Of a tombstone: its holder's token, as far as its writer knew. */
+    private long lastKnownToken() {
+        return ticket;
+    }
+
+    /** Of a contender: the time of its first row, which orders the line. */
     long place() {
         return ticket == 0 ? lockedAt : ticket;
     }
@@ -98,7 +111,7 @@ public record Row(
 
     /** A renewal that came after the expiry: someone may have judged the claim dead in between. */
     boolean landedLate() {
-        return state == State.HELD && lockedAt >= ticket;
+        return state == State.HELD && lockedAt >= renewalDeadline();
     }
 
     /** Dead, and not yet reported by a cleanup. */
@@ -118,13 +131,12 @@ public record Row(
         if (!isClaim()) {
             return token;
         }
-        return (state == State.CLAIMED ? Math.max(expiresAt(), token + 1) : token) + TOKEN_ROOM;
+        return (state == State.CLAIMED ? Math.max(expiresAt(), token + 1) : token) + HeldClaim.TOKEN_ROOM;
     }
 
     /** The tombstone that someone other than its holder writes. */
     Row endedAs(State ending, long atVersion) {
-        return new Row(
-                name, slot, atVersion, ending, id, owner, 0, 0, shownToken(), since(), tokenCeiling(), permits, "");
+        return claimant().ended(ending, atVersion, since(), shownToken(), tokenCeiling());
     }
 
     String seenSlot() {
@@ -132,8 +144,7 @@ public record Row(
     }
 
     Row seenMarker() {
-        return new Row(
-                name, seenSlot(), State.SEEN.versionIn(seq()), State.SEEN, id, owner, 0, 0, 0, 0, 0, permits, "");
+        return claimant().inSlot(seenSlot()).seen(seq());
     }
 
     ClaimInfo toInfo(long now) {
@@ -152,6 +163,6 @@ public record Row(
         if (state == State.WAITING) {
             return 0;
         }
-        return state == State.ABANDONED ? ticket : entryToken();
+        return state == State.ABANDONED ? lastKnownToken() : entryToken();
     }
 }

@@ -4,42 +4,39 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
+import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
+import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.RoundResult;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
-/** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants or renews. */
-final class KeeperClaim implements Claim {
+/** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants. */
+final class KeeperContender implements Contender {
     private final Loop loop;
     private final BucketEditor bucket;
     private final ClaimSpec spec;
     private final String owner;
     private final Pacing pacing;
 
-    private List<String> inherited = List.of();
     private long heartbeatDue;
-    private long token;
+
     private boolean mayHaveWritten;
     private boolean ended;
 
-    KeeperClaim(Loop loop, BucketEditor bucket, ClaimSpec spec, String owner, boolean adopted) {
+    KeeperContender(Loop loop, BucketEditor bucket, ClaimSpec spec, String owner) {
         this.loop = loop;
         this.bucket = bucket;
         this.spec = spec;
         this.owner = owner;
         pacing = new Pacing(spec);
         heartbeatDue = loop.nanoTime();
-        mayHaveWritten = adopted;
     }
 
     @Override
@@ -75,10 +72,12 @@ final class KeeperClaim implements Claim {
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();
         }
-        inherited = taken.inherited();
-        token = mine.token();
         return new RoundResult.Granted(
-                mine.toInfo(), !inherited.isEmpty(), sentAt, spec.lease(), () -> bucket.guard(mine));
+                new KeeperHeldClaim(bucket, mine, taken.inherited()),
+                mine.toInfo(),
+                !taken.inherited().isEmpty(),
+                sentAt,
+                spec.lease());
     }
 
     private RoundResult busy(List<BucketClaim> ahead, long now) {
@@ -97,30 +96,15 @@ final class KeeperClaim implements Claim {
     }
 
     @Override
-    public CompletableFuture<Boolean> renew() {
-        return bucket.edit(draft -> draft.renew(spec.id(), inherited))
-                .thenApply(edited ->
-                        edited.result() && edited.bucket().holder(spec.id()).isPresent());
-    }
-
-    @Override
-    public OptionalLong handOff() {
-        return OptionalLong.of(++token);
-    }
-
-    @Override
     public CompletableFuture<Void> end(Ending ending) {
         ended = true;
         if (!mayHaveWritten) {
             return completedFuture(null);
         }
         return bucket.edit(draft -> {
-                    draft.end(spec.id(), ending, inherited);
+                    draft.end(spec.id(), ending, List.of());
                     return true;
                 })
                 .thenAccept(edited -> {});
     }
-
-    @Override
-    public void forget() {}
 }

@@ -12,23 +12,21 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The lock table: created on request, and checked before its first use. */
-public final class LockTable {
+/** One table: created on request, and checked before its first use. */
+public final class Table {
     private static final int NO_SUCH_TABLE = 60;
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
 
     private final Jdbc jdbc;
-    private final @Nullable String database;
+    private final Database database;
     private final String table;
-    private final boolean create;
     private final Schema schema;
     private final AtomicReference<@Nullable TableShape> opened = new AtomicReference<>();
 
-    public LockTable(Jdbc jdbc, @Nullable String database, String table, boolean create, Schema schema) {
-        this.jdbc = jdbc;
+    Table(Database database, String table, Schema schema) {
+        jdbc = database.jdbc();
         this.database = database;
         this.table = table;
-        this.create = create;
         this.schema = schema;
     }
 
@@ -82,13 +80,14 @@ public final class LockTable {
 
     private TableShape open(Session session) throws SQLException {
         TableName name = new TableName(
-                database != null
-                        ? database
+                database.name() != null
+                        ? database.name()
                         : session.query("SELECT currentDatabase()", row -> row.getString(1))
                                 .get(0),
                 table);
         Optional<TableShape> found = TableShape.read(session, name);
         TableShape shape = found.isPresent() ? found.get() : create(session, name);
+        shape.requireColumns(schema, database.lockSchemas());
         schema.accept(shape);
         session.execute(schema.probe(name));
         opened.compareAndSet(null, shape);
@@ -102,7 +101,7 @@ public final class LockTable {
             return justCreated.orElseThrow(() -> StoreException.refused(
                     "Table " + name + " is gone. If it was dropped on purpose, restart every client"));
         }
-        if (!create) {
+        if (!database.create()) {
             throw StoreException.refused("Table " + name + " does not exist or is hidden from this user, and"
                     + " createTable is false. Create it with: " + schema.ddl(name));
         }

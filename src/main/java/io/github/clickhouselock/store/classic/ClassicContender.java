@@ -3,19 +3,16 @@ package io.github.clickhouselock.store.classic;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.github.clickhouselock.store.Claim;
-import io.github.clickhouselock.store.ClaimSpec;
-import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
+import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.StoreException;
 import java.util.List;
-import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>Verify. The smallest id stays, and enters once it is alone; the others delete their rows and start again.
  * </ol>
  */
-final class ClassicClaim implements Claim {
+final class ClassicContender implements Contender {
     private static final long TIE_POLL = TimeUnit.MILLISECONDS.toNanos(100);
     private static final long TIE_PATIENCE = TimeUnit.SECONDS.toNanos(2);
 
@@ -43,15 +40,13 @@ final class ClassicClaim implements Claim {
     private long insertedAt;
     private int attempts;
     private boolean abandoned;
-    private boolean ended;
-    private CompletableFuture<Void> writes = completedFuture(null);
+    private final ClassicWrites writes = new ClassicWrites();
 
-    ClassicClaim(Loop loop, ClassicTable table, ClaimSpec spec, String owner, @Nullable String adoptedLockId) {
+    ClassicContender(Loop loop, ClassicTable table, ClaimSpec spec, String owner) {
         this.loop = loop;
         this.table = table;
         this.spec = spec;
         this.owner = owner;
-        lockId = adoptedLockId;
     }
 
     @Override
@@ -78,7 +73,7 @@ final class ClassicClaim implements Claim {
         // A new id each time, so that a late delete of an earlier attempt cannot remove this one.
         String fresh = ClassicRow.lockId(spec.id() + "." + ++attempts, spec.lease(), false, owner);
         insertedAt = loop.nanoTime();
-        return write(() -> {
+        return writes.send(() -> {
                     lockId = fresh;
                     return table.insert(spec.name(), fresh);
                 })
@@ -97,7 +92,8 @@ final class ClassicClaim implements Claim {
             ClassicView.Decision decision = age > spec.lease() / 2 ? ClassicView.Decision.WITHDRAW : view.decide(mine);
             if (decision == ClassicView.Decision.ENTER) {
                 ClaimInfo info = view.find(mine).orElseThrow().toInfo(view.before());
-                return completedFuture(new RoundResult.Granted(info, abandoned, insertedAt, spec.lease(), null));
+                return completedFuture(new RoundResult.Granted(
+                        new ClassicHeldClaim(table, spec, owner, mine), info, abandoned, insertedAt, spec.lease()));
             }
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
                 return completedFuture(new RoundResult.Settling(view.entries(rivals), TIE_POLL));
@@ -124,50 +120,7 @@ final class ClassicClaim implements Claim {
     }
 
     @Override
-    public CompletableFuture<Boolean> renew() {
-        String mine = requireNonNull(lockId);
-        return table.readForRenewal(spec.name())
-                .thenCompose(start -> write(() -> table.heartbeat(spec.name(), mine))
-                        .thenCompose(acknowledged -> table.readForRenewal(spec.name()))
-                        .thenApply(view -> {
-                            Optional<ClassicRow> row = view.find(mine);
-                            if (row.isPresent() && row.get().lockedAt() + ClassicRow.RESOLUTION <= start.before()) {
-                                throw StoreException.unavailable(
-                                        "ClickHouse acknowledged a heartbeat that it did not write");
-                            }
-                            return row.isPresent();
-                        }));
-    }
-
-    // Remembered so that the final delete comes after it; before it, the write would revive the lock.
-    private CompletableFuture<Void> write(Supplier<CompletableFuture<Void>> statement) {
-        if (ended) {
-            throw StoreException.refused("The claim has ended");
-        }
-        CompletableFuture<Void> write = statement.get();
-        writes = CompletableFuture.allOf(writes, write).exceptionally(reportedElsewhere -> null);
-        return write;
-    }
-
-    @Override
-    public OptionalLong handOff() {
-        return OptionalLong.empty();
-    }
-
-    @Override
     public CompletableFuture<Void> end(Ending ending) {
-        ended = true;
-        if (ending instanceof Ending.Abandoned) {
-            // The row is left to go stale: there is no other way to tell the next holder.
-            return completedFuture(null);
-        }
-        long cool = ending instanceof Ending.Released released ? released.coolNanos() : 0;
-        return writes.thenCompose(finished -> cool > 0
-                        ? table.insert(spec.name(), ClassicRow.lockId(spec.id(), cool, true, owner))
-                        : completedFuture(null))
-                .thenCompose(cooling -> withdraw());
+        return writes.close().thenCompose(finished -> withdraw());
     }
-
-    @Override
-    public void forget() {}
 }

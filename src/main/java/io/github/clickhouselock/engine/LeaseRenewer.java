@@ -1,0 +1,145 @@
+package io.github.clickhouselock.engine;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.StoreException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Renews one claim, and knows until when it is surely held. */
+final class LeaseRenewer {
+    private static final Logger LOG = LoggerFactory.getLogger(LeaseRenewer.class);
+    private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(30);
+    private static final long LONGEST_RETRY = TimeUnit.SECONDS.toNanos(1);
+
+    private final Loop loop;
+    private final HeldClaim claim;
+    private final ClaimSpec spec;
+    private final Supplier<Hold> hold;
+    private volatile long deadline;
+    private long confirmedAt;
+    private long due;
+    private Loop.Alarm alarm = Loop.Alarm.NONE;
+    private boolean failing;
+    private boolean stopped;
+
+    /** {@code hold} gives the claim's current holder. */
+    LeaseRenewer(Loop loop, ClaimSpec spec, RoundResult.Granted grant, Supplier<Hold> hold) {
+        this.loop = loop;
+        this.spec = spec;
+        this.hold = hold;
+        claim = grant.claim();
+        confirmedAt = grant.sentAt();
+        deadline = confirmedAt + grant.lease() - margin(grant.lease());
+        // A claim made ahead of its turn has a short lease, and gets the full one unless the hold is brief.
+        due = grant.lease() < spec.lease() ? loop.nanoTime() + LocalHandoff.TURN : confirmedAt + interval();
+    }
+
+    /** The holder gives up this long before a rival may enter. It covers clock drift and small steps. */
+    static long margin(long lease) {
+        return lease / 10;
+    }
+
+    /** May be read from any thread. */
+    long deadline() {
+        return deadline;
+    }
+
+    boolean isStopped() {
+        return stopped;
+    }
+
+    boolean isLate() {
+        return !stopped && loop.nanoTime() - confirmedAt > interval() * 3 / 2;
+    }
+
+    private long interval() {
+        return Math.min(spec.lease() / 3, LONGEST_INTERVAL);
+    }
+
+    private long retryPause() {
+        return Math.min(spec.lease() / 20, LONGEST_RETRY);
+    }
+
+    /** Sets the timer for the next renewal, or for the end of the current hold if that comes first. */
+    void rearm() {
+        alarm.cancel();
+        if (!stopped) {
+            alarm = loop.schedule(Math.min(due - loop.nanoTime(), hold.get().remaining()), this::tick);
+        }
+    }
+
+    void stop() {
+        stopped = true;
+        alarm.cancel();
+    }
+
+    private void tick() {
+        // Looking is what turns a passed deadline into a loss.
+        if (hold.get().isValid()) {
+            if (loop.nanoTime() - due >= 0) {
+                renewNow();
+            } else {
+                rearm();
+            }
+        }
+    }
+
+    /** False if the hold is no longer valid. */
+    CompletableFuture<Boolean> renewNow() {
+        if (!hold.get().isValid()) {
+            return completedFuture(false);
+        }
+        long sentAt = loop.nanoTime();
+        // If this one hangs, the next starts beside it.
+        due = sentAt + Math.min(interval() / 2, Math.max(retryPause(), (deadline - sentAt) / 3));
+        rearm();
+        return Futures.calling(claim::renew)
+                .whenComplete((renewed, failure) -> {
+                    if (failure != null) {
+                        onFailure(StoreException.of(failure));
+                    } else if (renewed) {
+                        onRenewed(sentAt);
+                    } else {
+                        stop();
+                        hold.get().lose("it was force-released or taken over");
+                    }
+                })
+                .thenApply(renewed -> hold.get().isValid());
+    }
+
+    private void onRenewed(long sentAt) {
+        // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
+        if (hold.get().isValid() && sentAt - confirmedAt > 0) {
+            confirmedAt = sentAt;
+            deadline = sentAt + spec.lease() - margin(spec.lease());
+            due = sentAt + interval();
+            failing = false;
+            rearm();
+        }
+    }
+
+    private void onFailure(StoreException failure) {
+        if (!stopped && hold.get().isValid()) {
+            if (!failing) {
+                LOG.warn(
+                        "Could not renew lock {}, and will try again: {}",
+                        Text.quote(spec.name()),
+                        failure.getMessage());
+            }
+            failing = true;
+            long retry = loop.nanoTime() + retryPause();
+            due = retry - due < 0 ? retry : due;
+            rearm();
+        }
+    }
+}

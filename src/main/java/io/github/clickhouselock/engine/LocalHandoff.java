@@ -1,0 +1,57 @@
+package io.github.clickhouselock.engine;
+
+import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.Sharing;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+
+/** Decides whether the next waiter in this client may go on under a claim, with no statement. */
+final class LocalHandoff {
+    /** How long waiters in this client may pass the lock on before other clients get a turn. */
+    static final long TURN = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final Loop loop;
+    private final AcquireRequest first;
+    private final RoundResult.Granted grant;
+    private final long turnEnds;
+    private int count;
+
+    LocalHandoff(Loop loop, AcquireRequest first, RoundResult.Granted grant) {
+        this.loop = loop;
+        this.first = first;
+        this.grant = grant;
+        turnEnds = loop.nanoTime() + TURN;
+    }
+
+    /** The successor's id and token; empty if it must go through the store. */
+    Optional<ClaimInfo> to(AcquireRequest next, long deadline) {
+        long now = loop.nanoTime();
+        if (now - turnEnds >= 0 || deadline - now < TURN || count == HeldClaim.TOKEN_ROOM - 1 || !suits(next)) {
+            return Optional.empty();
+        }
+        OptionalLong token = grant.claim().handOff();
+        if (token.isEmpty()) {
+            return Optional.empty();
+        }
+        ClaimInfo granted = grant.info();
+        return Optional.of(new ClaimInfo(
+                granted.name(),
+                granted.id() + "." + ++count,
+                granted.owner(),
+                granted.state(),
+                granted.since(),
+                granted.expiresAt(),
+                token.getAsLong()));
+    }
+
+    private boolean suits(AcquireRequest next) {
+        return first.spec().permits() == Sharing.EXCLUSIVE
+                && next.spec().permits() == Sharing.EXCLUSIVE
+                && next.spec().lease() == first.spec().lease()
+                && !next.spec().detachable();
+    }
+}

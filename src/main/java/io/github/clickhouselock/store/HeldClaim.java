@@ -1,0 +1,26 @@
+package io.github.clickhouselock.store;
+
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+
+/** A claim that has been granted. */
+public interface HeldClaim extends Claim {
+    /** Part of the stored formats: the next claim's token is at least this much higher, unless this one records its last. */
+    int TOKEN_ROOM = 16_384;
+
+    /**
+     * Extends the claim by its lease, counted from no earlier than this call. False means that it is gone for good. A
+     * slow renewal may be overlapped by the next.
+     */
+    CompletableFuture<Boolean> renew();
+
+    /**
+     * The token for another holder in this client to go on under the same claim, with nothing written. Empty if the
+     * protocol has no tokens. Called fewer than {@link #TOKEN_ROOM} times.
+     */
+    OptionalLong handOff();
+
+    /** Its {@link Guard}, if the protocol has them. May be called from any thread. */
+    Optional<String> guard();
+}

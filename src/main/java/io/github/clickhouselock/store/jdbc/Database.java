@@ -1,0 +1,21 @@
+package io.github.clickhouselock.store.jdbc;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where one client's tables live, and whether it may create them.
+ *
+ * @param name null for the connection's own
+ * @param lockSchemas every protocol's, to tell a user whose table was made by another
+ */
+public record Database(Jdbc jdbc, @Nullable String name, String lockTable, boolean create, List<Schema> lockSchemas) {
+    public Table lockTable(Schema schema) {
+        return new Table(this, lockTable, schema);
+    }
+
+    /** A table named after the lock table. Nothing is asked of it until its first use. */
+    public Table beside(String suffix, Schema schema) {
+        return new Table(this, lockTable + "_" + suffix, schema);
+    }
+}

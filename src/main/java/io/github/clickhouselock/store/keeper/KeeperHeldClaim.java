@@ -1,0 +1,49 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.HeldClaim;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+
+/** A claim that holds its lock in a bucket: its renewals and its end. */
+final class KeeperHeldClaim implements HeldClaim {
+    private final BucketEditor bucket;
+    private final BucketClaim granted;
+    private final List<String> inherited;
+    private long token;
+
+    KeeperHeldClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited) {
+        this.bucket = bucket;
+        this.granted = granted;
+        this.inherited = inherited;
+        token = granted.token();
+    }
+
+    @Override
+    public CompletableFuture<Boolean> renew() {
+        return bucket.edit(draft -> draft.renew(granted.id(), inherited))
+                .thenApply(edited ->
+                        edited.result() && edited.bucket().holder(granted.id()).isPresent());
+    }
+
+    @Override
+    public OptionalLong handOff() {
+        return OptionalLong.of(++token);
+    }
+
+    @Override
+    public Optional<String> guard() {
+        return Optional.of(bucket.guard(granted));
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        return bucket.edit(draft -> {
+                    draft.end(granted.id(), ending, inherited);
+                    return true;
+                })
+                .thenAccept(edited -> {});
+    }
+}
