@@ -17,10 +17,12 @@ final class Events {
 
     private final List<LockListener> listeners;
     private final Executor callbacks;
+    private final Protocol protocol;
     private final String owner;
     private final String shownOwner;
 
-    Events(List<LockListener> listeners, Executor callbacks, String owner) {
+    Events(List<LockListener> listeners, Executor callbacks, String owner, Protocol protocol) {
+        this.protocol = protocol;
         this.listeners = List.copyOf(listeners);
         this.callbacks = callbacks;
         this.owner = owner;
@@ -35,10 +37,11 @@ final class Events {
         return callbacks;
     }
 
-    Lease leaseOrThrow(String name, Outcome outcome, long askedAt) {
+    Lease leaseOrThrow(LockRequest request, Outcome outcome, long askedAt) {
+        String name = request.name();
         Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
         if (outcome instanceof Outcome.Acquired acquired) {
-            return acquired(new Lease(acquired.hold(), this), waited);
+            return acquired(new Lease(acquired.hold(), this, request, protocol), waited);
         }
         if (outcome instanceof Outcome.Busy busy) {
             tell(listener -> listener.busy(name, waited));

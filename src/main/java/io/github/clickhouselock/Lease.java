@@ -16,10 +16,14 @@ import java.util.function.Consumer;
 public final class Lease implements AutoCloseable {
     private final Hold hold;
     private final Events events;
+    private final LockRequest request;
+    private final Protocol protocol;
     private final long acquiredAt = System.nanoTime();
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    Lease(Hold hold, Events events) {
+    Lease(Hold hold, Events events, LockRequest request, Protocol protocol) {
+        this.request = request;
+        this.protocol = protocol;
         this.hold = hold;
         this.events = events;
     }
@@ -89,7 +93,30 @@ public final class Lease implements AutoCloseable {
      * @throws LockStoreException if ClickHouse failed; the lease may still be valid
      */
     public void renew() {
-        if (!LockClient.answer(hold.renew())) {
+        requireOpen(LockClient.answer(hold.renew()));
+    }
+
+    /**
+     * Replaces the request's {@link LockRequest#withHoldAtLeast holdAtLeast}, counted from now.
+     *
+     * @throws LockLostException if it is lost
+     */
+    public void setHoldAtLeast(Duration holdAtLeast) {
+        request.withHoldAtLeast(holdAtLeast).validate(protocol);
+        requireOpen(hold.setHoldAtLeast(holdAtLeast.toNanos()));
+    }
+
+    /**
+     * Replaces the request's {@link LockRequest#withHoldAtMost holdAtMost}, counted from now. It may be longer or shorter.
+     *
+     * @throws LockLostException if it is lost
+     */
+    public void setHoldAtMost(Duration holdAtMost) {
+        requireOpen(hold.setHoldAtMost(Limits.positive("setHoldAtMost", holdAtMost).toNanos()));
+    }
+
+    private void requireOpen(boolean valid) {
+        if (!valid) {
             throwIfLost();
             throw new IllegalStateException("The lease on lock " + Text.quote(name()) + " is closed");
         }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock;
 
+import java.util.Optional;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.engine.Waiter;
@@ -79,13 +80,25 @@ public final class LockClient implements AutoCloseable {
         long askedAt = System.nanoTime();
         Waiter waiter = enqueue(request);
         try {
-            return events.leaseOrThrow(request.name(), waiter.outcome().get(), askedAt);
+            return events.leaseOrThrow(request, waiter.outcome().get(), askedAt);
         } catch (InterruptedException e) {
             waiter.cancel();
             waiter.outcome().thenAccept(LockClient::discard);
             throw e;
         } catch (ExecutionException e) {
             throw new IllegalStateException("An outcome is never exceptional", e);
+        }
+    }
+
+    /**
+     * Takes the lock if it can be had, and returns empty if it is busy. It tries once, unless the request has a {@link
+     * LockRequest#withTimeout timeout} of its own. A failure of ClickHouse is still an exception.
+     */
+    public Optional<Lease> tryAcquire(LockRequest request) throws InterruptedException {
+        try {
+            return Optional.of(acquire(request.tryingOnceByDefault()));
+        } catch (LockTimeoutException busy) {
+            return Optional.empty();
         }
     }
 
@@ -107,7 +120,7 @@ public final class LockClient implements AutoCloseable {
                         outcome -> {
                             try {
                                 if (result.isDone()
-                                        || !result.complete(events.leaseOrThrow(request.name(), outcome, askedAt))) {
+                                        || !result.complete(events.leaseOrThrow(request, outcome, askedAt))) {
                                     discard(outcome);
                                 }
                             } catch (RuntimeException | Error e) {

@@ -149,7 +149,7 @@ public final class LockClientBuilder {
         CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
         return new LockClient(
                 new LockEngine(loop, store),
-                new Events(listeners, callbacks, shownOwner),
+                new Events(listeners, callbacks, shownOwner, protocol),
                 clientId,
                 protocol,
                 requestTimeout,

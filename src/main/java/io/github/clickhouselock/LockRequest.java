@@ -1,5 +1,8 @@
 package io.github.clickhouselock;
 
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
 import static io.github.clickhouselock.Limits.atMost;
 
 import io.github.clickhouselock.engine.AcquireRequest;
@@ -16,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Which lock to take, and on what terms. Immutable: each {@code with} method returns a changed copy. */
 public final class LockRequest {
     private static final Duration DEFAULT_TIMEOUT = Defaults.duration(Defaults.TIMEOUT);
+    private static final Duration SHORTEST_CUT_LEASE = Duration.ofSeconds(3);
     private static final Duration DEFAULT_LEASE = Defaults.duration(Defaults.LEASE);
 
     private final String name;
@@ -59,6 +63,25 @@ public final class LockRequest {
         return with(copy -> copy.timeout = Limits.time("withTimeout", timeout));
     }
 
+    LockRequest tryingOnceByDefault() {
+        return terms.timeout == null ? withTimeout(Duration.ZERO) : this;
+    }
+
+    private Duration timeout() {
+        return terms.timeout != null ? terms.timeout : DEFAULT_TIMEOUT;
+    }
+
+    /** No longer than the hold can need, so that a holder that dies keeps nobody out for long after its limit. */
+    private Duration storedLease(Protocol protocol) {
+        if (terms.holdAtMost.isZero() || !terms.releaseOnClose) {
+            return terms.lease;
+        }
+        Duration hold = Collections.max(List.of(terms.holdAtMost, terms.holdAtLeast));
+        Duration withMargin = hold.plus(settle(protocol)).plusSeconds(1).dividedBy(9).multipliedBy(10);
+        Duration enough = Collections.max(List.of(withMargin, SHORTEST_CUT_LEASE, settle(protocol).multipliedBy(3)));
+        return Collections.min(List.of(terms.lease, enough.truncatedTo(ChronoUnit.MILLIS)));
+    }
+
     /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */
     public LockRequest withLease(Duration lease) {
         if (Limits.time("withLease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
@@ -84,7 +107,7 @@ public final class LockRequest {
         return with(copy -> copy.holdAtLeast = Limits.time("withHoldAtLeast", holdAtLeast));
     }
 
-    /** Stops renewing after this long, and counts the lock as lost. */
+    /** Counts the lock as lost after this long. A longer lease is cut to little more than this. */
     public LockRequest withHoldAtMost(Duration holdAtMost) {
         return with(copy -> copy.holdAtMost = Limits.positive("withHoldAtMost", holdAtMost));
     }
@@ -118,8 +141,8 @@ public final class LockRequest {
             throw new IllegalArgumentException("withLease (" + Text.of(terms.lease) + ") is too short to renew after a"
                     + " settle of " + Text.of(settle) + "; make it at least three times the settle");
         }
-        if (!terms.timeout.isZero() && terms.timeout.compareTo(settle) <= 0) {
-            throw new IllegalArgumentException("withTimeout (" + Text.of(terms.timeout)
+        if (!timeout().isZero() && timeout().compareTo(settle) <= 0) {
+            throw new IllegalArgumentException("withTimeout (" + Text.of(timeout())
                     + ") would end during the settle (" + Text.of(settle) + "); raise it, or use 0 to try once");
         }
         if (!terms.releaseOnClose && !terms.holdAtLeast.isZero()) {
@@ -131,17 +154,17 @@ public final class LockRequest {
     AcquireRequest toAcquireRequest(String id, Protocol protocol, Duration requestTimeout) {
         validate(protocol);
         Duration retryDelay = terms.retryDelay != null ? terms.retryDelay : defaultPause(protocol);
-        boolean tryOnce = terms.timeout.isZero();
+        boolean tryOnce = timeout().isZero();
         return new AcquireRequest(
                 new ClaimSpec(
                         name,
                         HoldIds.of(id, !terms.releaseOnClose),
-                        terms.lease.toNanos(),
+                        storedLease(protocol).toNanos(),
                         settle(protocol).toNanos(),
                         retryDelay.toNanos(),
                         tryOnce,
                         permits()),
-                (tryOnce ? requestTimeout.plus(settle(protocol)) : terms.timeout).toNanos(),
+                (tryOnce ? requestTimeout.plus(settle(protocol)) : timeout()).toNanos(),
                 terms.holdAtLeast.toNanos(),
                 terms.holdAtMost.toNanos());
     }
@@ -166,7 +189,7 @@ public final class LockRequest {
 
     /** Changed only before the request that holds it is made. */
     private static final class Terms {
-        Duration timeout = DEFAULT_TIMEOUT;
+        @Nullable Duration timeout;
         Duration lease = DEFAULT_LEASE;
 
         @Nullable

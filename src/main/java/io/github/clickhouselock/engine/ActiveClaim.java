@@ -23,6 +23,7 @@ final class ActiveClaim {
     private final ClaimSpec spec;
     private final LocalHandoff handoff;
     private Hold hold;
+    private Supplier<Ending> endingAfterLoss = Ending.Abandoned::new;
     private Loop.Alarm graceAfterLoss = Loop.Alarm.NONE;
     private @Nullable CompletableFuture<Void> ended;
 
@@ -33,12 +34,12 @@ final class ActiveClaim {
         claim = grant.claim();
         spec = request.spec();
         handoff = new LocalHandoff(loop, request, grant);
-        renewer = new LeaseRenewer(loop, spec, grant, this::hold);
+        renewer = new LeaseRenewer(loop, engine.store, spec, grant, this::hold);
         hold = new Hold(this, request, grant.info(), grant.abandoned());
     }
 
     Hold start() {
-        renewer.rearm();
+        renewer.replan();
         return hold;
     }
 
@@ -68,8 +69,9 @@ final class ActiveClaim {
     }
 
     /** The claim stays for {@code grace}, in which work that has not noticed yet may still stop. */
-    void onLost(long grace) {
+    void onLost(long grace, Supplier<Ending> ending) {
         renewer.stop();
+        endingAfterLoss = ending;
         if (ended == null) {
             graceAfterLoss = loop.schedule(grace, this::abandon);
         }
@@ -85,13 +87,13 @@ final class ActiveClaim {
             return false;
         }
         hold = new Hold(this, next.request, successor, false);
-        renewer.rearm();
+        renewer.replan();
         queue.handedTo(next, hold);
         return true;
     }
 
     CompletableFuture<Void> abandon() {
-        return finish(() -> engine.end(claim, spec, Ending.Abandoned::new));
+        return finish(() -> engine.end(claim, spec, endingAfterLoss));
     }
 
     CompletableFuture<Void> withdraw() {
@@ -119,9 +121,13 @@ final class ActiveClaim {
             Loop.Alarm patience = loop.schedule(ReleaseRetry.PATIENCE, () -> done.complete(null));
             Futures.calling(claim::renew).whenComplete((renewed, failure) -> {
                 patience.cancel();
+                if (Boolean.FALSE.equals(renewed) && !done.isDone()) {
+                    hold.foundGone();
+                }
                 claim.forget();
                 done.complete(null);
             });
+            engine.whileDetaching(hold.info().id(), done);
             return done;
         });
     }

@@ -39,6 +39,7 @@ final class Attempt {
     private boolean logged;
     private boolean stopped;
     private boolean obstructed;
+    private List<String> ownIds = List.of();
 
     Attempt(LockEngine engine, LocalWaitQueue queue, Waiter waiter) {
         this.queue = queue;
@@ -51,7 +52,8 @@ final class Attempt {
     void start() {
         inFlight = true;
         roundStartedAt = loop.nanoTime();
-        Futures.calling(contender::advance).whenCompleteAsync(this::onRound, loop);
+        ownIds = queue.idsInUse();
+        Futures.calling(contender::advance).whenComplete((result, failure) -> loop.execute(() -> onRound(result, failure)));
     }
 
     private void onRound(@Nullable RoundResult result, @Nullable Throwable failure) {
@@ -59,7 +61,11 @@ final class Attempt {
         if (stopped) {
             return;
         }
-        obstructed = result instanceof RoundResult.Busy
+        if (result != null) {
+            queue.answers.noteRound(loop.nanoTime() - roundStartedAt);
+        }
+        obstructed = (result instanceof RoundResult.Busy blocked
+                        && !blocked.ahead().stream().allMatch(claim -> ownIds.contains(claim.id())))
                 || (result == null
                         && (failures + 1 >= FAILURES_PER_TRY
                                 || loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE));
@@ -95,6 +101,7 @@ final class Attempt {
 
     private void proceed(Outcome finding, long pause, boolean isFinal) {
         lastFinding = finding;
+        queue.answers.note(finding);
         if (isFinal || waiter.overdue) {
             queue.dismiss(waiter, finding);
         } else {
@@ -116,8 +123,7 @@ final class Attempt {
     /** What to tell a waiter whose time is up; empty while the first round is still young. */
     Optional<Outcome> standing() {
         if (inFlight
-                && loop.nanoTime() - roundStartedAt > LocalWaitQueue.GRACE
-                && !(lastFinding instanceof Outcome.Failed)) {
+                && loop.nanoTime() - roundStartedAt > queue.answers.patience() && !(lastFinding instanceof Outcome.Failed)) {
             return Optional.of(noAnswer(waiter.request));
         }
         return Optional.ofNullable(lastFinding);

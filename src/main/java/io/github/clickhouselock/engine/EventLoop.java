@@ -38,7 +38,7 @@ public final class EventLoop implements Loop {
     private static void runLogged(Runnable task) {
         try {
             task.run();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             LOG.error("A lock task failed", e);
         }
     }

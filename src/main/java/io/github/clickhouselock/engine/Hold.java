@@ -1,5 +1,8 @@
 package io.github.clickhouselock.engine;
 
+import io.github.clickhouselock.store.Ending;
+import org.jspecify.annotations.Nullable;
+import java.util.OptionalLong;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
@@ -27,7 +30,9 @@ public final class Hold {
     private final AcquireRequest request;
     private final ClaimInfo info;
     private final boolean abandoned;
-    private final long grantedAt;
+    private volatile long takenUntil;
+    private volatile @Nullable Limit limit;
+    private @Nullable CompletableFuture<Void> closed;
     private final AtomicReference<Phase> phase = new AtomicReference<>(Phase.HELD);
     private final CompletableFuture<String> loss = new CompletableFuture<>();
 
@@ -38,7 +43,41 @@ public final class Hold {
         this.request = request;
         this.info = info;
         this.abandoned = abandoned;
-        grantedAt = active.loop.nanoTime();
+        long now = active.loop.nanoTime();
+        takenUntil = now + request.holdAtLeast();
+        limit = request.holdAtMost() == 0 ? null : new Limit(request.holdAtMost(), now + request.holdAtMost());
+    }
+
+    /** A {@code holdAtMost}. */
+    private record Limit(long length, long endsAt) {}
+
+    /** Counts from now. False if the hold is no longer valid. */
+    public boolean setHoldAtLeast(long nanos) {
+        return change(() -> takenUntil = active.loop.nanoTime() + nanos);
+    }
+
+    /** Counts from now. False if the hold is no longer valid. */
+    public boolean setHoldAtMost(long nanos) {
+        return change(() -> limit = new Limit(nanos, active.loop.nanoTime() + nanos));
+    }
+
+    // Under the lock that closing takes, so that a change which succeeded is one that the release sees.
+    private synchronized boolean change(Runnable change) {
+        if (!isValid()) {
+            return false;
+        }
+        change.run();
+        active.loop.execute(active.renewer::replan);
+        return phase.get() == Phase.HELD;
+    }
+
+    /** The time after which the store need not keep the claim, if there is one. */
+    OptionalLong neededUntil() {
+        Limit current = limit;
+        long until = takenUntil;
+        return (current == null || request.spec().detachable())
+                ? OptionalLong.empty()
+                : OptionalLong.of(until - current.endsAt() > 0 ? until : current.endsAt());
     }
 
     public ClaimInfo info() {
@@ -53,19 +92,20 @@ public final class Hold {
     public long remaining() {
         long now = active.loop.nanoTime();
         long left = active.renewer.deadline() - now;
-        return request.holdAtMost() == 0 ? left : Math.min(left, grantedAt + request.holdAtMost() - now);
+        Limit current = limit;
+        return current == null ? left : Math.min(left, current.endsAt() - now);
     }
 
     public boolean isValid() {
         if (phase.get() == Phase.HELD && remaining() <= 0) {
-            long margin = LeaseRenewer.margin(request.spec().lease());
-            if (active.renewer.deadline() - active.loop.nanoTime() > 0) {
+            Limit passed = limit;
+            if (passed != null && active.renewer.deadline() - passed.endsAt() >= 0) {
                 lose(
-                        "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(request.holdAtMost()))
-                                + ")",
-                        Math.min(margin, LeaseRenewer.margin(request.holdAtMost())));
-            } else {
-                lose("its lease could not be renewed in time", margin);
+                        "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(passed.length())) + ")",
+                        LeaseRenewer.margin(Math.min(request.spec().lease(), passed.length())),
+                        this::overstayed);
+            } else if (remaining() <= 0) {
+                lose("its lease could not be renewed in time");
             }
         }
         return phase.get() == Phase.HELD;
@@ -89,16 +129,31 @@ public final class Hold {
     }
 
     boolean lose(String reason) {
-        return lose(reason, LeaseRenewer.margin(request.spec().lease()));
+        return lose(reason, LeaseRenewer.margin(request.spec().lease()), Ending.Abandoned::new);
     }
 
-    private boolean lose(String reason, long grace) {
+    private boolean lose(String reason, long grace, Supplier<Ending> ending) {
         if (!phase.compareAndSet(Phase.HELD, Phase.LOST)) {
             return false;
         }
-        active.loop.execute(() -> active.onLost(grace));
+        active.loop.execute(() -> active.onLost(grace, ending));
         loss.complete(reason);
         return true;
+    }
+
+    // Long after the limit, as after a pause, the claim may be gone and the name someone else's.
+    private Ending overstayed() {
+        long now = active.loop.nanoTime();
+        return active.renewer.deadline() + LeaseRenewer.margin(request.spec().lease()) - now > 0
+                ? new Ending.Overstayed(takenUntil - now)
+                : new Ending.Abandoned();
+    }
+
+    /** Its last renewal, made as it was closed, found the claim gone. */
+    void foundGone() {
+        if (phase.compareAndSet(Phase.RELEASED, Phase.LOST)) {
+            loss.complete(LeaseRenewer.GONE);
+        }
     }
 
     boolean letGo() {
@@ -109,12 +164,17 @@ public final class Hold {
         return onLoop(() -> isValid() ? active.renewNow() : completedFuture(false));
     }
 
-    /** The work is over. Afterwards {@link #isLost} says for good whether it ended under a valid lease. */
-    public CompletableFuture<Void> close() {
-        if (letGo()) {
-            return onLoop(this::end);
+    /** The work is over. Once that completes, {@link #isLost} says for good whether it ended under a valid lease. */
+    public synchronized CompletableFuture<Void> close() {
+        if (closed == null) {
+            if (letGo()) {
+                closed = onLoop(this::end);
+            } else {
+                // The loss has been passed to the loop by the time that it is announced.
+                closed = isLost() ? loss.thenCompose(reason -> onLoop(active::abandon)) : completedFuture(null);
+            }
         }
-        return isLost() ? onLoop(active::abandon) : completedFuture(null);
+        return closed;
     }
 
     private CompletableFuture<Void> end() {
@@ -122,8 +182,8 @@ public final class Hold {
             return active.detach();
         }
         // A guard names the claim, so it would keep passing for as long as a successor used the same one.
-        boolean handedOff = !guarded && request.holdAtLeast() == 0 && active.handOff();
-        return handedOff ? completedFuture(null) : active.release(grantedAt + request.holdAtLeast());
+        boolean handedOff = !guarded && takenUntil - active.loop.nanoTime() <= 0 && active.handOff();
+        return handedOff ? completedFuture(null) : active.release(takenUntil);
     }
 
     /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */

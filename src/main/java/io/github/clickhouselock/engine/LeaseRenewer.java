@@ -1,5 +1,7 @@
 package io.github.clickhouselock.engine;
 
+import io.github.clickhouselock.store.LockStore;
+import java.util.OptionalLong;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
@@ -17,12 +19,16 @@ import org.slf4j.LoggerFactory;
 
 /** Renews one claim, and knows until when it is surely held. */
 final class LeaseRenewer {
+    static final String GONE = "it was force-released or taken over";
+
     private static final Logger LOG = LoggerFactory.getLogger(LeaseRenewer.class);
     private static final long LONGEST_INTERVAL = TimeUnit.SECONDS.toNanos(30);
     private static final long LONGEST_RETRY = TimeUnit.SECONDS.toNanos(1);
 
     private final Loop loop;
+    private final LockStore store;
     private final HeldClaim claim;
+    private final String claimId;
     private final ClaimSpec spec;
     private final Supplier<Hold> hold;
     private volatile long deadline;
@@ -33,15 +39,47 @@ final class LeaseRenewer {
     private boolean stopped;
 
     /** {@code hold} gives the claim's current holder. */
-    LeaseRenewer(Loop loop, ClaimSpec spec, RoundResult.Granted grant, Supplier<Hold> hold) {
+    LeaseRenewer(Loop loop, LockStore store, ClaimSpec spec, RoundResult.Granted grant, Supplier<Hold> hold) {
         this.loop = loop;
         this.spec = spec;
         this.hold = hold;
         claim = grant.claim();
         confirmedAt = grant.sentAt();
-        deadline = confirmedAt + grant.lease() - margin(grant.lease());
-        // A claim made ahead of its turn has a short lease, and gets the full one unless the hold is brief.
-        due = grant.lease() < spec.lease() ? loop.nanoTime() + LocalHandoff.TURN : confirmedAt + interval();
+        this.store = store;
+        claimId = grant.info().id();
+        deadline = confirmedAt + validity();
+        due = confirmedAt + interval();
+    }
+
+    private long validity() {
+        return spec.lease() - margin(spec.lease());
+    }
+
+    /** How far a claim's deadline should lie past the end of its hold. */
+    private long spare() {
+        return Math.min(spec.lease() / 4, LONGEST_RETRY);
+    }
+
+    /** Whether the claim already lasts as long as its hold can, so that a renewal would only keep rivals out if this client died. */
+    private boolean lastsLongEnough() {
+        OptionalLong needed = hold.get().neededUntil();
+        return needed.isPresent() && deadline - needed.getAsLong() >= spare() / 2;
+    }
+
+    /** Times the next renewal for the current hold. Its last one comes early, so that the claim ends just after it. */
+    void replan() {
+        OptionalLong needed = hold.get().neededUntil();
+        if (!lastsLongEnough()) {
+            due = earlier(due, confirmedAt + interval());
+            if (needed.isPresent()) {
+                due = earlier(due, needed.getAsLong() + spare() - validity());
+            }
+        }
+        rearm();
+    }
+
+    private static long earlier(long one, long other) {
+        return one - other < 0 ? one : other;
     }
 
     /** The holder gives up this long before a rival may enter. It covers clock drift and small steps. */
@@ -59,7 +97,7 @@ final class LeaseRenewer {
     }
 
     boolean isLate() {
-        return !stopped && loop.nanoTime() - confirmedAt > interval() * 3 / 2;
+        return !stopped && !lastsLongEnough() && loop.nanoTime() - confirmedAt > interval() * 3 / 2;
     }
 
     private long interval() {
@@ -71,7 +109,7 @@ final class LeaseRenewer {
     }
 
     /** Sets the timer for the next renewal, or for the end of the current hold if that comes first. */
-    void rearm() {
+    private void rearm() {
         alarm.cancel();
         if (!stopped) {
             alarm = loop.schedule(Math.min(due - loop.nanoTime(), hold.get().remaining()), this::tick);
@@ -86,12 +124,25 @@ final class LeaseRenewer {
     private void tick() {
         // Looking is what turns a passed deadline into a loss.
         if (hold.get().isValid()) {
-            if (loop.nanoTime() - due >= 0) {
-                renewNow();
-            } else {
+            if (loop.nanoTime() - due < 0) {
                 rearm();
+            } else if (lastsLongEnough()) {
+                lookForForceRelease();
+            } else {
+                renewNow();
             }
         }
+    }
+
+    private void lookForForceRelease() {
+        due = loop.nanoTime() + interval();
+        rearm();
+        store.status(spec.name()).thenAccept(claims -> {
+            // A read may be stale, so it is a renewal that has the last word.
+            if (!stopped && claims.stream().noneMatch(found -> found.id().equals(claimId))) {
+                renewNow();
+            }
+        });
     }
 
     /** False if the hold is no longer valid. */
@@ -111,7 +162,7 @@ final class LeaseRenewer {
                         onRenewed(sentAt);
                     } else {
                         stop();
-                        hold.get().lose("it was force-released or taken over");
+                        hold.get().lose(GONE);
                     }
                 })
                 .thenApply(renewed -> hold.get().isValid());
@@ -121,10 +172,10 @@ final class LeaseRenewer {
         // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
         if (hold.get().isValid() && sentAt - confirmedAt > 0) {
             confirmedAt = sentAt;
-            deadline = sentAt + spec.lease() - margin(spec.lease());
+            deadline = sentAt + validity();
             due = sentAt + interval();
             failing = false;
-            rearm();
+            replan();
         }
     }
 
@@ -137,8 +188,7 @@ final class LeaseRenewer {
                         failure.getMessage());
             }
             failing = true;
-            long retry = loop.nanoTime() + retryPause();
-            due = retry - due < 0 ? retry : due;
+            due = earlier(due, loop.nanoTime() + retryPause());
             rearm();
         }
     }

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 /** Decides whether the next waiter in this client may go on under a claim, with no statement. */
 final class LocalHandoff {
     /** How long waiters in this client may pass the lock on before other clients get a turn. */
-    static final long TURN = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long TURN = TimeUnit.MILLISECONDS.toNanos(100);
 
     private final Loop loop;
     private final AcquireRequest first;
@@ -52,6 +52,7 @@ final class LocalHandoff {
         return first.spec().permits() == Sharing.EXCLUSIVE
                 && next.spec().permits() == Sharing.EXCLUSIVE
                 && next.spec().lease() == first.spec().lease()
+                && next.holdAtMost() == first.holdAtMost()
                 && !next.spec().detachable();
     }
 }

@@ -21,6 +21,7 @@ final class LocalWaitQueue {
     static final long GRACE = TimeUnit.MILLISECONDS.toNanos(700);
 
     final String name;
+    final RecentAnswers answers;
 
     private final LockEngine engine;
     private final Deque<Waiter> queued = new ArrayDeque<>(1);
@@ -29,12 +30,13 @@ final class LocalWaitQueue {
 
     private final List<Waiter> attempting = new ArrayList<>(1);
     private final List<ActiveClaim> claims = new ArrayList<>(1);
-    /** The permits of each claim that is being attempted, held or ended. */
-    private final List<Integer> permitsInUse = new ArrayList<>(1);
+    /** Each claim that is being attempted, held or ended. */
+    private final List<ClaimSpec> inUse = new ArrayList<>(1);
 
     LocalWaitQueue(LockEngine engine, String name) {
         this.engine = engine;
         this.name = name;
+        answers = new RecentAnswers(engine.loop);
     }
 
     void add(Waiter waiter) {
@@ -48,7 +50,7 @@ final class LocalWaitQueue {
 
     private void onTimeout(Waiter waiter) {
         waiter.overdue = true;
-        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, Attempt.noAnswer(waiter.request)));
+        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, verdictOn(waiter).orElseGet(() -> Attempt.noAnswer(waiter.request))));
         Attempt attempt = waiter.attempt;
         if (attempt == null) {
             if (!waiter.request.spec().tryOnce()) {
@@ -65,14 +67,23 @@ final class LocalWaitQueue {
         if (impatient.isEmpty()) {
             return;
         }
-        standing().ifPresent(outcome -> {
-            List<Waiter> answered = List.copyOf(impatient);
-            impatient.clear();
-            for (Waiter waiter : answered) {
-                queued.remove(waiter);
-                waiter.finish(outcome);
-            }
-        });
+        List<Waiter> asking = List.copyOf(impatient);
+        impatient.clear();
+        for (Waiter waiter : asking) {
+            verdictOn(waiter).ifPresentOrElse(
+                    outcome -> {
+                        queued.remove(waiter);
+                        waiter.finish(outcome);
+                    },
+                    () -> impatient.add(waiter));
+        }
+    }
+
+    // One that has waited out its time may be told what an earlier attempt found; a single try needs news.
+    private Optional<Outcome> verdictOn(Waiter waiter) {
+        Attempt own = waiter.attempt;
+        return (own != null ? own.standing() : standing())
+                .or(() -> waiter.request.spec().tryOnce() ? Optional.empty() : answers.busy());
     }
 
     private Optional<Outcome> standing() {
@@ -80,7 +91,7 @@ final class LocalWaitQueue {
             return requireNonNull(attempting.get(0).attempt).standing();
         }
         // A claim that is being ended may be about to make room.
-        return (claims.isEmpty() || claims.size() < permitsInUse.size())
+        return (claims.isEmpty() || claims.size() < inUse.size())
                 ? Optional.empty()
                 : Optional.of(
                         new Outcome.Busy(claims.stream().map(ActiveClaim::info).toList()));
@@ -95,6 +106,9 @@ final class LocalWaitQueue {
             queued.remove(waiter);
             impatient.remove(waiter);
         } else {
+            if (outcome instanceof Outcome.Failed) {
+                answers.note(outcome);
+            }
             answerImpatient();
             attempting.remove(waiter);
             leave(waiter.request.spec(), engine.end(attempt.stop(), waiter.request.spec(), Ending.Withdrawn::new));
@@ -107,7 +121,9 @@ final class LocalWaitQueue {
         attempting.remove(waiter);
         ActiveClaim active = new ActiveClaim(engine, this, waiter.request, grant);
         claims.add(active);
-        waiter.finish(new Outcome.Acquired(active.start()));
+        Outcome acquired = new Outcome.Acquired(active.start());
+        answers.note(acquired);
+        waiter.finish(acquired);
         moveOn();
     }
 
@@ -130,7 +146,7 @@ final class LocalWaitQueue {
     private void leave(ClaimSpec spec, CompletableFuture<Void> tombstone) {
         tombstone.thenRunAsync(
                 () -> {
-                    permitsInUse.remove(Integer.valueOf(spec.permits()));
+                    inUse.remove(spec);
                     moveOn();
                 },
                 engine.loop);
@@ -138,9 +154,10 @@ final class LocalWaitQueue {
 
     private void moveOn() {
         while (!queued.isEmpty()) {
-            int permits = queued.element().request.spec().permits();
+            ClaimSpec spec = queued.element().request.spec();
+            int permits = spec.permits();
             Optional<String> disagreement = Sharing.disagreement(name, permits, claims, ActiveClaim::permits);
-            if (disagreement.isEmpty() && !Sharing.admits(permits, permitsInUse, Integer::intValue)) {
+            if (disagreement.isEmpty() && !Sharing.admits(permits, inUse, ClaimSpec::permits) && !needsPlaceInLine(spec)) {
                 break;
             }
             Waiter next = queued.remove();
@@ -149,16 +166,27 @@ final class LocalWaitQueue {
                 next.finish(new Outcome.Refused(disagreement.get()));
                 continue;
             }
-            permitsInUse.add(permits);
+            inUse.add(spec);
             attempting.add(next);
             Attempt attempt = new Attempt(engine, this, next);
             next.attempt = attempt;
             attempt.start();
         }
         answerImpatient();
-        if (queued.isEmpty() && permitsInUse.isEmpty()) {
+        if (queued.isEmpty() && inUse.isEmpty()) {
             engine.vacate(this);
         }
+    }
+
+    /** Behind this client's own sharers, an exclusive request must be in the store, or others' sharers would overtake it. */
+    private boolean needsPlaceInLine(ClaimSpec spec) {
+        return !spec.tryOnce()
+                && attempting.isEmpty()
+                && inUse.stream().allMatch(other -> other.permits() == Sharing.SHARED);
+    }
+
+    List<String> idsInUse() {
+        return inUse.size() == 1 ? List.of() : inUse.stream().map(ClaimSpec::id).toList();
     }
 
     List<ActiveClaim> claims() {

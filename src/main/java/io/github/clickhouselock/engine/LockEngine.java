@@ -33,6 +33,7 @@ public final class LockEngine {
 
     private final Map<String, LocalWaitQueue> queues = new HashMap<>();
     private final Set<ReleaseRetry> releases = new HashSet<>();
+    private final Map<String, CompletableFuture<Void>> detaching = new HashMap<>();
     private final CompletableFuture<Void> closed = new CompletableFuture<>();
     private Loop.Alarm closeAlarm = Loop.Alarm.NONE;
     private boolean closing;
@@ -100,7 +101,15 @@ public final class LockEngine {
     }
 
     private CompletableFuture<Optional<LockStore.Adopted>> adopt(String name, String id) {
-        return HoldIds.isDetachable(id) ? store.adopt(name, id) : completedFuture(Optional.empty());
+        return HoldIds.isDetachable(id)
+                ? detaching.getOrDefault(id, completedFuture(null)).thenCompose(detached -> store.adopt(name, id))
+                : completedFuture(Optional.empty());
+    }
+
+    /** A release by id waits for this, or the holder's last renewal would take it for a loss. */
+    void whileDetaching(String id, CompletableFuture<Void> done) {
+        detaching.put(id, done);
+        done.thenRun(() -> detaching.remove(id));
     }
 
     private CompletableFuture<Boolean> renewInTime(LockStore.Adopted adopted) {

@@ -10,4 +10,16 @@ public sealed interface Ending {
 
     /** The lease was lost, so the next holder must hear that the work may be half done. */
     record Abandoned() implements Ending {}
+
+    /** Abandoned for passing {@code holdAtMost}, so the claim is still this client's. The name cools as after a release. */
+    record Overstayed(long coolNanos) implements Ending {}
+
+    /** How long the name stays taken, if that is positive. */
+    default long coolNanos() {
+        return 0;
+    }
+
+    default boolean leavesWorkHalfDone() {
+        return this instanceof Abandoned || this instanceof Overstayed;
+    }
 }

@@ -29,7 +29,7 @@ public final class Futures {
     public static <T> CompletableFuture<T> calling(Supplier<CompletableFuture<T>> call) {
         try {
             return call.get();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             return failedFuture(e);
         }
     }

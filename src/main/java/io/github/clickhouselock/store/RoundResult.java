@@ -4,8 +4,8 @@ import java.util.List;
 
 /** What one round found. Times are nanoseconds on the loop's clock. */
 public sealed interface RoundResult {
-    /** The claim is the holder, and the store keeps it for at least {@code lease} after {@code sentAt}. */
-    record Granted(HeldClaim claim, ClaimInfo info, boolean abandoned, long sentAt, long lease)
+    /** The claim is the holder, and the store keeps it for at least its lease after {@code sentAt}. */
+    record Granted(HeldClaim claim, ClaimInfo info, boolean abandoned, long sentAt)
             implements RoundResult {}
 
     /** The request contradicts the claims ahead of it. */

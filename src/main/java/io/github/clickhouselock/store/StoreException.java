@@ -36,7 +36,7 @@ public final class StoreException extends RuntimeException {
                 failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
         return cause instanceof StoreException known
                 ? known
-                : new StoreException("Unexpected failure: " + cause, false, 0, cause);
+                : new StoreException("The lock client failed with " + cause, false, 0, cause);
     }
 
     public boolean retryable() {

@@ -77,7 +77,7 @@ final class SimulatedQueueTable implements QueueTable {
     }
 
     @Override
-    public CompletableFuture<Snapshot> read(String name, Lane lane) {
+    public CompletableFuture<Snapshot> read(String name, String ownSlot, Lane lane) {
         return link.call(() -> {
             List<Row> seen = new ArrayList<>(rows);
             if (removed == RemovedRule.VERIFY) {
@@ -99,7 +99,7 @@ final class SimulatedQueueTable implements QueueTable {
     }
 
     @Override
-    public CompletableFuture<Snapshot> peek(String name) {
+    public CompletableFuture<Snapshot> peek(String name, String ownSlot) {
         return read(name, Lane.ORDINARY);
     }
 

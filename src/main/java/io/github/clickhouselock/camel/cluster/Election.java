@@ -57,7 +57,7 @@ final class Election {
     private final LeadershipListeners listeners;
     private final MasterRoutes routes;
     private final ScheduledExecutorService timer;
-    /** For whatever may block: listeners, and the renewal that opens a term. */
+    /** For listeners, which may block. */
     private final ExecutorService workers;
 
     private final CompletableFuture<Void> stopped = new CompletableFuture<>();
@@ -223,15 +223,7 @@ final class Election {
     }
 
     private void awaitCandidacy() {
-        CompletableFuture<Lease> claim = candidacy;
-        CompletableFuture<Lease> ready = claim.thenApplyAsync(this::withFullTerm, workers);
-        candidacy = ready;
-        ready.whenComplete((won, failure) -> {
-            if (failure != null) {
-                withdraw(claim);
-            }
-            wake();
-        });
+        candidacy.whenCompleteAsync((won, failure) -> wake(), workers);
     }
 
     private static void withdraw(CompletableFuture<Lease> claim) {
@@ -239,13 +231,7 @@ final class Election {
         claim.thenAccept(Lease::closeAsync);
     }
 
-    // A lock that was claimed behind its holder starts with a short lease, on which a leader would step down at once.
-    private Lease withFullTerm(Lease won) {
-        if (won.remaining().compareTo(stepDownAt.multipliedBy(2)) < 0) {
-            won.renew();
-        }
-        return won;
-    }
+    
 
     private void backOff(Throwable failure) {
         if (failure instanceof LockTimeoutException) {

@@ -93,7 +93,7 @@ final class ClassicContender implements Contender {
             if (decision == ClassicView.Decision.ENTER) {
                 ClaimInfo info = view.find(mine).orElseThrow().toInfo(view.before());
                 return completedFuture(new RoundResult.Granted(
-                        new ClassicHeldClaim(table, spec, owner, mine), info, abandoned, insertedAt, spec.lease()));
+                        new ClassicHeldClaim(table, spec, owner, mine), info, abandoned, insertedAt));
             }
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
                 return completedFuture(new RoundResult.Settling(view.entries(rivals), TIE_POLL));

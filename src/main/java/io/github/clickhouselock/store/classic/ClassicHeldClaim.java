@@ -57,11 +57,18 @@ final class ClassicHeldClaim implements HeldClaim {
             // The row is left to go stale: there is no other way to tell the next holder.
             return completedFuture(null);
         }
-        long cool = ending instanceof Ending.Released released ? released.coolNanos() : 0;
         return heartbeatsOver
-                .thenCompose(finished -> cool > 0
-                        ? table.insert(spec.name(), ClassicRow.lockId(spec.id(), cool, true, owner))
+                .thenCompose(finished -> ending.coolNanos() > 0
+                        ? table.insert(spec.name(), ClassicRow.lockId(spec.id(), ending.coolNanos(), true, owner))
                         : completedFuture(null))
-                .thenCompose(cooling -> table.delete(spec.name(), lockId));
+                .thenCompose(cooling -> ending instanceof Ending.Overstayed
+                        ? table.insert(spec.name(), alreadyExpired())
+                        : completedFuture(null))
+                .thenCompose(marked -> table.delete(spec.name(), lockId));
+    }
+
+    /** A row that tells the next holder of the abandoned work, without making it wait out a lease. */
+    private String alreadyExpired() {
+        return ClassicRow.lockId(new ClassicRow(spec.name(), lockId, 0).toInfo(0).id(), 0, false, owner);
     }
 }

@@ -13,6 +13,9 @@ public final class Failures {
     /** The server refused a row before writing anything of its statement. */
     static final int VIOLATED_CONSTRAINT = 469;
 
+    /** The statement's own {@code throwIf} failed it. */
+    public static final int THROWN_ON_PURPOSE = 395;
+
     private static final int LONGEST_DETAIL = 400;
     private static final String ENABLE_KEEPER_MAP =
             "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
@@ -22,6 +25,10 @@ public final class Failures {
     static StoreException explain(Throwable failure, String server) {
         if (failure instanceof StoreException explained) {
             return explained;
+        }
+        Optional<Throwable> error = causes(failure).filter(Error.class::isInstance).findFirst();
+        if (error.isPresent()) {
+            return StoreException.of(error.get());
         }
         int code = code(failure);
         String detail = detail(failure);

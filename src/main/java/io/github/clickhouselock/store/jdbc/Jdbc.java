@@ -89,7 +89,7 @@ public final class Jdbc {
             try {
                 T value = runOnConnection();
                 loop.execute(() -> finish().complete(value));
-            } catch (SQLException | RuntimeException | LinkageError e) {
+            } catch (SQLException | RuntimeException | Error e) {
                 StoreException failure = Failures.explain(e, connections.describe());
                 loop.execute(() -> finish().completeExceptionally(failure));
             }

@@ -62,6 +62,10 @@ public record BucketClaim(
         return new BucketClaim(name, id, owner, next, stamp, lease, since, token, permits);
     }
 
+    BucketClaim withId(String other) {
+        return new BucketClaim(name, other, owner, state, stamp, lease, since, token, permits);
+    }
+
     BucketClaim restamped(State next, long nextLease) {
         return new BucketClaim(name, id, owner, next, 0, nextLease, since, token, permits);
     }

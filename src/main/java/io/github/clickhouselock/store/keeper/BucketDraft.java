@@ -116,10 +116,14 @@ final class BucketDraft {
         if (mine == null || mine.state() == State.COOLING) {
             return;
         }
-        if (ending instanceof Ending.Abandoned) {
+        long cool = TimeUnit.NANOSECONDS.toMicros(mine.isDead() ? 0 : ending.coolNanos());
+        if (ending.leavesWorkHalfDone()) {
             put(mine.isDead() ? mine : mine.as(State.DEAD));
-        } else if (ending instanceof Ending.Released released && released.coolNanos() > 0 && !mine.isDead()) {
-            put(mine.restamped(State.COOLING, TimeUnit.NANOSECONDS.toMicros(released.coolNanos())));
+            if (cool > 0) {
+                put(mine.withId(id + ".cool").restamped(State.COOLING, cool));
+            }
+        } else if (cool > 0) {
+            put(mine.restamped(State.COOLING, cool));
         } else {
             remove(mine);
         }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.jdbc.Failures;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
@@ -18,7 +19,7 @@ import java.util.stream.Collectors;
 public final class JdbcKeeperTable implements KeeperTable {
     // Without strict mode, two updates of one revision both succeed.
     private static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
-    private static final int STALE_REVISION = 395;
+    private static final int STALE_REVISION = Failures.THROWN_ON_PURPOSE;
     /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
     private static final int KEEPER_EXCEPTION = 999;
 

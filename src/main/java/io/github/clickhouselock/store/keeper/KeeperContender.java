@@ -76,8 +76,7 @@ final class KeeperContender implements Contender {
                 new KeeperHeldClaim(bucket, mine, taken.inherited()),
                 mine.toInfo(),
                 !taken.inherited().isEmpty(),
-                sentAt,
-                spec.lease());
+                sentAt);
     }
 
     private RoundResult busy(List<BucketClaim> ahead, long now) {

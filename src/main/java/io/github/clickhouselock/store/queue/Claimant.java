@@ -5,21 +5,8 @@ import io.github.clickhouselock.store.queue.Row.State;
 /** What all rows of one claim have in common, with a factory for each state. Times are microseconds. */
 record Claimant(String name, String slot, String id, String owner, int permits) {
     /** {@code place} is zero in a contender's first row, whose own time is its place. */
-    Row claimed(long seq, long lease, long place, long tokenFloor, String behind) {
-        return new Row(
-                name,
-                slot,
-                State.CLAIMED.versionIn(seq),
-                State.CLAIMED,
-                id,
-                owner,
-                0,
-                lease,
-                place,
-                0,
-                tokenFloor,
-                permits,
-                behind);
+    Row claimed(long seq, long lease, long place, long tokenFloor) {
+        return row(State.CLAIMED, State.CLAIMED.versionIn(seq), lease, place, 0, tokenFloor);
     }
 
     Row waiting(long seq, long lease, long place, long tokenFloor) {

@@ -29,8 +29,8 @@ final class ContenderRows {
     }
 
     // Each write has a new seq, so that no tombstone for an earlier one can hide it.
-    CompletableFuture<Void> writeClaim(long leaseNanos, String behind) {
-        return write(claimant.claimed(slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), place, tokenFloor, behind));
+    CompletableFuture<Void> writeClaim(long leaseNanos) {
+        return write(claimant.claimed(slots.nextSeq(), NANOSECONDS.toMicros(leaseNanos), place, tokenFloor));
     }
 
     CompletableFuture<Void> writeWaiting(long leaseNanos) {

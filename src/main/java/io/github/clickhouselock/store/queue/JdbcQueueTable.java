@@ -1,68 +1,68 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.Sql;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.concurrent.CompletableFuture;
+import io.github.clickhouselock.store.jdbc.Failures;
+import java.util.LinkedHashSet;
+import java.util.List;
+import io.github.clickhouselock.store.Loop;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+import io.github.clickhouselock.store.Scope;
+import java.util.Set;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
-import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
-
-/** The SQL of the {@code queue} protocol. */
+import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.CompletableFuture.failedFuture;
+/** Sends the {@code queue} protocol's statements in batches, and only ever trusts one table. */
 public final class JdbcQueueTable implements QueueTable {
-    private static final String WRITTEN =
-            "state_id, client_id, version, state, lock_id, owner, lease_us, ticket, held_since, token, permits, behind";
+    /** A name with more rows than this is read faster folded. */
+    private static final int CROWD = 500;
+
+    private static final int MOST_CROWDED_NAMES = 1024;
+    private static final int ROWS_PER_NAME = 16;
 
     private final Table table;
     private final Batches ordinary;
     private final Batches renewals;
-    private final Batcher<String, Map<String, Snapshot>> peeks;
+    private final Reads peeks;
+    private final Set<String> crowded = new LinkedHashSet<>();
+    /** Lasts, because the other table may have granted any lock while this client went on with the first. */
+    private volatile @Nullable StoreException secondTable;
 
     public JdbcQueueTable(Loop loop, Table table) {
         this.table = table;
         ordinary = batches(loop);
         renewals = batches(loop);
-        peeks = reads(loop, false);
+        peeks = new Reads(loop, false);
     }
 
     private Batches batches(Loop loop) {
-        return new Batches(new Batcher<>(loop, rows -> rows.get(0).name(), this::insert), reads(loop, true));
-    }
-
-    private Batcher<String, Map<String, Snapshot>> reads(Loop loop, boolean identified) {
-        return new Batcher<>(
-                loop, name -> name, names -> select(identified, ignored -> "state_id IN " + Sql.literals(names)));
+        return new Batches(new Batcher<>(loop, rows -> rows.get(0).name(), this::insert), new Reads(loop, true));
     }
 
     @Override
     public CompletableFuture<Void> append(List<Row> rows, Lane lane) {
+        StoreException refusal = secondTable;
+        Row first = rows.get(0);
+        if (refusal != null && (first.isClaim() || first.state() == Row.State.WAITING)) {
+            return failedFuture(refusal);
+        }
         return batchesOf(lane).writes().submit(rows);
     }
 
     @Override
-    public CompletableFuture<Snapshot> read(String name, Lane lane) {
-        return read(name, batchesOf(lane).reads());
+    public CompletableFuture<Snapshot> read(String name, String ownSlot, Lane lane) {
+        return batchesOf(lane).reads().of(new Wanted(name, ownSlot));
     }
 
     @Override
-    public CompletableFuture<Snapshot> peek(String name) {
-        return read(name, peeks);
-    }
-
-    private static CompletableFuture<Snapshot> read(String name, Batcher<String, Map<String, Snapshot>> batcher) {
-        return batcher.submit(name).thenApply(byName -> byName.getOrDefault(name, new Snapshot(Map.of(), 0)));
+    public CompletableFuture<Snapshot> peek(String name, String ownSlot) {
+        return peeks.of(new Wanted(name, ownSlot));
     }
 
     private Batches batchesOf(Lane lane) {
@@ -71,14 +71,10 @@ public final class JdbcQueueTable implements QueueTable {
 
     @Override
     public CompletableFuture<List<Snapshot>> scan(Scope scope) {
-        return select(
-                        true,
-                        name -> "state_id IN (SELECT state_id FROM " + name.sql() + " WHERE " + Sql.inScope(scope)
-                                + " GROUP BY state_id, client_id"
-                                + " HAVING argMax(state, version) IN ('claimed', 'held', 'abandoned')"
-                                + " OR argMax(toUnixTimestamp64Micro(locked_at) + lease_us, version) > " + Sql.NOW
-                                + ")")
-                .thenApply(byName -> List.copyOf(byName.values()));
+        return select(true, (name, check) -> QueueSql.currentRows(name, scope, check))
+                .thenApply(answer -> answer.byName().values().stream()
+                        .map(rows -> Snapshot.of(rows, answer.now()))
+                        .toList());
     }
 
     @Override
@@ -88,16 +84,16 @@ public final class JdbcQueueTable implements QueueTable {
 
     @Override
     public String guard(Row claim) {
-        return Guard.requiring(
-                "SELECT argMax(lock_id = " + Sql.literal(claim.id()) + " AND state IN ('claimed', 'held')"
-                        + " AND toUnixTimestamp64Micro(locked_at) + lease_us > " + Sql.NOW + ", version) FROM "
-                        + table.shape().name().sql() + " WHERE state_id = " + Sql.literal(claim.name())
-                        + " AND client_id = " + Sql.literal(claim.slot()));
+        return QueueSql.guard(table.shape().name(), claim);
     }
 
     @Override
     public CompletableFuture<Void> check() {
-        return table.check().thenAccept(current -> requireSameTable(current.identity()));
+        return table.check().thenAccept(current -> {
+            if (secondTable != null || !current.identity().equals(table.shape().identity())) {
+                throw refuseFromNowOn();
+            }
+        });
     }
 
     @Override
@@ -105,71 +101,93 @@ public final class JdbcQueueTable implements QueueTable {
         table.close();
     }
 
-    // Literals only: an expression in VALUES makes a large insert many times slower.
     private CompletableFuture<Void> insert(List<List<Row>> groups) {
-        return table.execute(name -> "INSERT INTO " + name.sql() + " (" + WRITTEN + ")" + Sql.PINNED + " VALUES "
-                + groups.stream()
-                        .flatMap(List::stream)
-                        .map(JdbcQueueTable::values)
-                        .collect(Collectors.joining(",")));
+        return table.execute(name -> QueueSql.insert(name, groups.stream().flatMap(List::stream)));
     }
 
-    private static String values(Row row) {
-        return "(" + Sql.literal(row.name()) + "," + Sql.literal(row.slot()) + "," + row.version() + ",'"
-                + row.state().name().toLowerCase(Locale.ROOT) + "'," + Sql.literal(row.id()) + ","
-                + Sql.literal(row.owner()) + "," + row.lease() + "," + row.ticket() + "," + row.heldSince() + ","
-                + row.token() + "," + row.permits() + "," + Sql.literal(row.behind()) + ")";
-    }
-
-    private CompletableFuture<Map<String, Snapshot>> select(boolean identified, Function<TableName, String> condition) {
+    private CompletableFuture<Answer> select(boolean identified, BiFunction<TableName, String, String> query) {
         return table.run((session, shape) -> {
-            TableName name = shape.name();
-            String identity = identified ? ", (SELECT " + TableShape.IDENTITY + " " + name.catalogRow() + ")" : "";
-            List<Answer> answers = session.query(
-                    "SELECT " + WRITTEN + ", toUnixTimestamp64Micro(locked_at), " + Sql.NOW + identity + " FROM "
-                            + name.sql() + " WHERE " + condition.apply(name),
-                    result -> new Answer(row(result), result.getLong(14), identified ? result.getString(15) : null));
-            Map<String, Snapshot> snapshots = new HashMap<>();
-            if (!answers.isEmpty()) {
-                Answer first = answers.get(0);
-                if (identified) {
-                    requireSameTable(first.identity());
+            List<Map.Entry<Row, Long>> rows;
+            try {
+                rows = session.query(
+                        query.apply(shape.name(), identified ? QueueSql.identityCheck(table.shape()) : ""),
+                        result -> Map.entry(QueueSql.row(result), QueueSql.serverTime(result)));
+            } catch (SQLException e) {
+                if (Failures.code(e) == Failures.THROWN_ON_PURPOSE) {
+                    throw refuseFromNowOn();
                 }
-                answers.stream()
-                        .map(Answer::row)
-                        .collect(Collectors.groupingBy(Row::name))
-                        .forEach((lock, rows) -> snapshots.put(lock, Snapshot.of(rows, first.now())));
+                throw e;
             }
-            return snapshots;
+            if (secondTable != null) {
+                throw refuseFromNowOn();
+            }
+            return new Answer(
+                    rows.stream().map(Map.Entry::getKey).collect(Collectors.groupingBy(Row::name)),
+                    rows.size(),
+                    rows.isEmpty() ? 0 : rows.get(0).getValue());
         });
     }
 
-    private static Row row(ResultSet result) throws SQLException {
-        return new Row(
-                result.getString(1),
-                result.getString(2),
-                result.getLong(3),
-                Row.State.valueOf(result.getString(4).toUpperCase(Locale.ROOT)),
-                result.getString(5),
-                result.getString(6),
-                result.getLong(13),
-                result.getLong(7),
-                result.getLong(8),
-                result.getLong(9),
-                result.getLong(10),
-                result.getInt(11),
-                result.getString(12));
+    private StoreException refuseFromNowOn() {
+        StoreException refusal = StoreException.refused("Another table has answered as "
+                + table.shape().name() + " (its UUID changed), so this client grants no more locks. If several servers"
+                + " answer at this address, use protocol=keeper. If the table was replaced on purpose, restart every client");
+        secondTable = refusal;
+        return refusal;
     }
 
-    private void requireSameTable(@Nullable String identity) {
-        if (!table.shape().identity().equals(identity)) {
-            throw StoreException.refused("Another table now answers as "
-                    + table.shape().name() + " (its UUID changed). If several servers answer at this address, use"
-                    + " protocol=keeper. If the table was replaced on purpose, restart every client");
+    private void noteCrowd(String name, long rows) {
+        crowded.remove(name);
+        if (rows > CROWD && crowded.add(name) && crowded.size() > MOST_CROWDED_NAMES) {
+            crowded.remove(crowded.iterator().next());
         }
     }
 
-    private record Batches(Batcher<List<Row>, Void> writes, Batcher<String, Map<String, Snapshot>> reads) {}
+    /** Reads a name whole, or folded if it is known to be crowded or its batch turns out too large. */
+    private final class Reads {
+        private final Batcher<Wanted, Answer> whole;
+        private final Batcher<Wanted, Answer> folded;
 
-    private record Answer(Row row, long now, @Nullable String identity) {}
+        Reads(Loop loop, boolean identified) {
+            whole = new Batcher<>(
+                    loop,
+                    Wanted::name,
+                    batch -> {
+                        int limit = 2 * CROWD + ROWS_PER_NAME * batch.size();
+                        return select(identified, (name, check) -> QueueSql.allRows(name, names(batch), check, limit))
+                                .thenApply(answer -> answer.size() < limit ? answer : Answer.CUT_SHORT);
+                    });
+            folded = new Batcher<>(
+                    loop,
+                    wanted -> wanted.name() + wanted.ownSlot(),
+                    batch -> select(
+                            identified,
+                            (name, check) -> QueueSql.foldedRows(
+                                    name, names(batch), batch.stream().map(Wanted::ownSlot).toList(), check)));
+        }
+
+        CompletableFuture<Snapshot> of(Wanted wanted) {
+            CompletableFuture<Answer> read = crowded.contains(wanted.name())
+                    ? folded.submit(wanted)
+                    : whole.submit(wanted)
+                            .thenCompose(answer -> answer.size() < 0 ? folded.submit(wanted) : completedFuture(answer));
+            return read.thenApply(answer -> {
+                List<Row> rows = answer.byName().getOrDefault(wanted.name(), List.of());
+                noteCrowd(wanted.name(), rows.stream().mapToLong(row -> row.slot().isEmpty() ? row.version() : 1).sum());
+                return Snapshot.of(rows, answer.now());
+            });
+        }
+
+        private static List<String> names(List<Wanted> batch) {
+            return batch.stream().map(Wanted::name).toList();
+        }
+    }
+
+    private record Wanted(String name, String ownSlot) {}
+
+    private record Batches(Batcher<List<Row>, Void> writes, Reads reads) {}
+
+    private record Answer(Map<String, List<Row>> byName, int size, long now) {
+        static final Answer CUT_SHORT = new Answer(Map.of(), -1, 0);
+    }
 }

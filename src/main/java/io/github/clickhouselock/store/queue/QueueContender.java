@@ -28,16 +28,14 @@ import java.util.concurrent.TimeUnit;
  *   <li>Verify it with a read that begins after the acknowledgement, and let {@link QueueRules} decide.
  *   <li>Behind an older ticket, step back to a short-lived {@code waiting} row, and claim again when the way is clear.
  *   <li>Beside younger claims only, keep the claim and read again until they have gone.
- *   <li>On a hot lock, start in line rather than with a claim, and when next, claim behind the holder with a short
- *       lease, so that one read is enough to enter.
- *   <li>Once inside, renew and release through {@link QueueHeldClaim}.
+ *   <li>On a hot lock, start in line rather than with a claim.
  * </ol>
  */
 final class QueueContender implements Contender {
     /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
     private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
 
-    private static final long LONGEST_BEHIND = TimeUnit.MILLISECONDS.toNanos(250);
+    
 
     private enum Phase {
         UNCLAIMED,
@@ -53,7 +51,7 @@ final class QueueContender implements Contender {
     private final ClaimSpec spec;
     private final ContenderRows rows;
     private final Pacing pacing;
-    private final boolean hot;
+    
 
     private Phase phase;
 
@@ -61,7 +59,7 @@ final class QueueContender implements Contender {
     private long identifiedStamp;
 
     private long heartbeatDue;
-    private boolean withdrawalConfirmed;
+    
 
     QueueContender(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
         this.loop = loop;
@@ -73,7 +71,7 @@ final class QueueContender implements Contender {
         pacing = new Pacing(spec);
         rows = new ContenderRows(
                 loop, table, slots, new Claimant(spec.name(), slot.id(), spec.id(), owner, spec.permits()));
-        hot = spec.permits() == Sharing.EXCLUSIVE
+        boolean hot = spec.permits() == Sharing.EXCLUSIVE
                 && !spec.tryOnce()
                 && !spec.detachable()
                 && slots.wasContended(spec.name());
@@ -85,18 +83,18 @@ final class QueueContender implements Contender {
     @Override
     public CompletableFuture<RoundResult> advance() {
         return switch (phase) {
-            case UNCLAIMED -> claim("");
+            case UNCLAIMED -> claim();
             case CLAIMED -> verify();
             case WAITING -> poll();
             case ENDED -> failedFuture(withdrawn());
         };
     }
 
-    private CompletableFuture<RoundResult> claim(String behind) {
+    private CompletableFuture<RoundResult> claim() {
         // Until it is acknowledged, the next round must write a new claim rather than send this one again.
         moveTo(Phase.UNCLAIMED);
         identifiedStamp = 0;
-        return rows.writeClaim(behind.isEmpty() ? spec.lease() : pacing.waiterLease(), behind)
+        return rows.writeClaim(spec.lease())
                 .thenCompose(acknowledged -> {
                     moveTo(Phase.CLAIMED);
                     return spec.settle() > 0
@@ -108,7 +106,7 @@ final class QueueContender implements Contender {
     private CompletableFuture<RoundResult> verify() {
         // The same stamp proves the same table: a copy of the request on another server is stamped anew.
         CompletableFuture<Snapshot> read =
-                identifiedStamp != 0 ? table.peek(spec.name()) : table.read(spec.name(), Lane.ORDINARY);
+                identifiedStamp != 0 ? table.peek(spec.name(), slot.id()) : table.read(spec.name(), slot.id(), Lane.ORDINARY);
         return read.thenCompose(seen -> {
             moveTo(Phase.CLAIMED);
 
@@ -132,18 +130,14 @@ final class QueueContender implements Contender {
 
     private CompletableFuture<RoundResult> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
         long age = loop.nanoTime() - rows.sentAt();
-        long lease = TimeUnit.MICROSECONDS.toNanos(mine.lease());
+        
         if (decision instanceof QueueRules.StepBack back) {
-            boolean stillNext =
-                    back.ahead().size() == 1 && back.ahead().get(0).claimKey().equals(mine.behind());
-            return (stillNext && age < LONGEST_BEHIND)
-                    ? completedFuture(new RoundResult.Busy(seen.entries(back.ahead()), spec.retryDelay()))
-                    : stepBack(back.ahead(), seen);
+            return stepBack(back.ahead(), seen);
         }
         // A grant with most of its lease spent would be lost before it could be renewed.
-        if (age > lease / 2) {
+        if (age > spec.lease() / 2) {
             CompletableFuture<RoundResult> afresh = claimAfresh(mine, seen);
-            return (decision instanceof QueueRules.Enter && mine.behind().isEmpty())
+            return decision instanceof QueueRules.Enter
                     ? failedFuture(StoreException.tooSlow())
                     : afresh;
         }
@@ -163,9 +157,9 @@ final class QueueContender implements Contender {
                     mine.expiresAt(),
                     enter.token());
             HeldClaim held =
-                    QueueHeldClaim.entered(table, slots, slot, mine, NANOSECONDS.toMicros(spec.lease()), enter);
+                    QueueHeldClaim.entered(table, slots, slot, mine, enter);
             return completedFuture(
-                    new RoundResult.Granted(held, info, !enter.abandoned().isEmpty(), rows.sentAt(), lease));
+                    new RoundResult.Granted(held, info, !enter.abandoned().isEmpty(), rows.sentAt()));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)
@@ -182,16 +176,18 @@ final class QueueContender implements Contender {
     }
 
     private CompletableFuture<RoundResult> stepBack(List<Row> ahead, Snapshot seen) {
-        if (spec.tryOnce()) {
-            return completedFuture(busy(ahead, seen));
+        RoundResult result = busy(ahead, seen);
+        if (spec.tryOnce() || !(result instanceof RoundResult.Busy busy)) {
+            return completedFuture(result);
         }
+        // The next round writes the waiting row at once. This one ends first, because its waiter may be short of time.
         moveTo(Phase.WAITING);
         heartbeatDue = loop.nanoTime();
-        return heartbeat().thenApply(acknowledged -> busy(ahead, seen));
+        return completedFuture(new RoundResult.Busy(busy.ahead(), 0));
     }
 
     private CompletableFuture<RoundResult> poll() {
-        return heartbeat().thenCompose(acknowledged -> table.peek(spec.name())).thenCompose(seen -> {
+        return heartbeat().thenCompose(acknowledged -> table.peek(spec.name(), slot.id())).thenCompose(seen -> {
             if (!rows.knowsItsPlace()) {
                 rows.learnPlace(Optional.ofNullable(seen.slots().get(slot.id()))
                         .filter(row -> row.id().equals(spec.id()))
@@ -199,13 +195,11 @@ final class QueueContender implements Contender {
             }
             Row mine = rows.inLine();
             List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
-            Optional<Row> holder = hot ? QueueRules.shortHolder(ahead, seen.now()) : Optional.empty();
-            if (!QueueRules.admits(mine, ahead)
-                    && holder.filter(row -> row.place() < mine.place()).isEmpty()) {
+            if (!QueueRules.admits(mine, ahead)) {
                 return completedFuture(busy(ahead, seen));
             }
             rows.outbid(mine, seen);
-            return claim(holder.map(Row::claimKey).orElse(""));
+            return claim();
         });
     }
 
@@ -240,16 +234,11 @@ final class QueueContender implements Contender {
 
     @Override
     public CompletableFuture<Void> end(Ending ending) {
-        phase = Phase.ENDED;
-        return rows.withdraw().thenRun(() -> withdrawalConfirmed = true);
-    }
-
-    @Override
-    public void forget() {
-        if (withdrawalConfirmed) {
-            slots.freeAfter(slot, 0);
-        } else {
-            slots.retire(slot);
+        if (phase != Phase.ENDED) {
+            phase = Phase.ENDED;
+            // At once, so that tries during an outage share one slot. A later claim in it ends this one too.
+            slots.giveBackUnused(slot);
         }
+        return rows.withdraw();
     }
 }

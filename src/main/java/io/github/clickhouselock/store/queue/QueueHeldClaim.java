@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
+import java.util.ArrayList;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Ending;
@@ -30,26 +31,26 @@ final class QueueHeldClaim implements HeldClaim {
     private @Nullable Ending confirmedEnding;
 
     private QueueHeldClaim(
-            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long lease, long token, List<Row> inherited) {
+            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long token, List<Row> inherited) {
         this.table = table;
         this.slots = slots;
         this.slot = slot;
         this.claim = claim;
-        this.lease = lease;
+        lease = claim.lease();
         this.token = token;
         this.inherited = inherited;
         confirmedUntil = claim.expiresAt();
     }
 
     static QueueHeldClaim entered(
-            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long lease, QueueRules.Enter entry) {
-        return new QueueHeldClaim(table, slots, slot, claim, lease, entry.token(), entry.abandoned());
+            QueueTable table, Slots slots, Slots.Slot slot, Row claim, QueueRules.Enter entry) {
+        return new QueueHeldClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
     }
 
     static QueueHeldClaim adopted(QueueTable table, Slots slots, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
         return new QueueHeldClaim(
-                table, slots, Slots.Slot.unshared(claim.name(), claim.slot()), claim, claim.lease(), token, List.of());
+                table, slots, Slots.Slot.unshared(claim.name(), claim.slot()), claim, token, List.of());
     }
 
     @Override
@@ -58,7 +59,7 @@ final class QueueHeldClaim implements HeldClaim {
             return renewAt(++renewals);
         }
         // Any client may renew it, so the step is the server's time: a row can hide only an older one.
-        return table.read(claim.name(), Lane.RENEWAL)
+        return table.read(claim.name(), claim.slot(), Lane.RENEWAL)
                 .thenCompose(seen -> renewAt(1 + Math.max(0, seen.now() - claim.since()) / (lease / STEPS_PER_LEASE)));
     }
 
@@ -69,7 +70,7 @@ final class QueueHeldClaim implements HeldClaim {
         long version = claim.seq() << Row.STEP_BITS | step;
         Row renewal = claim.claimant().renewed(version, lease, confirmedUntil, claim.since(), token);
         return table.append(withMarkers(renewal), Lane.RENEWAL)
-                .thenCompose(acknowledged -> table.read(claim.name(), Lane.RENEWAL))
+                .thenCompose(acknowledged -> table.read(claim.name(), claim.slot(), Lane.RENEWAL))
                 .thenApply(seen -> {
                     Row mine = seen.slots().get(claim.slot());
                     if (mine == null || mine.version() < version) {
@@ -94,25 +95,26 @@ final class QueueHeldClaim implements HeldClaim {
 
     @Override
     public CompletableFuture<Void> end(Ending ending) {
-        List<Row> rows;
-        if (ending instanceof Ending.Released released) {
-            long cool = TimeUnit.NANOSECONDS.toMicros(Math.max(0, released.coolNanos()));
-            rows = withMarkers(
-                    cool > 0
-                            ? claim.claimant().cooling(claim.seq(), cool, claim.since(), token)
-                            : tombstone(Row.State.RELEASED));
+        long cool = TimeUnit.NANOSECONDS.toMicros(ending.coolNanos());
+        List<Row> rows = new ArrayList<>();
+        if (ending instanceof Ending.Released) {
+            rows.addAll(withMarkers(cool > 0 ? cooling(claim.slot(), cool) : tombstone(Row.State.RELEASED)));
         } else {
-            rows = List.of(tombstone(ending instanceof Ending.Abandoned ? Row.State.ABANDONED : Row.State.RELEASED));
+            rows.add(tombstone(ending.leavesWorkHalfDone() ? Row.State.ABANDONED : Row.State.RELEASED));
+            if (cool > 0) {
+                // The claim's own slot keeps the news for the next holder.
+                rows.add(cooling(claim.slot() + ".cool", cool));
+            }
         }
         return table.append(rows, Lane.ORDINARY).thenRun(() -> confirmedEnding = ending);
     }
 
     @Override
     public void forget() {
-        if (confirmedEnding == null || confirmedEnding instanceof Ending.Abandoned) {
+        if (confirmedEnding == null || confirmedEnding.leavesWorkHalfDone()) {
             slots.retire(slot);
         } else {
-            slots.freeAfter(slot, confirmedEnding instanceof Ending.Released released ? released.coolNanos() : 0);
+            slots.freeAfter(slot, confirmedEnding.coolNanos());
         }
     }
 
@@ -122,6 +124,10 @@ final class QueueHeldClaim implements HeldClaim {
                 ? List.of(row)
                 : Stream.concat(Stream.of(row), inherited.stream().map(Row::seenMarker))
                         .toList();
+    }
+
+    private Row cooling(String inSlot, long remaining) {
+        return claim.claimant().inSlot(inSlot).cooling(claim.seq(), remaining, claim.since(), token);
     }
 
     private Row tombstone(Row.State state) {

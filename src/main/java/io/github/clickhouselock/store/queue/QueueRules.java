@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 
 /** The decisions of the {@code queue} protocol, as pure functions of what a read returned. */
 final class QueueRules {
-    private static final long SHORT_HOLD = TimeUnit.MILLISECONDS.toMicros(250);
+    
 
     private QueueRules() {}
 
@@ -79,13 +79,7 @@ final class QueueRules {
                 .toList();
     }
 
-    /** The claim to line up behind: the only one in the way, and so young that it may well end soon. */
-    static Optional<Row> shortHolder(List<Row> inTheWay, long now) {
-        return inTheWay.stream()
-                .filter(row -> inTheWay.size() == 1 && row.state() == Row.State.CLAIMED)
-                .filter(row -> row.permits() == Sharing.EXCLUSIVE && now - row.lockedAt() < SHORT_HOLD)
-                .findFirst();
-    }
+    
 
     static boolean hasOtherContenders(Row mine, Snapshot seen) {
         return seen.rivalsOf(mine).anyMatch(row -> row.waitsAt(seen.now()) || row.blocksAt(seen.now()));

@@ -15,13 +15,21 @@ public interface QueueTable {
     /** Writes rows of one name, all or none. */
     CompletableFuture<Void> append(List<Row> rows, Lane lane);
 
-    /** Sees every append that was acknowledged before this call. */
-    CompletableFuture<Snapshot> read(String name, Lane lane);
+    /**
+     * Sees every append that was acknowledged before this call. Slots that no longer matter may be folded into one
+     * released row with their highest token, but never {@code ownSlot}.
+     */
+    CompletableFuture<Snapshot> read(String name, String ownSlot, Lane lane);
+
+    /** For a caller with no slot of its own. */
+    default CompletableFuture<Snapshot> read(String name, Lane lane) {
+        return read(name, "", lane);
+    }
 
     /** A cheaper {@link #read}, which does not check that the table is still the same one. */
-    CompletableFuture<Snapshot> peek(String name);
+    CompletableFuture<Snapshot> peek(String name, String ownSlot);
 
-    /** A snapshot of each name in the scope that has a holder, a waiter or a stale claim. */
+    /** The holders, waiters and unreported stale claims of each name in the scope that has any. */
     CompletableFuture<List<Snapshot>> scan(Scope scope);
 
     CompletableFuture<Long> serverTime();

@@ -11,7 +11,7 @@ import io.github.clickhouselock.store.HeldClaim;
  * @param ticket by its state, the {@link #place}, the {@link #renewalDeadline} or the {@link #lastKnownToken}
  * @param heldSince when the hold began; zero until it is known
  * @param token at least the last token that this slot entered with
- * @param behind in a claim made ahead of its turn, the {@link #claimKey} of the claim that it waits for
+ * @param behind in a claim that a 1.0.0 client made ahead of its turn, the {@link #claimKey} of the claim that it waits for
  */
 public record Row(
         String name,

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
+import java.util.LinkedHashMap;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Loop;
 import java.util.BitSet;
@@ -18,6 +19,9 @@ final class Slots {
     private final Map<String, BitSet> taken = new HashMap<>();
     private final Map<Slot, Loop.Alarm> cooling = new HashMap<>();
     private final Set<String> contended = new LinkedHashSet<>();
+    /** By name, a slot for a detachable hold that no claim has entered from. */
+    private final Map<String, Slot> spare = new LinkedHashMap<>();
+
     private long epoch;
     private long seq;
     private long highestToken;
@@ -58,13 +62,22 @@ final class Slots {
 
     Slot take(ClaimSpec spec) {
         if (spec.detachable()) {
-            // Another client may keep it alive for any length of time, so it is never reused.
-            return Slot.unshared(spec.name(), clientId + DETACHABLE + nextSeq());
+            // Another client may keep its hold alive for any length of time, so once entered it is never reused.
+            Slot unused = spare.remove(spec.name());
+            return unused != null ? unused : Slot.unshared(spec.name(), clientId + DETACHABLE + nextSeq());
         }
         BitSet numbers = taken.computeIfAbsent(spec.name(), name -> new BitSet());
         int number = numbers.nextClearBit(0);
         numbers.set(number);
         return new Slot(spec.name(), clientId + "." + epoch + "." + number, number);
+    }
+
+    void giveBackUnused(Slot slot) {
+        if (slot.number() >= 0) {
+            free(slot);
+        } else if (spare.put(slot.name(), slot) == null && spare.size() > MOST_CONTENDED) {
+            spare.remove(spare.keySet().iterator().next());
+        }
     }
 
     void freeAfter(Slot slot, long coolNanos) {
