@@ -9,6 +9,7 @@ import japicmp.cmp.JarArchiveComparator;
 import japicmp.cmp.JarArchiveComparatorOptions;
 import japicmp.config.Options;
 import japicmp.model.AccessModifier;
+import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
 import japicmp.output.stdout.StdoutOutputGenerator;
 import java.io.InputStream;
@@ -73,7 +74,9 @@ class PublicApiTest {
                         new JApiCmpArchive(before.toFile(), RELEASED.version()),
                         new JApiCmpArchive(after.toFile(), CURRENT.version())));
         assertThat(classes).as("the compared classes").isNotEmpty();
-        classes.removeIf(type -> type.isBinaryCompatible() && type.isSourceCompatible());
+        // japicmp flags a new class for what it inherits, though no released program can have used it.
+        classes.removeIf(type -> type.getChangeStatus() == JApiChangeStatus.NEW
+                || (type.isBinaryCompatible() && type.isSourceCompatible()));
         return classes.isEmpty() ? "" : new StdoutOutputGenerator(options, classes).generate();
     }
 
