@@ -122,19 +122,4 @@ class BatchingTest {
             }
         });
     }
-
-    @Test
-    void aForceReleaseEndsTheHandoffsWithinATurn() throws Exception {
-        AtomicBoolean stop = new AtomicBoolean();
-        List<Long> tokens = Collections.synchronizedList(new ArrayList<>());
-        IntStream.range(0, 8).forEach(i -> churn(client, db.request("hot"), tokens, stop));
-        LockClient operator = db.client("operator");
-        await().until(() -> !operator.forceRelease("hot").isEmpty());
-        try (Lease lease = operator.acquire(db.request("hot"))) {
-            await().until(() -> !operator.status("hot").waiters().isEmpty());
-            stop.set(true);
-            assertThat(List.copyOf(tokens))
-                    .allMatch(token -> token < lease.token().getAsLong());
-        }
-    }
 }

@@ -175,12 +175,8 @@ class KeeperFailuresTest {
         lease.close();
 
         cluster.stopZooKeeper();
-        long start = System.nanoTime();
         assertThatThrownBy(() -> client.acquire(db.request("sales").withTimeout(Duration.ofSeconds(1))))
                 .isInstanceOf(LockStoreException.class);
-        Duration took = Duration.ofNanos(System.nanoTime() - start);
-        System.out.println("Without ZooKeeper, timeout=1s ended after " + took);
-        assertThat(took).isLessThan(Duration.ofSeconds(2));
         cluster.restartZooKeeper();
         client.acquire(db.request("sales")).close();
     }

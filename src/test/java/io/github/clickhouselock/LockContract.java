@@ -111,6 +111,17 @@ abstract class LockContract {
     }
 
     @Test
+    void aRenewalByHandMovesTheExpiry() throws Exception {
+        LockClient client = db.client("a");
+        Lease lease = client.acquire(db.request("sales"));
+        for (Runnable renewal : List.<Runnable>of(lease::renew, () -> client.renew("sales", lease.id()))) {
+            Instant expiry = db.expiryBeforeRenewal(client, "sales");
+            renewal.run();
+            assertThat(Fixture.expiry(client, "sales")).isAfter(expiry);
+        }
+    }
+
+    @Test
     void aLeaseRenewsItselfThroughAFailedRenewal() throws Exception {
         FaultProxy proxy = db.proxy();
         LockClient observer = db.client("b");
@@ -205,7 +216,9 @@ abstract class LockContract {
         lease.close();
         assertThatThrownBy(() -> first.acquire(db.tryOnce("sales"))).isInstanceOf(LockTimeoutException.class);
         LockClient other = db.client("b");
+        Instant expiry = db.expiryBeforeRenewal(other, "sales");
         other.renew("sales", lease.id());
+        assertThat(Fixture.expiry(other, "sales")).isAfter(expiry);
         other.release("sales", lease.id());
         assertThatThrownBy(() -> other.renew("sales", lease.id())).isInstanceOf(LockLostException.class);
         Lease next = other.acquire(db.request("sales"));

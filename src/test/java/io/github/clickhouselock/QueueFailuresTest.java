@@ -161,18 +161,6 @@ class QueueFailuresTest {
     }
 
     @Test
-    void aRenewalConfirmedAfterTheDeadlineDoesNotReviveTheLease() throws Exception {
-        Lease lease = db.client("a", proxy).acquire(db.brief("sales"));
-        Gate readBack = proxy.holdReply(READ);
-        readBack.awaitDone();
-        proxy.cut();
-        await().until(() -> lease.loss().isPresent());
-        proxy.heal();
-        readBack.open();
-        assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class);
-    }
-
-    @Test
     void aLateRenewalDoesNotReviveADetachedHoldBesideItsSuccessor() throws Exception {
         LockClient client = db.client("a", proxy);
         Lease detached = client.acquire(db.brief("sales").withReleaseOnClose(false));

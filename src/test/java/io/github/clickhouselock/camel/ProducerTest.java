@@ -1,5 +1,8 @@
 package io.github.clickhouselock.camel;
 
+import java.util.concurrent.CopyOnWriteArrayList;
+import io.github.clickhouselock.support.Fixture;
+import java.time.Instant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -21,9 +24,12 @@ import org.junit.jupiter.api.Test;
 class ProducerTest extends RouteTest {
     @Test
     void acquiresRenewsAndReleasesWithoutTouchingTheBody() throws Exception {
+        List<Instant> expiries = new CopyOnWriteArrayList<>();
         routes(r -> r.from("direct:in")
                 .to(SALES)
+                .process(exchange -> expiries.add(Fixture.expiry(rival, "sales")))
                 .to(SALES + "?operation=renew")
+                .process(exchange -> expiries.add(Fixture.expiry(rival, "sales")))
                 .process(step("work"))
                 .to(SALES + "?operation=RELEASE")
                 .process(step("after")));
@@ -31,6 +37,7 @@ class ProducerTest extends RouteTest {
         assertThat(result.getException()).isNull();
         assertThat(result.getMessage().getBody()).isEqualTo("a,b");
         assertThat(steps).containsExactly("work locked", "after free");
+        assertThat(expiries.get(1)).isAfter(expiries.get(0));
     }
 
     @Test
@@ -84,7 +91,9 @@ class ProducerTest extends RouteTest {
     @Test
     void aLockCanOutliveItsExchangeAndBeReleasedByAnother() {
         Object id = send(SALES + "?releaseOnCompletion=false").getMessage().getHeader(ClickHouseLockHeaders.ID);
+        Instant expiry = Fixture.expiry(rival, "sales");
         template.sendBodyAndHeader(SALES + "?operation=renew&lockId=${header.id}", "", "id", id);
+        assertThat(Fixture.expiry(rival, "sales")).isAfter(expiry);
         assertThat(isLocked()).isTrue();
         template.sendBodyAndHeader(SALES + "?operation=release&lockId=${header.id}", "", "id", id);
         assertThat(isLocked()).isFalse();

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.simulation;
 
+import java.time.Duration;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import java.util.Random;
@@ -14,6 +15,7 @@ final class Link {
     final Random random;
     boolean faulty = true;
     boolean cut;
+    Duration requestTimeout = Duration.ofMillis(800);
 
     Link(VirtualLoop loop, Random random) {
         this.loop = loop;
@@ -33,7 +35,7 @@ final class Link {
     <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> server) {
         CompletableFuture<T> reply = new CompletableFuture<>();
         Loop.Alarm timeout =
-                loop.schedule(800 * MILLI, () -> reply.completeExceptionally(StoreException.unavailable("timeout")));
+                loop.schedule(requestTimeout.toNanos(), () -> reply.completeExceptionally(StoreException.unavailable("timeout")));
         if (cut || happens(1)) {
             return reply;
         }

@@ -13,13 +13,13 @@ import java.util.concurrent.CompletableFuture;
 /** One bucket as Keeper keeps it, behind a server with a skewed clock and a follower that may lag. */
 final class SimulatedKeeperTable implements KeeperTable {
     private final Link link;
-    private final List<String> revisions;
+    private final List<Bucket> revisions;
     private final RemovedRule removed;
     private final Set<String> forced;
     private final long skew;
 
     /** {@code forced} collects the claims that this client's updates mark as reported. */
-    SimulatedKeeperTable(Link link, List<String> revisions, RemovedRule removed, Set<String> forced) {
+    SimulatedKeeperTable(Link link, List<Bucket> revisions, RemovedRule removed, Set<String> forced) {
         this.link = link;
         this.revisions = revisions;
         this.removed = removed;
@@ -35,7 +35,7 @@ final class SimulatedKeeperTable implements KeeperTable {
             }
             int revision = Math.max(0, revisions.size() - 1 - (link.happens(5) ? link.random.nextInt(4) : 0));
             return link.delay()
-                    .thenApply(later -> Optional.of(Bucket.decode(revision, revisions.get(revision), now())));
+                    .thenApply(later -> Optional.of(new Bucket(revision, revisions.get(revision).items(), now())));
         });
     }
 
@@ -47,7 +47,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     public CompletableFuture<Void> create(int bucket) {
         return link.call(() -> {
             if (revisions.isEmpty()) {
-                revisions.add("0" + Bucket.encode(List.of()));
+                revisions.add(new Bucket(0, List.of(), 0));
             }
             return completedFuture(null);
         });
@@ -59,11 +59,11 @@ final class SimulatedKeeperTable implements KeeperTable {
                 .filter(item -> item.state() == BucketClaim.State.REPORTED)
                 .forEach(item -> forced.add(item.id()));
         return link.call(() -> {
-            String locks = now() + Bucket.encode(items);
+            long stamp = now();
             return link.delay().thenApply(later -> {
                 boolean applies = revision == revisions.size() - 1 || removed == RemovedRule.COMPARE_AND_SET;
                 if (applies) {
-                    revisions.add(locks);
+                    revisions.add(Bucket.decode(revisions.size(), stamp + Bucket.encode(items), stamp));
                 }
                 return applies && !link.happens(5);
             });
@@ -72,7 +72,7 @@ final class SimulatedKeeperTable implements KeeperTable {
 
     @Override
     public String guard(BucketClaim holder) {
-        throw new UnsupportedOperationException("The simulation has no SQL");
+        return "the simulation has no SQL";
     }
 
     @Override

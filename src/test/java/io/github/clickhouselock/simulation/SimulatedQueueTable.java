@@ -115,7 +115,7 @@ final class SimulatedQueueTable implements QueueTable {
 
     @Override
     public String guard(Row claim) {
-        throw new UnsupportedOperationException("The simulation has no SQL");
+        return "the simulation has no SQL";
     }
 
     @Override

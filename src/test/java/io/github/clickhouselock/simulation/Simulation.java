@@ -1,5 +1,6 @@
 package io.github.clickhouselock.simulation;
 
+import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
@@ -28,64 +29,79 @@ final class Simulation {
     final List<Granted> grants = new ArrayList<>();
     int mostTogether;
     int handoffs;
+    int renewalsById;
+    int releasesById;
+    int overstays;
+    int exclusivesBehindOwnSharers;
 
-    private final VirtualLoop loop = new VirtualLoop();
+    private final World world;
+    private final VirtualLoop loop;
     private final Random random;
-    private final Protocol protocol;
-    private final RemovedRule removed;
     private final List<Integer> modes;
-    private final List<Link> links = new ArrayList<>();
-    private final List<Row> rows = new ArrayList<>();
-    private final List<String> revisions = new ArrayList<>();
-    /** A force-released holder runs on by design, so it is no witness against its successor. */
-    private final Set<String> forced = new HashSet<>();
+    private final List<World.Client> workers = new ArrayList<>();
 
     private int requests;
     private boolean healed;
 
-    record Granted(Hold hold, String claimId, int permits) {}
+    /** A hold, as the work that relies on it sees it. */
+    final class Granted {
+        final LockEngine engine;
+        final Hold hold;
+        final int permits;
+        /** After it is detached: until when its last confirmed renewal lets the work go on. */
+        long detachedUntil;
+        /** A hold that entered later, and could not have been inside beside this one. */
+        Granted successor;
+
+        Granted(LockEngine engine, Hold hold, int permits) {
+            this.engine = engine;
+            this.hold = hold;
+            this.permits = permits;
+        }
+
+        boolean isInside() {
+            return (hold.isValid() || loop.nanoTime() < detachedUntil) && !isForced();
+        }
+
+        /** A force-released holder runs on by design, so it is no witness against its successor. */
+        boolean isForced() {
+            return world.forced.contains(World.claimId(hold));
+        }
+    }
 
     Simulation(long seed, Protocol protocol, RemovedRule removed, List<Integer> modes) {
-        random = new Random(seed);
-        this.protocol = protocol;
-        this.removed = removed;
+        world = new World(seed, protocol, removed);
+        loop = world.loop;
+        random = world.random;
         this.modes = modes;
     }
 
     Simulation run() {
         for (int i = 0; i < 3; i++) {
-            LockEngine engine = client("c" + i, new HashSet<>());
-            Link link = links.get(i);
+            World.Client client = world.client("c" + i);
+            workers.add(client);
+            LockEngine engine = client.engine();
+            Link link = client.link();
             work(engine);
             work(engine);
             every(8000, () -> link.cut = link.faulty && !link.cut && random.nextBoolean());
         }
-        LockEngine janitor = client("janitor", new HashSet<>());
-        LockEngine operator = client("operator", forced);
+        LockEngine janitor = world.client("janitor").engine();
+        LockEngine operator = world.operator().engine();
         every(700, () -> janitor.ask(store -> store.reap(new Scope(NAME))));
         every(9000, () -> operator.forceRelease(NAME));
         loop.runFor(Duration.ofSeconds(30));
 
         healed = true;
-        links.forEach(link -> link.faulty = link.cut = false);
+        world.heal();
         loop.runFor(Duration.ofSeconds(15));
         CompletableFuture<Outcome> last =
-                janitor.acquire(request(modes.get(0), true)).outcome();
+                janitor.acquire(request(modes.get(0), true, false)).outcome();
         loop.runFor(Duration.ofSeconds(1));
         if (!(last.getNow(null) instanceof Outcome.Acquired)) {
             violations.add("not free after healing: " + last.getNow(null));
         }
         return this;
-    }
-
-    private LockEngine client(String name, Set<String> reported) {
-        Link link = new Link(loop, random);
-        links.add(link);
-        return new LockEngine(
-                loop,
-                protocol == Protocol.QUEUE
-                        ? new QueueStore(loop, new SimulatedQueueTable(link, rows, removed, name, reported), name, name)
-                        : new KeeperStore(loop, new SimulatedKeeperTable(link, revisions, removed, reported), name));
     }
 
     private void every(long atMostMillis, Runnable action) {
@@ -97,13 +113,15 @@ final class Simulation {
         });
     }
 
-    private AcquireRequest request(int permits, boolean tryOnce) {
-        long holdAtLeast = random.nextInt(10) == 0 ? 200 * MILLI : 0;
+    private AcquireRequest request(int permits, boolean tryOnce, boolean detachable) {
+        boolean limited = !detachable && random.nextInt(8) == 0;
+        long holdAtMost = limited ? random.nextLong(10, 1500) * MILLI : 0;
+        long holdAtLeast = !detachable && random.nextInt(limited ? 2 : 12) == 0 ? 200 * MILLI : 0;
         return new AcquireRequest(
-                new ClaimSpec(NAME, "r" + ++requests, LEASE, 0, 0, tryOnce, permits),
+                new ClaimSpec(NAME, HoldIds.of("r" + ++requests, detachable), LEASE, 0, 0, tryOnce, permits),
                 random.nextLong(500, 4000) * MILLI,
                 holdAtLeast,
-                0);
+                holdAtMost);
     }
 
     private void work(LockEngine engine) {
@@ -111,39 +129,86 @@ final class Simulation {
             return;
         }
         int permits = modes.get(random.nextInt(modes.size()));
-        engine.acquire(request(permits, random.nextInt(6) == 0)).outcome().thenAccept(outcome -> {
+        if (permits == 1
+                && grants.stream().anyMatch(own -> own.engine == engine && own.permits == 0 && own.hold.isValid())) {
+            exclusivesBehindOwnSharers++;
+        }
+        AcquireRequest request = request(permits, random.nextInt(6) == 0, random.nextInt(10) == 0);
+        engine.acquire(request).outcome().thenAccept(outcome -> {
             Runnable again = () -> loop.schedule(random.nextLong(60 * MILLI), () -> work(engine));
             if (outcome instanceof Outcome.Acquired acquired) {
-                Hold hold = acquired.hold();
-                handoffs += hold.info().id().contains(".") ? 1 : 0;
-                check(new Granted(hold, hold.info().id().replaceFirst("\\..*", ""), permits));
-                long time = random.nextLong((random.nextInt(8) == 0 ? 2500 : 30) * MILLI);
-                loop.schedule(time, () -> hold.close().thenRun(again));
+                Granted granted = new Granted(engine, acquired.hold(), permits);
+                handoffs += granted.hold.info().id().contains(".") ? 1 : 0;
+                check(granted);
+                long time = random.nextLong((random.nextInt(request.holdAtMost() > 0 ? 3 : 10) == 0 ? 2500 : 30) * MILLI);
+                loop.schedule(time, () -> close(granted, request, time).thenRun(again));
             } else {
                 again.run();
             }
         });
     }
 
+    private CompletableFuture<Void> close(Granted granted, AcquireRequest request, long heldFor) {
+        if (request.holdAtMost() > 0 && heldFor > request.holdAtMost()) {
+            overstays++;
+            if (granted.hold.isValid()) {
+                violations.add("valid after holdAtMost: " + granted.hold.info());
+            }
+        }
+        if (request.spec().detachable() && granted.hold.isValid()) {
+            granted.detachedUntil = loop.nanoTime() + granted.hold.remaining();
+            carryOn(granted);
+        }
+        return granted.hold.close();
+    }
+
+    /** Any client renews or releases a detached hold by its id, at times too late, or nobody does. */
+    private void carryOn(Granted detached) {
+        loop.schedule(random.nextLong((random.nextInt(4) == 0 ? 1600 : 200) * MILLI), () -> {
+            LockEngine engine = workers.get(random.nextInt(workers.size())).engine();
+            String id = detached.hold.info().id();
+            int elsewhere = engine == detached.engine ? 0 : 1;
+            int choice = random.nextInt(10);
+            if (choice < 5 && !healed) {
+                long sentAt = loop.nanoTime();
+                engine.renew(NAME, id).whenComplete((renewed, failure) -> {
+                    if (failure == null && renewed) {
+                        renewalsById += elsewhere;
+                        detached.detachedUntil = sentAt + LEASE * 9 / 10;
+                        if (detached.successor != null && !detached.isForced()) {
+                            violations.add("revived: " + detached.hold.info() + " after "
+                                    + detached.successor.hold.info());
+                        }
+                    }
+                    carryOn(detached);
+                });
+            } else if (choice < 9) {
+                detached.detachedUntil = 0;
+                engine.release(NAME, id).thenAccept(released -> releasesById += released ? elsewhere : 0);
+            }
+        });
+    }
+
     private void check(Granted entering) {
-        if (!forced.contains(entering.claimId()) && entering.hold().isValid()) {
-            List<Granted> inside = grants.stream()
-                    .filter(other -> other.hold().isValid() && !forced.contains(other.claimId()))
-                    .toList();
+        if (entering.isInside()) {
+            List<Granted> inside = grants.stream().filter(Granted::isInside).toList();
+            grants.stream()
+                    .filter(earlier -> earlier.permits == 1 || earlier.permits != entering.permits)
+                    .forEach(earlier -> earlier.successor = entering);
             mostTogether = Math.max(mostTogether, inside.size() + 1);
-            boolean mixed = inside.stream().anyMatch(other -> other.permits() != entering.permits());
-            if (mixed || (entering.permits() > 0 && inside.size() >= entering.permits())) {
-                violations.add("overlap: " + entering.hold().info() + " beside "
-                        + inside.get(0).hold().info());
+            boolean mixed = inside.stream().anyMatch(other -> other.permits != entering.permits);
+            if (mixed || (entering.permits > 0 && inside.size() >= entering.permits)) {
+                violations.add("overlap: " + entering.hold.info() + " beside "
+                        + inside.get(0).hold.info());
             }
             grants.stream()
-                    .filter(earlier -> earlier.permits() == 1 || entering.permits() == 1)
-                    .filter(earlier -> earlier.hold().info().token()
-                            >= entering.hold().info().token())
+                    .filter(earlier -> earlier.permits == 1 || entering.permits == 1)
+                    .filter(earlier -> earlier.hold.info().token()
+                            >= entering.hold.info().token())
                     .findFirst()
                     .ifPresent(earlier ->
-                            violations.add("token: " + entering.hold().info() + " after "
-                                    + earlier.hold().info()));
+                            violations.add("token: " + entering.hold.info() + " after "
+                                    + earlier.hold.info()));
         }
         grants.add(entering);
     }

@@ -37,10 +37,14 @@ class SimulationTest {
 
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
-    void theAllowedConcurrencyAndHandoversAreReached(Protocol protocol) {
+    void theAllowedConcurrencyAndEveryKindOfHoldAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20)).anyMatch(run -> run.handoffs > 10);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
+                .anyMatch(run -> run.renewalsById > 0 && run.releasesById > 0 && run.overstays > 0);
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20))
+                .anyMatch(run -> run.exclusivesBehindOwnSharers > 0);
     }
 
     @ParameterizedTest

@@ -40,10 +40,15 @@ final class VirtualLoop implements Loop {
         long end = now + time.toNanos();
         while (!tasks.isEmpty() && tasks.first().at() <= end) {
             Task task = tasks.pollFirst();
-            now = task.at();
+            now = Math.max(now, task.at());
             task.action().run();
         }
         now = end;
+    }
+
+    /** Time passes and nothing runs, as in a process that is paused. */
+    void freezeFor(Duration time) {
+        now += time.toNanos();
     }
 
     private record Task(long at, long order, Runnable action) {}

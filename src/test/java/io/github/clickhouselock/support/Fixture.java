@@ -1,5 +1,7 @@
 package io.github.clickhouselock.support;
 
+import java.time.temporal.ChronoUnit;
+import java.time.Instant;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
@@ -9,6 +11,7 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.testkit.ClickHouseServer;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
+import static org.awaitility.Awaitility.await;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -131,6 +134,26 @@ public final class Fixture implements AfterEachCallback {
         Lease lease = client(owner, proxy).acquire(brief(name));
         proxy.cut();
         return lease;
+    }
+
+    public Instant serverTime() {
+        return Instant.EPOCH.plus(
+                Long.parseLong(server.query("SELECT toUnixTimestamp64Micro(now64(6))")), ChronoUnit.MICROS);
+    }
+
+    /** The expiry of a lock's only holder, returned once a renewal would show as a later one. */
+    public Instant expiryBeforeRenewal(LockClient observer, String name) {
+        Instant expiry = expiry(observer, name);
+        if (protocol == Protocol.CLASSIC) {
+            // Its table keeps whole seconds.
+            long second = serverTime().getEpochSecond();
+            await().until(() -> serverTime().getEpochSecond() > second);
+        }
+        return expiry;
+    }
+
+    public static Instant expiry(LockClient observer, String name) {
+        return observer.status(name).holders().get(0).expiresAt();
     }
 
     public String qualified() {

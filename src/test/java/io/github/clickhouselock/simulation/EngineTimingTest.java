@@ -1,0 +1,222 @@
+package io.github.clickhouselock.simulation;
+
+import io.github.clickhouselock.engine.AcquireRequest;
+import java.util.ArrayList;
+import io.github.clickhouselock.store.ClaimSpec;
+import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
+import java.time.Duration;
+import io.github.clickhouselock.internal.HoldIds;
+import java.util.List;
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.store.Sharing;
+import org.junit.jupiter.api.Test;
+import static java.time.Duration.ofMillis;
+import static java.time.Duration.ofNanos;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.simulation.World.Client;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The engine's promises about time. On virtual time their bounds can be tight, and a busy machine cannot miss them. */
+@ParameterizedClass
+@EnumSource(names = {"QUEUE", "KEEPER"})
+class EngineTimingTest {
+    private static final String NAME = "sales";
+    private static final Duration LEASE = ofSeconds(3);
+    private static final Duration TIMEOUT = ofSeconds(20);
+    /** Enough for a few statements. */
+    private static final Duration MOMENT = ofMillis(100);
+
+    private final Protocol protocol;
+    private World world;
+    private Client a;
+    private Client b;
+    private int requests;
+
+    EngineTimingTest(Protocol protocol) {
+        this.protocol = protocol;
+        startAfresh();
+    }
+
+    private void startAfresh() {
+        world = new World(1, protocol, RemovedRule.NONE);
+        world.heal();
+        a = world.client("a");
+        b = world.client("b");
+    }
+
+    @Test
+    void aRenewalConfirmedAfterTheDeadlineDoesNotReviveTheLease() {
+        // Some of these pauses begin with the reply on its way, so that on waking it comes before the timer.
+        for (long micros = 950_000; micros < 1_050_000; micros += 500) {
+            startAfresh();
+            Hold hold = hold(a, exclusive());
+            world.loop.runFor(ofNanos(micros * 1000));
+            world.loop.freezeFor(ofNanos(hold.remaining()));
+            world.loop.runFor(MOMENT);
+            assertThat(hold.isLost()).as("paused after %d microseconds", micros).isTrue();
+        }
+    }
+
+    @Test
+    void aLeaseCountsFromWhenItsRenewalWasSentAndEndsATenthEarly() {
+        Hold hold = hold(a, exclusive());
+        assertThat(ofNanos(hold.remaining())).isLessThan(ofMillis(2700));
+        world.loop.runFor(ofMillis(500));
+        long sentAt = world.loop.nanoTime();
+        assertThat(await(hold.renew())).isTrue();
+        assertThat(ofNanos(world.loop.nanoTime() + hold.remaining() - sentAt))
+                .isBetween(ofMillis(2700), ofMillis(2700).plusNanos(10_000));
+    }
+
+    @Test
+    void aForceReleaseEndsTheHandoffsWithinATurn() {
+        List<Long> grantTimes = new ArrayList<>();
+        Hold first = hold(a, exclusive());
+        long start = world.loop.nanoTime();
+        churn(World.claimId(first), grantTimes);
+        churn(World.claimId(first), grantTimes);
+        assertThat(await(world.operator().engine().forceRelease(NAME))).hasSize(1);
+        first.close();
+        world.loop.runFor(LEASE);
+        assertThat(grantTimes).hasSizeGreaterThan(10);
+        assertThat(ofNanos(Collections.max(grantTimes) - start)).isLessThanOrEqualTo(ofMillis(100));
+    }
+
+    private void churn(String claimId, List<Long> grantTimes) {
+        ask(a, exclusive()).thenAccept(outcome -> {
+            if (outcome instanceof Outcome.Acquired next
+                    && World.claimId(next.hold()).equals(claimId)) {
+                grantTimes.add(world.loop.nanoTime());
+                churn(claimId, grantTimes);
+                world.loop.schedule(ofMillis(1).toNanos(), next.hold()::close);
+            }
+        });
+    }
+
+    @Test
+    void onlyAnExclusiveHoldIsHandedOnAndOnlyToItsLike() {
+        assertThat(isHandedOn(exclusive(), exclusive())).isTrue();
+        assertThat(isHandedOn(shared(), exclusive())).isFalse();
+        assertThat(isHandedOn(exclusive(), shared())).isFalse();
+        assertThat(isHandedOn(exclusive(), request(1, LEASE.multipliedBy(2), false)))
+                .isFalse();
+        assertThat(isHandedOn(exclusive(), request(1, LEASE, true))).isFalse();
+        assertThat(isHandedOn(limited(ofSeconds(1), Duration.ZERO), exclusive()))
+                .isFalse();
+    }
+
+    private boolean isHandedOn(AcquireRequest from, AcquireRequest to) {
+        startAfresh();
+        Hold first = hold(a, from);
+        CompletableFuture<Outcome> next = ask(a, to);
+        first.close();
+        return World.claimId(granted(next)).equals(World.claimId(first));
+    }
+
+    @Test
+    void aHoldWhoseGuardWasTakenIsNotHandedOn() {
+        Hold first = hold(a, exclusive());
+        CompletableFuture<Outcome> next = ask(a, exclusive());
+        assertThat(first.guard()).isPresent();
+        first.close();
+        assertThat(World.claimId(granted(next))).isNotEqualTo(World.claimId(first));
+    }
+
+    @Test
+    void aWaiterTakesOverFromACutOffHolderJustAfterItsLease() {
+        Duration skewAllowance = ofMillis(protocol == Protocol.KEEPER ? 1000 : 0);
+        for (int millis = 0; millis < 2000; millis += 110) {
+            startAfresh();
+            Hold holder = hold(a, exclusive());
+            CompletableFuture<Outcome> waiter = ask(b, exclusive());
+            world.loop.runFor(ofMillis(millis));
+            a.link().cut = true;
+            assertThat(timeUntil(waiter)).isLessThan(LEASE.plus(skewAllowance).plus(MOMENT));
+            assertThat(holder.loss()).isDone();
+            assertThat(granted(waiter).abandoned()).isTrue();
+        }
+    }
+
+    @Test
+    void withoutAnAnswerARequestFailsWithinASecondOfItsTimeout() {
+        a.link().cut = true;
+        a.link().requestTimeout = Duration.ofHours(1);
+        CompletableFuture<Outcome> outcome =
+                ask(a, new AcquireRequest(exclusive().spec(), ofSeconds(1).toNanos(), 0, 0));
+        assertThat(timeUntil(outcome)).isBetween(ofSeconds(1), ofSeconds(2));
+        assertThat(outcome.join()).isInstanceOf(Outcome.Failed.class);
+    }
+
+    @Test
+    void aForceReleasedHolderLearnsOfItAtItsNextRenewal() {
+        Hold hold = hold(a, exclusive());
+        await(world.operator().engine().forceRelease(NAME));
+        assertThat(timeUntil(hold.loss())).isLessThan(LEASE.dividedBy(3).plus(MOMENT));
+    }
+
+    @Test
+    void holdAtLeastKeepsARivalOutForThatLong() {
+        Hold hold = hold(a, limited(ofSeconds(5), Duration.ZERO));
+        hold.close();
+        assertThat(timeUntil(ask(b, exclusive()))).isBetween(ofMillis(4500), ofMillis(5600));
+    }
+
+    @Test
+    void holdAtMostEndsTheHoldBeforeARivalEnters() {
+        Hold stuck = hold(a, limited(Duration.ZERO, ofSeconds(2)));
+        CompletableFuture<Outcome> rival = ask(b, exclusive());
+        assertThat(timeUntil(stuck.loss())).isBetween(ofMillis(1999), ofMillis(2001));
+        assertThat(timeUntil(rival)).isBetween(ofMillis(150), ofMillis(1200));
+        assertThat(granted(rival).abandoned()).isTrue();
+    }
+
+    private AcquireRequest exclusive() {
+        return request(Sharing.EXCLUSIVE, LEASE, false);
+    }
+
+    private AcquireRequest shared() {
+        return request(Sharing.SHARED, LEASE, false);
+    }
+
+    private AcquireRequest limited(Duration atLeast, Duration atMost) {
+        return new AcquireRequest(exclusive().spec(), TIMEOUT.toNanos(), atLeast.toNanos(), atMost.toNanos());
+    }
+
+    private AcquireRequest request(int permits, Duration lease, boolean detachable) {
+        String id = HoldIds.of("r" + ++requests, detachable);
+        return new AcquireRequest(
+                new ClaimSpec(NAME, id, lease.toNanos(), 0, 0, false, permits), TIMEOUT.toNanos(), 0, 0);
+    }
+
+    private static CompletableFuture<Outcome> ask(Client client, AcquireRequest request) {
+        return client.engine().acquire(request).outcome();
+    }
+
+    private Hold hold(Client client, AcquireRequest request) {
+        return granted(ask(client, request));
+    }
+
+    private Hold granted(CompletableFuture<Outcome> outcome) {
+        assertThat(await(outcome)).isInstanceOf(Outcome.Acquired.class);
+        return ((Outcome.Acquired) outcome.join()).hold();
+    }
+
+    private <T> T await(CompletableFuture<T> future) {
+        timeUntil(future);
+        return future.join();
+    }
+
+    private Duration timeUntil(CompletableFuture<?> future) {
+        long start = world.loop.nanoTime();
+        for (int millis = 0; millis < 30_000 && !future.isDone(); millis++) {
+            world.loop.runFor(ofMillis(1));
+        }
+        assertThat(future).isDone();
+        return ofNanos(world.loop.nanoTime() - start);
+    }
+}
