@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation;
 
+import io.github.clickhouselock.store.Guard;
+import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.engine.AcquireRequest;
 import java.util.ArrayList;
 import io.github.clickhouselock.store.ClaimSpec;
@@ -63,6 +65,30 @@ class EngineTimingTest {
     }
 
     @Test
+    void aRenewalByIdThatIsConfirmedAfterTheDeadlineIsNotReportedAsDone() {
+        for (long micros = 0; micros < 40_000; micros += 500) {
+            startAfresh();
+            Hold detached = hold(a, request(Sharing.EXCLUSIVE, LEASE, true));
+            await(detached.close());
+            CompletableFuture<Boolean> renewed =
+                    b.engine().renew(NAME, detached.info().id()).exceptionally(failure -> false);
+            world.loop.runFor(ofNanos(micros * 1000));
+            boolean inTime = renewed.isDone();
+            world.loop.freezeFor(LEASE);
+            assertThat(await(renewed)).as("paused after %d microseconds", micros).isEqualTo(inTime);
+        }
+    }
+
+    @Test
+    void aHoldThatIsClosedOnWakingFromALongPauseIsLostAndItsGuardFails() {
+        Hold hold = hold(a, exclusive());
+        world.loop.freezeFor(LEASE);
+        hold.close();
+        assertThat(hold.isLost()).isTrue();
+        assertThat(hold.guard()).contains(Guard.NEVER);
+    }
+
+    @Test
     void aLeaseCountsFromWhenItsRenewalWasSentAndEndsATenthEarly() {
         Hold hold = hold(a, exclusive());
         assertThat(ofNanos(hold.remaining())).isLessThan(ofMillis(2700));
@@ -78,8 +104,7 @@ class EngineTimingTest {
         List<Long> grantTimes = new ArrayList<>();
         Hold first = hold(a, exclusive());
         long start = world.loop.nanoTime();
-        churn(World.claimId(first), grantTimes);
-        churn(World.claimId(first), grantTimes);
+        churn(World.claimId(first), ofMillis(1), grantTimes);
         assertThat(await(world.operator().engine().forceRelease(NAME))).hasSize(1);
         first.close();
         world.loop.runFor(LEASE);
@@ -87,13 +112,28 @@ class EngineTimingTest {
         assertThat(ofNanos(Collections.max(grantTimes) - start)).isLessThanOrEqualTo(ofMillis(100));
     }
 
-    private void churn(String claimId, List<Long> grantTimes) {
+    @Test
+    void handoffsStayWithinTheirClaimsTokens() {
+        List<Long> grantTimes = new ArrayList<>();
+        Hold first = hold(a, exclusive());
+        churn(World.claimId(first), Duration.ZERO, grantTimes);
+        first.close();
+        world.loop.runFor(MOMENT);
+        assertThat(grantTimes.size()).isEqualTo(HeldClaim.TOKEN_ROOM - 1);
+    }
+
+    @Test
+    void aLeaseThatIsAboutToEndIsNotHandedOn() {
+        assertThat(isHandedOn(request(1, ofMillis(100), false), request(1, ofMillis(100), false))).isFalse();
+    }
+
+    private void churn(String claimId, Duration each, List<Long> grantTimes) {
         ask(a, exclusive()).thenAccept(outcome -> {
             if (outcome instanceof Outcome.Acquired next
                     && World.claimId(next.hold()).equals(claimId)) {
                 grantTimes.add(world.loop.nanoTime());
-                churn(claimId, grantTimes);
-                world.loop.schedule(ofMillis(1).toNanos(), next.hold()::close);
+                churn(claimId, each, grantTimes);
+                world.loop.schedule(each.toNanos(), next.hold()::close);
             }
         });
     }

@@ -55,6 +55,16 @@ class BucketDraftTest {
     }
 
     @Test
+    void aFullBucketDropsDeadClaimsAndNeverALiveOne() {
+        for (State state : List.of(State.HELD, State.DEAD)) {
+            BucketClaim large =
+                    new BucketClaim("x".repeat(Bucket.MAX_BYTES - 100), "large", "a", state, STAMP, LEASE, STAMP, 1, 1);
+            assertThat(tryFor(draft(STAMP, large)))
+                    .isInstanceOf(state == State.HELD ? BucketDraft.Full.class : BucketDraft.Taken.class);
+        }
+    }
+
+    @Test
     void aRepeatedForceReleaseSparesTheNextHolder() {
         BucketClaim next = claim("next", State.HELD);
         BucketDraft draft = draft(STAMP, next);
