@@ -215,6 +215,37 @@ class EngineTimingTest {
         assertThat(granted(rival).abandoned()).isTrue();
     }
 
+    @Test
+    void holdAtLeastOutlastsAShorterHoldAtMost() {
+        Hold stuck = hold(a, limited(ofSeconds(5), ofMillis(200)));
+        assertThat(timeUntil(ask(b, exclusive()))).isBetween(ofMillis(4990), ofMillis(5600));
+        assertThat(stuck.isLost()).isTrue();
+    }
+
+    @Test
+    void aHolderThatDiesJustBeforeHoldAtMostDoesNotBlockForAnotherLease() {
+        hold(a, limited(Duration.ZERO, LEASE));
+        CompletableFuture<Outcome> rival = ask(b, exclusive());
+        world.loop.runFor(LEASE.minus(MOMENT));
+        a.link().cut = true;
+        assertThat(timeUntil(rival)).isBetween(MOMENT, ofMillis(protocol == Protocol.KEEPER ? 1800 : 1300));
+    }
+
+    @Test
+    void anExclusiveRequestBehindItsOwnClientsSharersIsNotOvertakenByLaterOnes() {
+        Hold sharer = hold(a, shared());
+        CompletableFuture<Outcome> writer = ask(a, exclusive());
+        world.loop.runFor(MOMENT);
+        CompletableFuture<Outcome> lateSharer = ask(b, shared());
+        world.loop.runFor(LEASE);
+        assertThat(writer).isNotDone();
+        sharer.close();
+        Hold writing = granted(writer);
+        assertThat(lateSharer).isNotDone();
+        writing.close();
+        assertThat(granted(lateSharer).isValid()).isTrue();
+    }
+
     private AcquireRequest exclusive() {
         return request(Sharing.EXCLUSIVE, LEASE, false);
     }
