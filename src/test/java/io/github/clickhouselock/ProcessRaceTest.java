@@ -29,7 +29,7 @@ class ProcessRaceTest {
     @EnumSource(Protocol.class)
     void neverOverlap(Protocol protocol) throws Exception {
         Fixture db = new Fixture(protocol);
-        int holds = protocol == Protocol.CLASSIC ? 6 : 40;
+        int holds = protocol == Protocol.CLASSIC ? 6 : 100;
         Path log = Files.createFile(dir.resolve("log"));
         List<ChildJvm> racers = new ArrayList<>();
         try {

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.camel;
 
-import java.util.concurrent.CopyOnWriteArrayList;
-import io.github.clickhouselock.support.Fixture;
-import java.time.Instant;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -11,10 +8,13 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStatus;
+import io.github.clickhouselock.support.Fixture;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePattern;
 import org.apache.camel.Processor;

@@ -1,25 +1,26 @@
 package io.github.clickhouselock.simulation;
 
-import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.HeldClaim;
-import io.github.clickhouselock.engine.AcquireRequest;
-import java.util.ArrayList;
-import io.github.clickhouselock.store.ClaimSpec;
-import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import io.github.clickhouselock.internal.HoldIds;
-import java.util.List;
-import io.github.clickhouselock.engine.Outcome;
-import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.store.Sharing;
-import org.junit.jupiter.api.Test;
 import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.simulation.World.Client;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Guard;
+import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.Sharing;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -75,7 +76,9 @@ class EngineTimingTest {
             world.loop.runFor(ofNanos(micros * 1000));
             boolean inTime = renewed.isDone();
             world.loop.freezeFor(LEASE);
-            assertThat(await(renewed)).as("paused after %d microseconds", micros).isEqualTo(inTime);
+            assertThat(await(renewed))
+                    .as("paused after %d microseconds", micros)
+                    .isEqualTo(inTime);
         }
     }
 
@@ -124,7 +127,8 @@ class EngineTimingTest {
 
     @Test
     void aLeaseThatIsAboutToEndIsNotHandedOn() {
-        assertThat(isHandedOn(request(1, ofMillis(100), false), request(1, ofMillis(100), false))).isFalse();
+        assertThat(isHandedOn(request(1, ofMillis(100), false), request(1, ofMillis(100), false)))
+                .isFalse();
     }
 
     private void churn(String claimId, Duration each, List<Long> grantTimes) {

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.simulation;
 
-import java.time.Duration;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
+import java.time.Duration;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -34,8 +34,8 @@ final class Link {
 
     <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> server) {
         CompletableFuture<T> reply = new CompletableFuture<>();
-        Loop.Alarm timeout =
-                loop.schedule(requestTimeout.toNanos(), () -> reply.completeExceptionally(StoreException.unavailable("timeout")));
+        Loop.Alarm timeout = loop.schedule(
+                requestTimeout.toNanos(), () -> reply.completeExceptionally(StoreException.unavailable("timeout")));
         if (cut || happens(1)) {
             return reply;
         }

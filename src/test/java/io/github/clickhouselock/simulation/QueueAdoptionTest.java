@@ -1,16 +1,17 @@
 package io.github.clickhouselock.simulation;
 
-import java.util.concurrent.CompletableFuture;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.store.queue.QueueStore;
+import io.github.clickhouselock.store.queue.QueueTable;
+import io.github.clickhouselock.store.queue.Row;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
-import io.github.clickhouselock.store.queue.QueueStore;
-import io.github.clickhouselock.store.queue.QueueTable;
 import java.util.Random;
-import io.github.clickhouselock.store.queue.Row;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A detached hold is taken up by its id only if nobody can have succeeded it. */
 class QueueAdoptionTest {

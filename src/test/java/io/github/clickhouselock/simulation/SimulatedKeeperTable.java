@@ -35,7 +35,8 @@ final class SimulatedKeeperTable implements KeeperTable {
             }
             int revision = Math.max(0, revisions.size() - 1 - (link.happens(5) ? link.random.nextInt(4) : 0));
             return link.delay()
-                    .thenApply(later -> Optional.of(new Bucket(revision, revisions.get(revision).items(), now())));
+                    .thenApply(later -> Optional.of(
+                            new Bucket(revision, revisions.get(revision).items(), now())));
         });
     }
 

@@ -1,22 +1,17 @@
 package io.github.clickhouselock.simulation;
 
-import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.keeper.KeeperStore;
-import io.github.clickhouselock.store.queue.QueueStore;
-import io.github.clickhouselock.store.queue.Row;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** The real engine and protocol code of several clients, contending for one name on virtual time. */
@@ -140,7 +135,8 @@ final class Simulation {
                 Granted granted = new Granted(engine, acquired.hold(), permits);
                 handoffs += granted.hold.info().id().contains(".") ? 1 : 0;
                 check(granted);
-                long time = random.nextLong((random.nextInt(request.holdAtMost() > 0 ? 3 : 10) == 0 ? 2500 : 30) * MILLI);
+                long time =
+                        random.nextLong((random.nextInt(request.holdAtMost() > 0 ? 3 : 10) == 0 ? 2500 : 30) * MILLI);
                 loop.schedule(time, () -> close(granted, request, time).thenRun(again));
             } else {
                 again.run();
@@ -176,8 +172,8 @@ final class Simulation {
                         renewalsById += elsewhere;
                         detached.detachedUntil = sentAt + LEASE * 9 / 10;
                         if (detached.successor != null && !detached.isForced()) {
-                            violations.add("revived: " + detached.hold.info() + " after "
-                                    + detached.successor.hold.info());
+                            violations.add(
+                                    "revived: " + detached.hold.info() + " after " + detached.successor.hold.info());
                         }
                     }
                     carryOn(detached);
@@ -203,12 +199,11 @@ final class Simulation {
             }
             grants.stream()
                     .filter(earlier -> earlier.permits == 1 || entering.permits == 1)
-                    .filter(earlier -> earlier.hold.info().token()
-                            >= entering.hold.info().token())
+                    .filter(earlier ->
+                            earlier.hold.info().token() >= entering.hold.info().token())
                     .findFirst()
                     .ifPresent(earlier ->
-                            violations.add("token: " + entering.hold.info() + " after "
-                                    + earlier.hold.info()));
+                            violations.add("token: " + entering.hold.info() + " after " + earlier.hold.info()));
         }
         grants.add(entering);
     }

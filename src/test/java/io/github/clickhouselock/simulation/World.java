@@ -1,17 +1,18 @@
 package io.github.clickhouselock.simulation;
 
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.store.keeper.Bucket;
+import io.github.clickhouselock.store.keeper.KeeperStore;
+import io.github.clickhouselock.store.queue.QueueStore;
+import io.github.clickhouselock.store.queue.Row;
 import java.util.ArrayList;
 import java.util.HashSet;
-import io.github.clickhouselock.engine.Hold;
-import io.github.clickhouselock.store.keeper.KeeperStore;
 import java.util.List;
-import io.github.clickhouselock.engine.LockEngine;
-import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.store.queue.QueueStore;
 import java.util.Random;
-import io.github.clickhouselock.store.queue.Row;
 import java.util.Set;
+
 /** One simulated table on virtual time, and the clients that run the real engine and protocol code against it. */
 final class World {
     final VirtualLoop loop = new VirtualLoop();

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.support;
 
-import java.time.temporal.ChronoUnit;
-import java.time.Instant;
+import static org.awaitility.Awaitility.await;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
@@ -11,8 +11,9 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.testkit.ClickHouseServer;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
-import static org.awaitility.Awaitility.await;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;

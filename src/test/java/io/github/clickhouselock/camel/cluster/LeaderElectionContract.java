@@ -1,17 +1,17 @@
 package io.github.clickhouselock.camel.cluster;
 
-import java.time.Instant;
-import io.github.clickhouselock.LockInfo;
 import static io.github.clickhouselock.support.Fixture.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.support.ChildJvm;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import java.net.URI;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;

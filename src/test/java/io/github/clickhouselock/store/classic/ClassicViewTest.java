@@ -1,10 +1,11 @@
 package io.github.clickhouselock.store.classic;
 
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.concurrent.TimeUnit;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.clickhouselock.store.classic.ClassicView.Decision;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 
 class ClassicViewTest {
     private static final long SECOND = 1_000_000;

@@ -1,13 +1,14 @@
 package io.github.clickhouselock.store.keeper;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.clickhouselock.store.Ending;
-import org.junit.jupiter.params.provider.EnumSource;
+import io.github.clickhouselock.store.keeper.BucketClaim.State;
 import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.github.clickhouselock.store.keeper.BucketClaim.State;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class BucketDraftTest {
     private static final long STAMP = 1_000_000;

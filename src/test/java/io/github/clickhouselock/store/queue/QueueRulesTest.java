@@ -1,9 +1,10 @@
 package io.github.clickhouselock.store.queue;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.store.queue.Row.State;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
-import io.github.clickhouselock.store.queue.Row.State;
 
 class QueueRulesTest {
     private static final long NOW = 100_000_000;
@@ -27,9 +28,11 @@ class QueueRulesTest {
     @Test
     void anExpiredHolderIsInheritedAndFenced() {
         assertThat(verify(row("rival", State.HELD, NOW - LEASE, 5), NOW))
-                .isInstanceOfSatisfying(QueueRules.Enter.class, entry -> assertThat(entry.fences())
-                        .extracting(Row::state)
-                        .containsExactly(State.ABANDONED));
+                .isInstanceOfSatisfying(
+                        QueueRules.Enter.class,
+                        entry -> assertThat(entry.fences())
+                                .extracting(Row::state)
+                                .containsExactly(State.ABANDONED));
     }
 
     @Test
