@@ -1,0 +1,123 @@
+package io.github.clickhouselock;
+
+import static io.github.clickhouselock.support.Fixture.get;
+import static io.github.clickhouselock.support.Statements.READ;
+import static io.github.clickhouselock.support.Statements.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Gate;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** {@code holdAtLeast} and {@code holdAtMost}, judged by the expiries that the server has stored. */
+@ParameterizedClass
+@EnumSource(Protocol.class)
+class HoldLimitsTest {
+    @RegisterExtension
+    final Fixture db;
+
+    private final LockClient holder;
+    private final LockClient rival;
+    private final LockRequest longLease;
+
+    HoldLimitsTest(Protocol protocol) {
+        db = new Fixture(protocol);
+        holder = db.client("holder");
+        rival = db.client("rival");
+        longLease = db.request("sales").withLease(Duration.ofMinutes(5));
+    }
+
+    @Test
+    void holdAtLeastOutlastsALossToHoldAtMost() throws Exception {
+        Lease lease = holder.acquire(longLease.withLease(Duration.ofMinutes(1)).withHoldAtLeast(Duration.ofMinutes(4)).withHoldAtMost(Duration.ofMillis(200)));
+        await().until(() -> lease.loss().isPresent());
+        assertThatThrownBy(lease::close).isInstanceOf(LockLostException.class);
+        await().untilAsserted(() -> assertThat(storedTimeLeft()).isBetween(Duration.ofSeconds(210), Duration.ofSeconds(245)));
+        assertThatThrownBy(() -> rival.acquire(db.tryOnce("sales"))).isInstanceOf(LockTimeoutException.class);
+    }
+
+    @Test
+    void holdAtMostDoesNotCutHoldAtLeastShortWhenTheHolderDies() throws Exception {
+        FaultProxy proxy = db.proxy();
+        db.client("dead", proxy).acquire(longLease.withHoldAtLeast(Duration.ofMinutes(3)).withHoldAtMost(Duration.ofMillis(200)));
+        proxy.cut();
+        assertThat(storedTimeLeft()).isGreaterThan(Duration.ofMinutes(2));
+    }
+
+    @Test
+    void aHolderThatDiesAtOnceBlocksLittleLongerThanHoldAtMost() throws Exception {
+        FaultProxy proxy = db.proxy();
+        Lease lease = db.client("dead", proxy).acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
+        proxy.cut();
+        assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
+    }
+
+    @Test
+    void aRenewalReachesLittleFurtherThanHoldAtMost() throws Exception {
+        Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
+        Instant latest = serverTime().plusSeconds(23);
+        lease.renew();
+        assertThat(storedExpiry()).isBefore(latest);
+        assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
+    }
+
+    @Test
+    void aLiveHolderThatPassesHoldAtMostIsSucceededLongBeforeItsLeaseEnds() throws Exception {
+        Lease overdue = holder.acquire(longLease.withHoldAtMost(Duration.ofMillis(200)));
+        rival.acquire(db.request("sales"));
+        assertThat(overdue.loss()).get().asString().contains("holdAtMost");
+    }
+
+    @Test
+    void aHolderWithHoldAtMostStillLearnsOfAForceRelease() throws Exception {
+        Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofMinutes(1)));
+        rival.forceRelease("sales");
+        assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class).hasMessageContaining("force-released");
+    }
+
+    //NEW
+
+    /** The server must keep rivals out for as long as the holder believes in its lease. */
+    private void assertStoredExpiryCovers(Lease lease, Duration atMost) {
+        Duration stored = storedTimeLeft();
+        assertThat(lease.remaining()).isPositive().isLessThan(stored);
+        assertThat(stored).isLessThan(atMost);
+    }
+
+    private Duration storedTimeLeft() {
+        Instant expiry = storedExpiry();
+        return Duration.between(serverTime(), expiry);
+    }
+
+    private Instant storedExpiry() {
+        List<LockInfo> holders = rival.status("sales").holders();
+        assertThat(holders).hasSize(1);
+        return holders.get(0).expiresAt();
+    }
+
+    private Instant serverTime() {
+        return Instant.ofEpochMilli(Long.parseLong(db.server.query("SELECT toUnixTimestamp64Milli(now64(3))")));
+    }
+}

@@ -1,0 +1,114 @@
+package io.github.clickhouselock;
+
+import static io.github.clickhouselock.support.Fixture.get;
+import static io.github.clickhouselock.support.Statements.READ;
+import static io.github.clickhouselock.support.Statements.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Gate;
+import java.lang.reflect.Proxy;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What a request that meets other holders is told, and what it gets in the end. */
+class WaitingTest {
+    private Fixture db;
+
+    @AfterEach
+    void closeClients() throws Exception {
+        db.afterEach(null);
+    }
+
+    @ParameterizedTest
+    @EnumSource(Protocol.class)
+    void localWaitersFarFromTheServerAreAllToldThatTheLockIsBusy(Protocol protocol) throws Exception {
+        db = new Fixture(protocol);
+        db.client("holder").acquire(db.request("sales"));
+        FaultProxy proxy = db.proxy();
+        LockClient distant = db.client("distant", proxy);
+        proxy.rewrite(sql -> {
+            LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
+            return sql;
+        });
+        List<CompletableFuture<Lease>> waits = Stream.generate(() -> distant.acquireAsync(db.request("sales").withTimeout(Duration.ofSeconds(1))))
+                .limit(20)
+                .toList();
+        for (CompletableFuture<Lease> wait : waits) {
+            assertThatThrownBy(() -> get(wait)).cause().isInstanceOf(LockTimeoutException.class);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void aLockGrantedFromBehindAnotherHolderHasItsFullLease(Protocol protocol) throws Exception {
+        db = new Fixture(protocol);
+        ExecutorService threads = Executors.newCachedThreadPool();
+        db.closing(threads::shutdownNow);
+        List<Future<?>> turns = Stream.of("a", "b", "c")
+                .map(db::client)
+                .<Future<?>>map(client -> threads.submit(() -> takeTurns(client)))
+                .toList();
+        for (Future<?> turn : turns) {
+            get(turn);
+        }
+    }
+
+    private Void takeTurns(LockClient client) throws InterruptedException {
+        for (int turn = 0; turn < 6; turn++) {
+            try (Lease lease = client.acquire(db.request("sales").withLease(Duration.ofMinutes(5)))) {
+                assertThat(lease.remaining()).isGreaterThan(Duration.ofMinutes(4));
+                assertThat(client.status("sales").holders())
+                        .filteredOn(claim -> claim.id().equals(lease.id()))
+                        .singleElement()
+                        .matches(claim -> claim.expiresAt().isAfter(claim.since().plusSeconds(240)));
+            }
+        }
+        return null;
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void anExclusiveRequestBehindItsOwnClientsSharersIsNotOvertaken(Protocol protocol) throws Exception {
+        db = new Fixture(protocol);
+        LockRequest shared = db.request("sales").withMode(LockMode.SHARED);
+        LockClient node = db.client("node");
+        LockClient other = db.client("other");
+        List<Lease> inside = List.of(node.acquire(shared), node.acquire(shared));
+        CompletableFuture<Lease> swap = node.acquireAsync(db.request("sales"));
+        await().until(() -> other.status("sales").waiters().size() == 1);
+        CompletableFuture<Lease> late = other.acquireAsync(shared);
+        await().until(() -> other.status("sales").waiters().size() == 2);
+        for (Lease lease : inside) {
+            lease.renew();
+            assertThat(swap).isNotDone();
+            lease.close();
+        }
+        Lease exclusive = get(swap);
+        assertThat(late).isNotDone();
+        exclusive.close();
+        assertThat(get(late).token().getAsLong()).isGreaterThan(exclusive.token().getAsLong());
+    }
+
+    //NEW
+}
