@@ -97,7 +97,80 @@ class HoldLimitsTest {
         assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class).hasMessageContaining("force-released");
     }
 
-    //NEW
+
+    @Test
+    void aHeldLeaseTakesALongerHoldAtLeast() throws Exception {
+        Lease lease = holder.acquire(longLease);
+        lease.setHoldAtLeast(Duration.ofMinutes(4));
+        lease.close();
+        assertThat(storedTimeLeft()).isBetween(Duration.ofSeconds(210), Duration.ofSeconds(245));
+        assertThatThrownBy(() -> holder.acquire(db.tryOnce("sales"))).isInstanceOf(LockTimeoutException.class);
+    }
+
+    @Test
+    void aHeldLeaseDropsItsHoldAtLeast() throws Exception {
+        Lease lease = holder.acquire(longLease.withHoldAtLeast(Duration.ofMinutes(4)));
+        lease.setHoldAtLeast(Duration.ZERO);
+        lease.close();
+        assertThat(rival.status("sales").isLocked()).isFalse();
+    }
+
+    @Test
+    void aHeldLeaseTakesALongerHoldAtMost() throws Exception {
+        Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
+        lease.setHoldAtMost(Duration.ofMinutes(2));
+        assertThat(lease.remaining()).isGreaterThan(Duration.ofMinutes(1));
+        assertStoredExpiryCovers(lease, Duration.ofSeconds(140));
+    }
+
+    @Test
+    void aLongerHoldAtMostThatTheServerNeverHeardOfDoesNotCount() throws Exception {
+        FaultProxy proxy = db.proxy();
+        Lease lease = db.client("cut off", proxy).acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
+        proxy.cut();
+        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofMinutes(2))).isInstanceOf(LockStoreException.class);
+        assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
+    }
+
+    @Test
+    void aHeldLeaseTakesAShorterHoldAtMost() throws Exception {
+        Lease lease = holder.acquire(longLease);
+        lease.setHoldAtMost(Duration.ofSeconds(18));
+        assertThat(lease.remaining()).isLessThanOrEqualTo(Duration.ofSeconds(18));
+        assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
+    }
+
+    @Test
+    void aShorteningWhoseReplyIsLostNeverLeavesTheHolderAheadOfTheServer() throws Exception {
+        FaultProxy proxy = db.proxy();
+        Lease lease = db.client("cut off", proxy).acquire(longLease);
+        proxy.chaos(sql -> WRITE.test(sql) ? FaultProxy.Fault.DROP_REPLY : FaultProxy.Fault.NONE);
+        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofSeconds(18))).isInstanceOf(LockStoreException.class);
+        proxy.cut();
+        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofMinutes(4))).isInstanceOf(LockStoreException.class);
+        assertStoredExpiryCovers(lease, Duration.ofMinutes(6));
+    }
+
+    @Test
+    void newLimitsAreRefusedWhenTheyAreOutOfRangeOrTheLeaseIsOver() throws Exception {
+        Lease closed = holder.acquire(longLease);
+        for (Duration bad : List.of(Duration.ofSeconds(-1), Duration.ofDays(36_500))) {
+            assertThatThrownBy(() -> closed.setHoldAtLeast(bad)).isInstanceOf(IllegalArgumentException.class);
+            assertThatThrownBy(() -> closed.setHoldAtMost(bad)).isInstanceOf(IllegalArgumentException.class);
+        }
+        closed.close();
+        Duration minute = Duration.ofMinutes(1);
+        assertThatThrownBy(() -> closed.setHoldAtLeast(minute)).isInstanceOf(IllegalStateException.class);
+        assertThatThrownBy(() -> closed.setHoldAtMost(minute)).isInstanceOf(IllegalStateException.class);
+
+        Lease lost = holder.acquire(longLease);
+        holder.forceRelease("sales");
+        assertThatThrownBy(() -> lost.setHoldAtMost(minute)).isInstanceOf(LockLostException.class);
+        assertThatThrownBy(() -> lost.setHoldAtLeast(minute)).isInstanceOf(LockLostException.class);
+
+        Lease outliving = holder.acquire(db.request("stock").withReleaseOnClose(false));
+        assertThatThrownBy(() -> outliving.setHoldAtLeast(minute)).isInstanceOf(IllegalArgumentException.class);
+    }
 
     /** The server must keep rivals out for as long as the holder believes in its lease. */
     private void assertStoredExpiryCovers(Lease lease, Duration atMost) {

@@ -21,6 +21,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.AfterEach;
@@ -51,8 +52,9 @@ class WaitingTest {
             LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
             return sql;
         });
-        List<CompletableFuture<Lease>> waits = Stream.generate(() -> distant.acquireAsync(db.request("sales").withTimeout(Duration.ofSeconds(1))))
-                .limit(20)
+        // Most run out of time after the first has given up, and before its successor has heard from the server.
+        List<CompletableFuture<Lease>> waits = IntStream.range(0, 20)
+                .mapToObj(i -> distant.acquireAsync(db.request("sales").withTimeout(Duration.ofMillis(1000 + 30L * i))))
                 .toList();
         for (CompletableFuture<Lease> wait : waits) {
             assertThatThrownBy(() -> get(wait)).cause().isInstanceOf(LockTimeoutException.class);
@@ -110,5 +112,27 @@ class WaitingTest {
         assertThat(get(late).token().getAsLong()).isGreaterThan(exclusive.token().getAsLong());
     }
 
-    //NEW
+
+    @ParameterizedTest
+    @EnumSource(Protocol.class)
+    void tryAcquireIsEmptyWhileBusyAndWaitsOnlyIfGivenATimeout(Protocol protocol) throws Exception {
+        db = new Fixture(protocol);
+        FaultProxy proxy = db.proxy();
+        LockClient rival = db.client("rival", proxy);
+        Lease held = db.client("holder").tryAcquire(db.request("sales")).orElseThrow();
+        assertThat(rival.tryAcquire(LockRequest.of("sales"))).isEmpty();
+        assertThat(proxy.statements().stream().filter(READ)).hasSizeLessThan(4);
+        assertThat(rival.tryAcquire(db.request("sales").withTimeout(Duration.ofMillis(100)))).isEmpty();
+
+        ExecutorService thread = Executors.newSingleThreadExecutor();
+        db.closing(thread::shutdownNow);
+        proxy.clearStatements();
+        Future<Lease> patient = thread.submit(() -> rival.tryAcquire(db.request("sales")).orElseThrow());
+        await().until(() -> proxy.statements().stream().filter(READ).count() >= 4);
+        held.close();
+        get(patient).close();
+
+        proxy.cut();
+        assertThatThrownBy(() -> rival.tryAcquire(LockRequest.of("sales"))).isInstanceOf(LockStoreException.class);
+    }
 }
