@@ -86,7 +86,7 @@ class HoldLimitsTest {
     @Test
     void aLiveHolderThatPassesHoldAtMostIsSucceededLongBeforeItsLeaseEnds() throws Exception {
         Lease overdue = holder.acquire(longLease.withHoldAtMost(Duration.ofMillis(200)));
-        rival.acquire(db.request("sales"));
+        assertThat(rival.acquire(db.request("sales")).abandoned()).isTrue();
         assertThat(overdue.loss()).get().asString().contains("holdAtMost");
     }
 
@@ -116,39 +116,29 @@ class HoldLimitsTest {
     }
 
     @Test
-    void aHeldLeaseTakesALongerHoldAtMost() throws Exception {
-        Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
+    void aHeldLeaseIsRenewedPastItsFirstHoldAtMostOnceThatIsRaised() throws Exception {
+        Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofSeconds(2)));
+        Instant first = storedExpiry();
         lease.setHoldAtMost(Duration.ofMinutes(2));
-        assertThat(lease.remaining()).isGreaterThan(Duration.ofMinutes(1));
+        await().until(() -> lease.remaining().compareTo(Duration.ofSeconds(2)) > 0 && storedExpiry().isAfter(first));
         assertStoredExpiryCovers(lease, Duration.ofSeconds(140));
     }
 
     @Test
-    void aLongerHoldAtMostThatTheServerNeverHeardOfDoesNotCount() throws Exception {
+    void aLongerHoldAtMostCountsOnlyAsFarAsTheServerKeepsTheClaim() throws Exception {
         FaultProxy proxy = db.proxy();
         Lease lease = db.client("cut off", proxy).acquire(longLease.withHoldAtMost(Duration.ofSeconds(18)));
         proxy.cut();
-        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofMinutes(2))).isInstanceOf(LockStoreException.class);
+        lease.setHoldAtMost(Duration.ofMinutes(2));
         assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
     }
 
     @Test
     void aHeldLeaseTakesAShorterHoldAtMost() throws Exception {
         Lease lease = holder.acquire(longLease);
-        lease.setHoldAtMost(Duration.ofSeconds(18));
-        assertThat(lease.remaining()).isLessThanOrEqualTo(Duration.ofSeconds(18));
-        assertStoredExpiryCovers(lease, Duration.ofSeconds(23));
-    }
-
-    @Test
-    void aShorteningWhoseReplyIsLostNeverLeavesTheHolderAheadOfTheServer() throws Exception {
-        FaultProxy proxy = db.proxy();
-        Lease lease = db.client("cut off", proxy).acquire(longLease);
-        proxy.chaos(sql -> WRITE.test(sql) ? FaultProxy.Fault.DROP_REPLY : FaultProxy.Fault.NONE);
-        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofSeconds(18))).isInstanceOf(LockStoreException.class);
-        proxy.cut();
-        assertThatThrownBy(() -> lease.setHoldAtMost(Duration.ofMinutes(4))).isInstanceOf(LockStoreException.class);
-        assertStoredExpiryCovers(lease, Duration.ofMinutes(6));
+        lease.setHoldAtMost(Duration.ofMillis(100));
+        assertThat(rival.acquire(db.request("sales")).abandoned()).isTrue();
+        assertThat(lease.loss()).get().asString().contains("holdAtMost");
     }
 
     @Test
@@ -165,6 +155,7 @@ class HoldLimitsTest {
 
         Lease lost = holder.acquire(longLease);
         holder.forceRelease("sales");
+        await().until(() -> lost.loss().isPresent());
         assertThatThrownBy(() -> lost.setHoldAtMost(minute)).isInstanceOf(LockLostException.class);
         assertThatThrownBy(() -> lost.setHoldAtLeast(minute)).isInstanceOf(LockLostException.class);
 
