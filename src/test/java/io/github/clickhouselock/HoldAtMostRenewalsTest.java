@@ -1,35 +1,16 @@
 package io.github.clickhouselock;
 
 import static io.github.clickhouselock.support.Fixture.get;
-import static io.github.clickhouselock.support.Statements.READ;
-import static io.github.clickhouselock.support.Statements.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
-import io.github.clickhouselock.support.Gate;
-import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.Future;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
-import javax.sql.DataSource;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.assertj.core.api.ThrowingConsumer;
 
 /** Renewals under {@code holdAtMost}. They take real time, so the three protocols run side by side. */
