@@ -28,7 +28,8 @@ class ClientThreadsTest {
                 getClass().getClassLoader(), new Class<?>[] {DataSource.class}, (source, method, arguments) -> {
                     throw new OutOfMemoryError("thrown by the test");
                 });
-        LockClient client = db.closing(LockClient.builder().dataSource(broken).protocol(protocol).build());
+        LockClient client = db.closing(
+                LockClient.builder().dataSource(broken).protocol(protocol).build());
         assertThatThrownBy(() -> client.acquire(db.tryOnce("sales")))
                 .isInstanceOf(LockStoreException.class)
                 .hasMessageContaining("OutOfMemoryError")
@@ -46,7 +47,8 @@ class ClientThreadsTest {
                 .build());
         Gate read = proxy.holdRequest(READ);
         CompletableFuture<Lease> wait = client.acquireAsync(db.request("sales"));
-        CompletableFuture<String> grantedOn = wait.thenApply(lease -> Thread.currentThread().getName());
+        CompletableFuture<String> grantedOn =
+                wait.thenApply(lease -> Thread.currentThread().getName());
         read.open();
         assertThat(get(grantedOn)).isEqualTo("the user's");
         CompletableFuture<String> lostOn = new CompletableFuture<>();

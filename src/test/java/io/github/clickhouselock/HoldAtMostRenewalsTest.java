@@ -9,9 +9,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import org.assertj.core.api.ThrowingConsumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.assertj.core.api.ThrowingConsumer;
 
 /** Renewals under {@code holdAtMost}. They take real time, so the three protocols run side by side. */
 class HoldAtMostRenewalsTest {
@@ -30,7 +30,8 @@ class HoldAtMostRenewalsTest {
     void theLastRenewalEndsTheClaimSoonAfterHoldAtMost() throws Exception {
         underEachProtocol(db -> {
             LockClient client = db.client("holder");
-            Lease lease = client.acquire(db.request("sales").withLease(SIX_SECONDS).withHoldAtMost(SIX_SECONDS));
+            Lease lease =
+                    client.acquire(db.request("sales").withLease(SIX_SECONDS).withHoldAtMost(SIX_SECONDS));
             Instant firstExpiry = client.status("sales").holders().get(0).expiresAt();
             await().until(() -> lease.remaining().toMillis() < 1500);
             assertThat(client.status("sales").holders().get(0).expiresAt())

@@ -1,6 +1,5 @@
 package io.github.clickhouselock;
 
-import static io.github.clickhouselock.support.Fixture.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -35,17 +34,22 @@ class HoldLimitsTest {
 
     @Test
     void holdAtLeastOutlastsALossToHoldAtMost() throws Exception {
-        Lease lease = holder.acquire(longLease.withLease(Duration.ofMinutes(1)).withHoldAtLeast(Duration.ofMinutes(4)).withHoldAtMost(Duration.ofMillis(200)));
+        Lease lease = holder.acquire(longLease
+                .withLease(Duration.ofMinutes(1))
+                .withHoldAtLeast(Duration.ofMinutes(4))
+                .withHoldAtMost(Duration.ofMillis(200)));
         await().until(() -> lease.loss().isPresent());
         assertThatThrownBy(lease::close).isInstanceOf(LockLostException.class);
-        await().untilAsserted(() -> assertThat(storedTimeLeft()).isBetween(Duration.ofSeconds(210), Duration.ofSeconds(245)));
+        await().untilAsserted(
+                        () -> assertThat(storedTimeLeft()).isBetween(Duration.ofSeconds(210), Duration.ofSeconds(245)));
         assertThatThrownBy(() -> rival.acquire(db.tryOnce("sales"))).isInstanceOf(LockTimeoutException.class);
     }
 
     @Test
     void holdAtMostDoesNotCutHoldAtLeastShortWhenTheHolderDies() throws Exception {
         FaultProxy proxy = db.proxy();
-        db.client("dead", proxy).acquire(longLease.withHoldAtLeast(Duration.ofMinutes(3)).withHoldAtMost(Duration.ofMillis(200)));
+        db.client("dead", proxy)
+                .acquire(longLease.withHoldAtLeast(Duration.ofMinutes(3)).withHoldAtMost(Duration.ofMillis(200)));
         proxy.cut();
         assertThat(storedTimeLeft()).isGreaterThan(Duration.ofMinutes(2));
     }
@@ -81,7 +85,6 @@ class HoldLimitsTest {
         assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class).hasMessageContaining("force-released");
     }
 
-
     @Test
     void aHeldLeaseTakesALongerHoldAtLeast() throws Exception {
         Lease lease = holder.acquire(longLease);
@@ -104,7 +107,8 @@ class HoldLimitsTest {
         Lease lease = holder.acquire(longLease.withHoldAtMost(Duration.ofSeconds(2)));
         Instant first = storedExpiry();
         lease.setHoldAtMost(Duration.ofMinutes(2));
-        await().until(() -> lease.remaining().compareTo(Duration.ofSeconds(2)) > 0 && storedExpiry().isAfter(first));
+        await().until(() -> lease.remaining().compareTo(Duration.ofSeconds(2)) > 0
+                && storedExpiry().isAfter(first));
         assertStoredExpiryCovers(lease, Duration.ofSeconds(140));
     }
 

@@ -45,7 +45,8 @@ class OldSlotsTest {
         assertThat(client.cleanup("*")).isEmpty();
         assertThat(proxy.statements().stream().filter(READ).distinct())
                 .isNotEmpty()
-                .allSatisfy(read -> assertThat(db.server.query(read).lines().count()).isLessThan(SLOTS / 4));
+                .allSatisfy(read ->
+                        assertThat(db.server.query(read).lines().count()).isLessThan(SLOTS / 4));
     }
 
     @Test
@@ -117,7 +118,8 @@ class OldSlotsTest {
     }
 
     private int slotsOfTheClient() {
-        return Integer.parseInt(db.server.query("SELECT uniqExact(client_id) FROM " + db.qualified() + " WHERE owner = 'client'"));
+        return Integer.parseInt(
+                db.server.query("SELECT uniqExact(client_id) FROM " + db.qualified() + " WHERE owner = 'client'"));
     }
 
     private void leaveSlots(String state) {
@@ -135,7 +137,9 @@ class OldSlotsTest {
         };
         db.server.query("INSERT INTO " + db.qualified()
                 + " (state_id, client_id, version, state, lock_id, owner, locked_at, lease_us, token, permits)"
-                + " SELECT 'sales', " + slot + ", " + version + ", '" + state + "', " + slot + ", 'gone', now64(6) - 3600, "
-                + (List.of("claimed", "waiting", "cooling").contains(state) ? 1_000_000 : 0) + ", " + token + ", 1 FROM numbers(" + count + ")");
+                + " SELECT 'sales', " + slot + ", " + version + ", '" + state + "', " + slot
+                + ", 'gone', now64(6) - 3600, "
+                + (List.of("claimed", "waiting", "cooling").contains(state) ? 1_000_000 : 0) + ", " + token
+                + ", 1 FROM numbers(" + count + ")");
     }
 }

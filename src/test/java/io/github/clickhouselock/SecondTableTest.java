@@ -7,9 +7,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** A {@code queue} client that another table has answered once cannot know which of the two its rivals use. */
@@ -64,7 +64,8 @@ class SecondTableTest {
         assertRefused(() -> client.acquire(db.request("sales")));
         assertRefused(() -> client.acquire(db.request("stock")));
         assertRefused(client::check);
-        assertThat(db.client("restarted", proxy).acquire(db.request("returns")).isValid()).isTrue();
+        assertThat(db.client("restarted", proxy).acquire(db.request("returns")).isValid())
+                .isTrue();
     }
 
     private static void assertRefused(ThrowingCallable call) {

@@ -4,12 +4,6 @@ import static io.github.clickhouselock.support.Fixture.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.clickhouselock.support.Fixture;
-import java.time.Duration;
-import java.util.List;
-import java.util.concurrent.Executors;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.extension.RegisterExtension;
 import io.github.clickhouselock.engine.EventLoop;
 import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.DriverConnections;
@@ -19,6 +13,12 @@ import io.github.clickhouselock.store.jdbc.ServerUrl;
 import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.support.Fixture;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.Executors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 class TableBesideTest {
     @RegisterExtension
@@ -29,12 +29,14 @@ class TableBesideTest {
         Table notes = database(true).beside("notes", new Notes());
         assertThat(db.server.query("EXISTS " + db.qualified() + "_notes")).isEqualTo("0");
         get(notes.execute(name -> "INSERT INTO " + name.sql() + " VALUES ('first')"));
-        assertThat(db.server.query("SELECT note FROM " + db.qualified() + "_notes")).isEqualTo("first");
+        assertThat(db.server.query("SELECT note FROM " + db.qualified() + "_notes"))
+                .isEqualTo("first");
     }
 
     @Test
     void itIsNotCreatedWhereTheLockTableMayNotBe() {
-        assertThatThrownBy(() -> get(database(false).beside("notes", new Notes()).check()))
+        assertThatThrownBy(
+                        () -> get(database(false).beside("notes", new Notes()).check()))
                 .hasMessageContainingAll(db.table + "_notes", "does not exist", "CREATE TABLE");
     }
 
@@ -42,7 +44,8 @@ class TableBesideTest {
         Duration timeout = Duration.ofSeconds(10);
         EventLoop loop = new EventLoop(Executors.defaultThreadFactory());
         db.closing(loop::retire);
-        DriverConnections connections = new DriverConnections(new ServerUrl(db.server.serverUrl(db.database)), null, null, timeout);
+        DriverConnections connections =
+                new DriverConnections(new ServerUrl(db.server.serverUrl(db.database)), null, null, timeout);
         Jdbc jdbc = new Jdbc(loop, connections, timeout, Executors.defaultThreadFactory());
         db.closing(jdbc::close);
         return new Database(jdbc, db.database, db.table, create, List.of());

@@ -72,7 +72,8 @@ class WaitingTest {
                 assertThat(client.status("sales").holders())
                         .filteredOn(claim -> claim.id().equals(lease.id()))
                         .singleElement()
-                        .matches(claim -> claim.expiresAt().isAfter(claim.since().plusSeconds(240)));
+                        .matches(
+                                claim -> claim.expiresAt().isAfter(claim.since().plusSeconds(240)));
             }
         }
         return null;
@@ -98,9 +99,9 @@ class WaitingTest {
         Lease exclusive = get(swap);
         assertThat(late).isNotDone();
         exclusive.close();
-        assertThat(get(late).token().getAsLong()).isGreaterThan(exclusive.token().getAsLong());
+        assertThat(get(late).token().getAsLong())
+                .isGreaterThan(exclusive.token().getAsLong());
     }
-
 
     @ParameterizedTest
     @EnumSource(Protocol.class)
@@ -111,12 +112,14 @@ class WaitingTest {
         Lease held = db.client("holder").tryAcquire(db.request("sales")).orElseThrow();
         assertThat(rival.tryAcquire(LockRequest.of("sales"))).isEmpty();
         assertThat(proxy.statements().stream().filter(READ)).hasSizeLessThan(4);
-        assertThat(rival.tryAcquire(db.request("sales").withTimeout(Duration.ofMillis(100)))).isEmpty();
+        assertThat(rival.tryAcquire(db.request("sales").withTimeout(Duration.ofMillis(100))))
+                .isEmpty();
 
         ExecutorService thread = Executors.newSingleThreadExecutor();
         db.closing(thread::shutdownNow);
         proxy.clearStatements();
-        Future<Lease> patient = thread.submit(() -> rival.tryAcquire(db.request("sales")).orElseThrow());
+        Future<Lease> patient =
+                thread.submit(() -> rival.tryAcquire(db.request("sales")).orElseThrow());
         await().until(() -> proxy.statements().stream().filter(READ).count() >= 4);
         held.close();
         get(patient).close();

@@ -64,7 +64,8 @@ public final class OldSlots {
     private void useEveryCall(int slots) throws Exception {
         leaveSlots("older", slots);
         System.out.printf(
-                "%,d old slots in a heap of %d MB:%n", slots, Runtime.getRuntime().maxMemory() >> 20);
+                "%,d old slots in a heap of %d MB:%n",
+                slots, Runtime.getRuntime().maxMemory() >> 20);
         try (Lease lease = timed("acquire", () -> client.acquire(LockRequest.of("older")))) {
             if (timed("status", () -> client.status("older")).holders().size() != 1
                     || timed("list", () -> client.list("*")).size() != 1
