@@ -112,7 +112,8 @@ public final class Lease implements AutoCloseable {
      * @throws LockLostException if it is lost
      */
     public void setHoldAtMost(Duration holdAtMost) {
-        requireOpen(hold.setHoldAtMost(Limits.positive("setHoldAtMost", holdAtMost).toNanos()));
+        requireOpen(
+                hold.setHoldAtMost(Limits.positive("setHoldAtMost", holdAtMost).toNanos()));
     }
 
     private void requireOpen(boolean valid) {

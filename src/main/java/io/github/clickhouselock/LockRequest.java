@@ -1,8 +1,5 @@
 package io.github.clickhouselock;
 
-import java.time.temporal.ChronoUnit;
-import java.util.Collections;
-import java.util.List;
 import static io.github.clickhouselock.Limits.atMost;
 
 import io.github.clickhouselock.engine.AcquireRequest;
@@ -13,6 +10,9 @@ import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -77,8 +77,10 @@ public final class LockRequest {
             return terms.lease;
         }
         Duration hold = Collections.max(List.of(terms.holdAtMost, terms.holdAtLeast));
-        Duration withMargin = hold.plus(settle(protocol)).plusSeconds(1).dividedBy(9).multipliedBy(10);
-        Duration enough = Collections.max(List.of(withMargin, SHORTEST_CUT_LEASE, settle(protocol).multipliedBy(3)));
+        Duration withMargin =
+                hold.plus(settle(protocol)).plusSeconds(1).dividedBy(9).multipliedBy(10);
+        Duration enough = Collections.max(
+                List.of(withMargin, SHORTEST_CUT_LEASE, settle(protocol).multipliedBy(3)));
         return Collections.min(List.of(terms.lease, enough.truncatedTo(ChronoUnit.MILLIS)));
     }
 
@@ -142,8 +144,8 @@ public final class LockRequest {
                     + " settle of " + Text.of(settle) + "; make it at least three times the settle");
         }
         if (!timeout().isZero() && timeout().compareTo(settle) <= 0) {
-            throw new IllegalArgumentException("withTimeout (" + Text.of(timeout())
-                    + ") would end during the settle (" + Text.of(settle) + "); raise it, or use 0 to try once");
+            throw new IllegalArgumentException("withTimeout (" + Text.of(timeout()) + ") would end during the settle ("
+                    + Text.of(settle) + "); raise it, or use 0 to try once");
         }
         if (!terms.releaseOnClose && !terms.holdAtLeast.isZero()) {
             throw new IllegalArgumentException("withHoldAtLeast cannot apply to a lock that outlives its holder"
@@ -189,7 +191,9 @@ public final class LockRequest {
 
     /** Changed only before the request that holds it is made. */
     private static final class Terms {
-        @Nullable Duration timeout;
+        @Nullable
+        Duration timeout;
+
         Duration lease = DEFAULT_LEASE;
 
         @Nullable

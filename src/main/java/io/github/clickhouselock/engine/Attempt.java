@@ -53,7 +53,8 @@ final class Attempt {
         inFlight = true;
         roundStartedAt = loop.nanoTime();
         ownIds = queue.idsInUse();
-        Futures.calling(contender::advance).whenComplete((result, failure) -> loop.execute(() -> onRound(result, failure)));
+        Futures.calling(contender::advance)
+                .whenComplete((result, failure) -> loop.execute(() -> onRound(result, failure)));
     }
 
     private void onRound(@Nullable RoundResult result, @Nullable Throwable failure) {
@@ -106,14 +107,18 @@ final class Attempt {
             queue.dismiss(waiter, finding);
         } else {
             nextRound = loop.schedule(pause, this::start);
-            queue.answerImpatient();
-            queue.dismissThoseWhoGiveWay();
+            queue.onProgress();
         }
     }
 
     /** Whether its last round found another client in the way, or the store out of order. */
     boolean isObstructed() {
         return obstructed;
+    }
+
+    /** If so, it has its place in line. */
+    boolean hasFoundItBusy() {
+        return lastFinding instanceof Outcome.Busy;
     }
 
     boolean inFlight() {
@@ -123,7 +128,8 @@ final class Attempt {
     /** What to tell a waiter whose time is up; empty while the first round is still young. */
     Optional<Outcome> standing() {
         if (inFlight
-                && loop.nanoTime() - roundStartedAt > queue.answers.patience() && !(lastFinding instanceof Outcome.Failed)) {
+                && loop.nanoTime() - roundStartedAt > queue.answers.patience()
+                && !(lastFinding instanceof Outcome.Failed)) {
             return Optional.of(noAnswer(waiter.request));
         }
         return Optional.ofNullable(lastFinding);

@@ -1,19 +1,19 @@
 package io.github.clickhouselock.engine;
 
-import io.github.clickhouselock.store.Ending;
-import org.jspecify.annotations.Nullable;
-import java.util.OptionalLong;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Guard;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One holder's view of its lock. Thread-safe. It is judged by the clock on every look, so a process that wakes from a

@@ -1,16 +1,16 @@
 package io.github.clickhouselock.engine;
 
-import io.github.clickhouselock.store.LockStore;
-import java.util.OptionalLong;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.StoreException;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;

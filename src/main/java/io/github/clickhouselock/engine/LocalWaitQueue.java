@@ -50,7 +50,8 @@ final class LocalWaitQueue {
 
     private void onTimeout(Waiter waiter) {
         waiter.overdue = true;
-        waiter.alarm = engine.loop.schedule(GRACE, () -> dismiss(waiter, verdictOn(waiter).orElseGet(() -> Attempt.noAnswer(waiter.request))));
+        waiter.alarm = engine.loop.schedule(
+                GRACE, () -> dismiss(waiter, verdictOn(waiter).orElseGet(() -> Attempt.noAnswer(waiter.request))));
         Attempt attempt = waiter.attempt;
         if (attempt == null) {
             if (!waiter.request.spec().tryOnce()) {
@@ -70,12 +71,13 @@ final class LocalWaitQueue {
         List<Waiter> asking = List.copyOf(impatient);
         impatient.clear();
         for (Waiter waiter : asking) {
-            verdictOn(waiter).ifPresentOrElse(
-                    outcome -> {
-                        queued.remove(waiter);
-                        waiter.finish(outcome);
-                    },
-                    () -> impatient.add(waiter));
+            verdictOn(waiter)
+                    .ifPresentOrElse(
+                            outcome -> {
+                                queued.remove(waiter);
+                                waiter.finish(outcome);
+                            },
+                            () -> impatient.add(waiter));
         }
     }
 
@@ -157,7 +159,9 @@ final class LocalWaitQueue {
             ClaimSpec spec = queued.element().request.spec();
             int permits = spec.permits();
             Optional<String> disagreement = Sharing.disagreement(name, permits, claims, ActiveClaim::permits);
-            if (disagreement.isEmpty() && !Sharing.admits(permits, inUse, ClaimSpec::permits) && !needsPlaceInLine(spec)) {
+            if (disagreement.isEmpty()
+                    && !Sharing.admits(permits, inUse, ClaimSpec::permits)
+                    && !needsPlaceInLine(spec)) {
                 break;
             }
             Waiter next = queued.remove();
@@ -181,7 +185,8 @@ final class LocalWaitQueue {
     /** Behind this client's own sharers, an exclusive request must be in the store, or others' sharers would overtake it. */
     private boolean needsPlaceInLine(ClaimSpec spec) {
         return !spec.tryOnce()
-                && attempting.isEmpty()
+                && attempting.stream()
+                        .allMatch(sharer -> requireNonNull(sharer.attempt).hasFoundItBusy())
                 && inUse.stream().allMatch(other -> other.permits() == Sharing.SHARED);
     }
 
@@ -193,11 +198,14 @@ final class LocalWaitQueue {
         return List.copyOf(claims);
     }
 
-    void dismissThoseWhoGiveWay() {
+    /** An attempt has ended a round, and goes on. */
+    void onProgress() {
+        answerImpatient();
         // The queued go first, or each would start an attempt of its own.
         dismissIfObstructed(Stream.concat(queued.stream(), attempting.stream())
                 .filter(waiter -> waiter.givesWay)
                 .toList());
+        moveOn();
     }
 
     void dismissIfObstructed(List<Waiter> waiters) {

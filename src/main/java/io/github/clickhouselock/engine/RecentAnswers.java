@@ -1,10 +1,15 @@
 package io.github.clickhouselock.engine;
 
 import io.github.clickhouselock.store.Loop;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
 /** What the store has lately said about one name, and how slowly. It outlasts an attempt, for the waiters behind it. */
 final class RecentAnswers {
+    /** A round that takes longer than this is an outage, not a distant server. */
+    private static final long SLOWEST_ROUND = TimeUnit.SECONDS.toNanos(1);
+
     private final Loop loop;
     private long slowestRound;
     private @Nullable Outcome busy;
@@ -15,7 +20,7 @@ final class RecentAnswers {
     }
 
     void noteRound(long took) {
-        slowestRound = Math.max(slowestRound, took);
+        slowestRound = Math.max(slowestRound, Math.min(took, SLOWEST_ROUND));
     }
 
     void note(Outcome outcome) {

@@ -231,8 +231,6 @@ final class Election {
         claim.thenAccept(Lease::closeAsync);
     }
 
-    
-
     private void backOff(Throwable failure) {
         if (failure instanceof LockTimeoutException) {
             stand();

@@ -69,6 +69,7 @@ final class ClassicHeldClaim implements HeldClaim {
 
     /** A row that tells the next holder of the abandoned work, without making it wait out a lease. */
     private String alreadyExpired() {
-        return ClassicRow.lockId(new ClassicRow(spec.name(), lockId, 0).toInfo(0).id(), 0, false, owner);
+        return ClassicRow.lockId(
+                new ClassicRow(spec.name(), lockId, 0).toInfo(0).id(), 0, false, owner);
     }
 }

@@ -26,7 +26,8 @@ public final class Failures {
         if (failure instanceof StoreException explained) {
             return explained;
         }
-        Optional<Throwable> error = causes(failure).filter(Error.class::isInstance).findFirst();
+        Optional<Throwable> error =
+                causes(failure).filter(Error.class::isInstance).findFirst();
         if (error.isPresent()) {
             return StoreException.of(error.get());
         }

@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.keeper;
 
-import io.github.clickhouselock.store.jdbc.Failures;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.jdbc.Failures;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;

@@ -1,23 +1,25 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.jdbc.Batcher;
-import java.util.function.BiFunction;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
-import io.github.clickhouselock.store.jdbc.Failures;
-import java.util.LinkedHashSet;
-import java.util.List;
-import io.github.clickhouselock.store.Loop;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
-import io.github.clickhouselock.store.Scope;
-import java.util.Set;
-import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Table;
-import io.github.clickhouselock.store.jdbc.TableName;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
+
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.jdbc.Failures;
+import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.jdbc.TableName;
+import java.sql.SQLException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
 /** Sends the {@code queue} protocol's statements in batches, and only ever trusts one table. */
 public final class JdbcQueueTable implements QueueTable {
     /** A name with more rows than this is read faster folded. */
@@ -129,9 +131,11 @@ public final class JdbcQueueTable implements QueueTable {
     }
 
     private StoreException refuseFromNowOn() {
-        StoreException refusal = StoreException.refused("Another table has answered as "
-                + table.shape().name() + " (its UUID changed), so this client grants no more locks. If several servers"
-                + " answer at this address, use protocol=keeper. If the table was replaced on purpose, restart every client");
+        StoreException refusal = StoreException.refused(
+                "Another table has answered as "
+                        + table.shape().name()
+                        + " (its UUID changed), so this client grants no more locks. If several servers"
+                        + " answer at this address, use protocol=keeper. If the table was replaced on purpose, restart every client");
         secondTable = refusal;
         return refusal;
     }
@@ -149,21 +153,21 @@ public final class JdbcQueueTable implements QueueTable {
         private final Batcher<Wanted, Answer> folded;
 
         Reads(Loop loop, boolean identified) {
-            whole = new Batcher<>(
-                    loop,
-                    Wanted::name,
-                    batch -> {
-                        int limit = 2 * CROWD + ROWS_PER_NAME * batch.size();
-                        return select(identified, (name, check) -> QueueSql.allRows(name, names(batch), check, limit))
-                                .thenApply(answer -> answer.size() < limit ? answer : Answer.CUT_SHORT);
-                    });
+            whole = new Batcher<>(loop, Wanted::name, batch -> {
+                int limit = 2 * CROWD + ROWS_PER_NAME * batch.size();
+                return select(identified, (name, check) -> QueueSql.allRows(name, names(batch), check, limit))
+                        .thenApply(answer -> answer.size() < limit ? answer : Answer.CUT_SHORT);
+            });
             folded = new Batcher<>(
                     loop,
                     wanted -> wanted.name() + wanted.ownSlot(),
                     batch -> select(
                             identified,
                             (name, check) -> QueueSql.foldedRows(
-                                    name, names(batch), batch.stream().map(Wanted::ownSlot).toList(), check)));
+                                    name,
+                                    names(batch),
+                                    batch.stream().map(Wanted::ownSlot).toList(),
+                                    check)));
         }
 
         CompletableFuture<Snapshot> of(Wanted wanted) {
@@ -173,7 +177,11 @@ public final class JdbcQueueTable implements QueueTable {
                             .thenCompose(answer -> answer.size() < 0 ? folded.submit(wanted) : completedFuture(answer));
             return read.thenApply(answer -> {
                 List<Row> rows = answer.byName().getOrDefault(wanted.name(), List.of());
-                noteCrowd(wanted.name(), rows.stream().mapToLong(row -> row.slot().isEmpty() ? row.version() : 1).sum());
+                noteCrowd(
+                        wanted.name(),
+                        rows.stream()
+                                .mapToLong(row -> row.slot().isEmpty() ? row.version() : 1)
+                                .sum());
                 return Snapshot.of(rows, answer.now());
             });
         }

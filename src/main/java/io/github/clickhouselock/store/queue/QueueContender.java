@@ -2,7 +2,6 @@ package io.github.clickhouselock.store.queue;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
@@ -35,8 +34,6 @@ final class QueueContender implements Contender {
     /** A rival that has not stepped back by now is inside, and waiting for it under a full lease would be costly. */
     private static final long LONGEST_SETTLE = TimeUnit.SECONDS.toNanos(1);
 
-    
-
     private enum Phase {
         UNCLAIMED,
         CLAIMED,
@@ -51,7 +48,6 @@ final class QueueContender implements Contender {
     private final ClaimSpec spec;
     private final ContenderRows rows;
     private final Pacing pacing;
-    
 
     private Phase phase;
 
@@ -59,7 +55,6 @@ final class QueueContender implements Contender {
     private long identifiedStamp;
 
     private long heartbeatDue;
-    
 
     QueueContender(Loop loop, QueueTable table, Slots slots, ClaimSpec spec, String owner) {
         this.loop = loop;
@@ -94,19 +89,17 @@ final class QueueContender implements Contender {
         // Until it is acknowledged, the next round must write a new claim rather than send this one again.
         moveTo(Phase.UNCLAIMED);
         identifiedStamp = 0;
-        return rows.writeClaim(spec.lease())
-                .thenCompose(acknowledged -> {
-                    moveTo(Phase.CLAIMED);
-                    return spec.settle() > 0
-                            ? completedFuture(new RoundResult.Settling(List.of(), spec.settle()))
-                            : verify();
-                });
+        return rows.writeClaim(spec.lease()).thenCompose(acknowledged -> {
+            moveTo(Phase.CLAIMED);
+            return spec.settle() > 0 ? completedFuture(new RoundResult.Settling(List.of(), spec.settle())) : verify();
+        });
     }
 
     private CompletableFuture<RoundResult> verify() {
         // The same stamp proves the same table: a copy of the request on another server is stamped anew.
-        CompletableFuture<Snapshot> read =
-                identifiedStamp != 0 ? table.peek(spec.name(), slot.id()) : table.read(spec.name(), slot.id(), Lane.ORDINARY);
+        CompletableFuture<Snapshot> read = identifiedStamp != 0
+                ? table.peek(spec.name(), slot.id())
+                : table.read(spec.name(), slot.id(), Lane.ORDINARY);
         return read.thenCompose(seen -> {
             moveTo(Phase.CLAIMED);
 
@@ -130,16 +123,14 @@ final class QueueContender implements Contender {
 
     private CompletableFuture<RoundResult> act(QueueRules.Decision decision, Row mine, Snapshot seen) {
         long age = loop.nanoTime() - rows.sentAt();
-        
+
         if (decision instanceof QueueRules.StepBack back) {
             return stepBack(back.ahead(), seen);
         }
         // A grant with most of its lease spent would be lost before it could be renewed.
         if (age > spec.lease() / 2) {
             CompletableFuture<RoundResult> afresh = claimAfresh(mine, seen);
-            return decision instanceof QueueRules.Enter
-                    ? failedFuture(StoreException.tooSlow())
-                    : afresh;
+            return decision instanceof QueueRules.Enter ? failedFuture(StoreException.tooSlow()) : afresh;
         }
         if (decision instanceof QueueRules.Enter enter) {
             List<Row> fences = enter.fences();
@@ -156,8 +147,7 @@ final class QueueContender implements Contender {
                     mine.lockedAt(),
                     mine.expiresAt(),
                     enter.token());
-            HeldClaim held =
-                    QueueHeldClaim.entered(table, slots, slot, mine, enter);
+            HeldClaim held = QueueHeldClaim.entered(table, slots, slot, mine, enter);
             return completedFuture(
                     new RoundResult.Granted(held, info, !enter.abandoned().isEmpty(), rows.sentAt()));
         }
@@ -187,20 +177,22 @@ final class QueueContender implements Contender {
     }
 
     private CompletableFuture<RoundResult> poll() {
-        return heartbeat().thenCompose(acknowledged -> table.peek(spec.name(), slot.id())).thenCompose(seen -> {
-            if (!rows.knowsItsPlace()) {
-                rows.learnPlace(Optional.ofNullable(seen.slots().get(slot.id()))
-                        .filter(row -> row.id().equals(spec.id()))
-                        .orElseThrow(QueueHeldClaim::notVisible));
-            }
-            Row mine = rows.inLine();
-            List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
-            if (!QueueRules.admits(mine, ahead)) {
-                return completedFuture(busy(ahead, seen));
-            }
-            rows.outbid(mine, seen);
-            return claim();
-        });
+        return heartbeat()
+                .thenCompose(acknowledged -> table.peek(spec.name(), slot.id()))
+                .thenCompose(seen -> {
+                    if (!rows.knowsItsPlace()) {
+                        rows.learnPlace(Optional.ofNullable(seen.slots().get(slot.id()))
+                                .filter(row -> row.id().equals(spec.id()))
+                                .orElseThrow(QueueHeldClaim::notVisible));
+                    }
+                    Row mine = rows.inLine();
+                    List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());
+                    if (!QueueRules.admits(mine, ahead)) {
+                        return completedFuture(busy(ahead, seen));
+                    }
+                    rows.outbid(mine, seen);
+                    return claim();
+                });
     }
 
     private CompletableFuture<Void> heartbeat() {

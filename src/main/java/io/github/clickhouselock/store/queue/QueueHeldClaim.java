@@ -1,12 +1,12 @@
 package io.github.clickhouselock.store.queue;
 
-import java.util.ArrayList;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -30,8 +30,7 @@ final class QueueHeldClaim implements HeldClaim {
     private long confirmedUntil;
     private @Nullable Ending confirmedEnding;
 
-    private QueueHeldClaim(
-            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long token, List<Row> inherited) {
+    private QueueHeldClaim(QueueTable table, Slots slots, Slots.Slot slot, Row claim, long token, List<Row> inherited) {
         this.table = table;
         this.slots = slots;
         this.slot = slot;
@@ -42,8 +41,7 @@ final class QueueHeldClaim implements HeldClaim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHeldClaim entered(
-            QueueTable table, Slots slots, Slots.Slot slot, Row claim, QueueRules.Enter entry) {
+    static QueueHeldClaim entered(QueueTable table, Slots slots, Slots.Slot slot, Row claim, QueueRules.Enter entry) {
         return new QueueHeldClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
     }
 

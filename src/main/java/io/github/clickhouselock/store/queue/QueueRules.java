@@ -4,11 +4,9 @@ import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Sharing;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 
 /** The decisions of the {@code queue} protocol, as pure functions of what a read returned. */
 final class QueueRules {
-    
 
     private QueueRules() {}
 
@@ -78,8 +76,6 @@ final class QueueRules {
                 .filter(row -> !row.behind().equals(mine.claimKey()))
                 .toList();
     }
-
-    
 
     static boolean hasOtherContenders(Row mine, Snapshot seen) {
         return seen.rivalsOf(mine).anyMatch(row -> row.waitsAt(seen.now()) || row.blocksAt(seen.now()));

@@ -1,17 +1,18 @@
 package io.github.clickhouselock.store.queue;
 
-import java.util.Collection;
-import java.util.stream.Collectors;
 import io.github.clickhouselock.store.Guard;
-import java.util.Locale;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.jdbc.Sql;
-import java.util.stream.Stream;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Locale;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
 /** The statements of the {@code queue} protocol. Every read returns {@link #READ}, and then the server's time. */
 final class QueueSql {
     private static final String WRITTEN =
@@ -59,19 +60,23 @@ final class QueueSql {
         String idle = "(state = 'released' OR (state IN ('waiting', 'cooling') AND " + EXPIRY + " < " + Sql.NOW + " - "
                 + LONG_EXPIRED + ")) AND NOT " + mine;
         String seq = "bitShiftRight(version, " + Row.STEP_BITS + ")";
-        String slots = "SELECT state_id, if(" + idle + ", '', if(state = 'seen', left(client_id, -5), client_id)) AS slot,"
+        String slots = "SELECT state_id, if(" + idle
+                + ", '', if(state = 'seen', left(client_id, -5), client_id)) AS slot,"
                 + " groupArrayIf((" + READ + "), slot != '') AS kept, max(token) AS top, count() AS size,"
                 + " slot = '' OR (countIf(" + mine + " OR state NOT IN ('abandoned', 'reaped', 'forced', 'seen')) = 0"
                 + " AND maxIf(" + seq + ", state = 'seen') >= maxIf(" + seq + ", state != 'seen')) AS folds"
-                + " FROM " + table.sql() + " FINAL WHERE state_id IN " + Sql.literals(names) + " GROUP BY state_id, slot";
+                + " FROM " + table.sql() + " FINAL WHERE state_id IN " + Sql.literals(names)
+                + " GROUP BY state_id, slot";
         String fold = "(state_id, '', sumIf(size, folds), 'released', '', '', 0, 0, 0, maxIf(top, folds), 1, '', 0)";
-        return "SELECT untuple(r), " + Sql.NOW + check + " FROM (SELECT arrayPushBack(groupArrayArrayIf(kept, NOT folds), "
-                + fold + ") AS remaining FROM (" + slots + ") GROUP BY state_id) ARRAY JOIN remaining AS r";
+        return "SELECT untuple(r), " + Sql.NOW + check
+                + " FROM (SELECT arrayPushBack(groupArrayArrayIf(kept, NOT folds), " + fold + ") AS remaining FROM ("
+                + slots + ") GROUP BY state_id) ARRAY JOIN remaining AS r";
     }
 
     static String currentRows(TableName table, Scope scope, String check) {
         return "SELECT " + READ + ", " + Sql.NOW + check + " FROM (SELECT * FROM " + table.sql() + " FINAL WHERE "
-                + Sql.inScope(scope) + ") WHERE state IN ('claimed', 'held', 'abandoned') OR " + EXPIRY + " > " + Sql.NOW;
+                + Sql.inScope(scope) + ") WHERE state IN ('claimed', 'held', 'abandoned') OR " + EXPIRY + " > "
+                + Sql.NOW;
     }
 
     static Row row(ResultSet result) throws SQLException {
@@ -96,8 +101,9 @@ final class QueueSql {
     }
 
     static String guard(TableName table, Row claim) {
-        return Guard.requiring("SELECT argMax(lock_id = " + Sql.literal(claim.id()) + " AND state IN ('claimed', 'held')"
-                + " AND " + EXPIRY + " > " + Sql.NOW + ", version) FROM " + table.sql() + " WHERE state_id = "
-                + Sql.literal(claim.name()) + " AND client_id = " + Sql.literal(claim.slot()));
+        return Guard.requiring(
+                "SELECT argMax(lock_id = " + Sql.literal(claim.id()) + " AND state IN ('claimed', 'held')"
+                        + " AND " + EXPIRY + " > " + Sql.NOW + ", version) FROM " + table.sql() + " WHERE state_id = "
+                        + Sql.literal(claim.name()) + " AND client_id = " + Sql.literal(claim.slot()));
     }
 }

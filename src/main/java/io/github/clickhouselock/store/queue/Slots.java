@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.queue;
 
-import java.util.LinkedHashMap;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Loop;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
