@@ -17,12 +17,11 @@ final class Events {
 
     private final List<LockListener> listeners;
     private final Executor callbacks;
-    private final Protocol protocol;
+
     private final String owner;
     private final String shownOwner;
 
-    Events(List<LockListener> listeners, Executor callbacks, String owner, Protocol protocol) {
-        this.protocol = protocol;
+    Events(List<LockListener> listeners, Executor callbacks, String owner) {
         this.listeners = List.copyOf(listeners);
         this.callbacks = callbacks;
         this.owner = owner;
@@ -37,26 +36,30 @@ final class Events {
         return callbacks;
     }
 
-    Lease leaseOrThrow(LockRequest request, Outcome outcome, long askedAt) {
-        String name = request.name();
-        Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
+    Lease leaseOrThrow(LockClient client, LockRequest request, Outcome outcome, long askedAt) {
         if (outcome instanceof Outcome.Acquired acquired) {
-            return acquired(new Lease(acquired.hold(), this, request, protocol), waited);
+            return acquired(
+                    new Lease(acquired.hold(), this, request, client), Duration.ofNanos(System.nanoTime() - askedAt));
         }
+        throw failure(request.name(), outcome, askedAt);
+    }
+
+    RuntimeException failure(String name, Outcome outcome, long askedAt) {
+        Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
         if (outcome instanceof Outcome.Busy busy) {
             tell(listener -> listener.busy(name, waited));
-            throw new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
+            return new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
                     + ClaimInfo.describe(busy.ahead()) + ". Raise the request's timeout to wait longer");
         }
         if (outcome instanceof Outcome.Refused refused) {
             tell(listener -> listener.failed(name, waited));
-            throw new IllegalArgumentException(refused.reason());
+            return new IllegalArgumentException(refused.reason());
         }
         if (outcome instanceof Outcome.Failed failed) {
             tell(listener -> listener.failed(name, waited));
-            throw new LockStoreException(failed.cause());
+            return new LockStoreException(failed.cause());
         }
-        throw new CancellationException(
+        return new CancellationException(
                 "The wait for lock " + Text.quote(name) + " was cancelled, because its client is closed");
     }
 

@@ -2,12 +2,14 @@ package io.github.clickhouselock;
 
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Sharing;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A held lock. It renews itself until it is closed, and turns invalid before any rival can enter. It belongs to no
@@ -18,12 +20,15 @@ public final class Lease implements AutoCloseable {
     private final Events events;
     private final LockRequest request;
     private final Protocol protocol;
+    private final LockClient client;
+    private @Nullable LeaseState state;
     private final long acquiredAt = System.nanoTime();
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    Lease(Hold hold, Events events, LockRequest request, Protocol protocol) {
+    Lease(Hold hold, Events events, LockRequest request, LockClient client) {
         this.request = request;
-        this.protocol = protocol;
+        this.client = client;
+        protocol = client.protocol;
         this.hold = hold;
         this.events = events;
     }
@@ -116,7 +121,45 @@ public final class Lease implements AutoCloseable {
                 hold.setHoldAtMost(Limits.positive("setHoldAtMost", holdAtMost).toNanos()));
     }
 
-    private void requireOpen(boolean valid) {
+    /**
+     * The text stored with this lock: what the last {@link #writeState} that returned normally stored, or a later one
+     * that failed. Null if there is none. It is read once, and after that changes only by this lease's own writes.
+     *
+     * @throws LockLostException if the lease is lost
+     * @throws UnsupportedOperationException under {@code classic}
+     */
+    public @Nullable String readState() {
+        return state().read();
+    }
+
+    /**
+     * Stores up to 64 KiB of text with this lock, for every later holder to read. Null removes it. After an exception
+     * from ClickHouse or a loss, the text may or may not have been stored.
+     *
+     * @throws LockLostException if the lease was lost before the write was confirmed
+     * @throws IllegalStateException if the lease is shared, or one of several permits
+     * @throws UnsupportedOperationException under {@code classic}
+     */
+    public void writeState(@Nullable String text) {
+        if (request.permits() != Sharing.EXCLUSIVE) {
+            throw new IllegalStateException("Only the exclusive holder of lock " + Text.quote(name())
+                    + " may write its state, and this one has " + Sharing.describe(request.permits()));
+        }
+        state().write(text);
+    }
+
+    private synchronized LeaseState state() {
+        if (state == null) {
+            state = new LeaseState(this, hold, client.engine, client.states());
+        }
+        return state;
+    }
+
+    void loseWith(String otherName) {
+        hold.lose("it was taken together with lock " + Text.quote(otherName) + ", which was lost");
+    }
+
+    void requireOpen(boolean valid) {
         if (!valid) {
             throwIfLost();
             throw new IllegalStateException("The lease on lock " + Text.quote(name()) + " is closed");
@@ -139,7 +182,7 @@ public final class Lease implements AutoCloseable {
         return end().thenRunAsync(this::throwIfLost, events.callbacks());
     }
 
-    private CompletableFuture<Void> end() {
+    CompletableFuture<Void> end() {
         CompletableFuture<Void> ended = hold.close();
         if (closed.compareAndSet(false, true)) {
             events.released(this, Duration.ofNanos(System.nanoTime() - acquiredAt));

@@ -11,6 +11,7 @@ final class Limits {
     static final Duration SHORTEST_LEASE = Duration.ofSeconds(1);
 
     static final int MOST_PERMITS = 1000;
+    static final int MOST_IN_GROUP = 100;
 
     private static final int NAME_BYTES = 1024;
     private static final Duration LONGEST_WAIT = Duration.ofDays(3650);

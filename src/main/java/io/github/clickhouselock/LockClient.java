@@ -1,14 +1,20 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.engine.AcquireRequest;
+import io.github.clickhouselock.engine.GroupWaiter;
+import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.internal.FinishedKeys;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -17,7 +23,12 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Locks in one ClickHouse table: no two valid {@link Lease}s that conflict exist at once, across all clients of the table.
@@ -36,22 +47,30 @@ public final class LockClient implements AutoCloseable {
     private static final String NO_SUCH_HOLD =
             "no live hold has that id. It expired or was released, or another client took it without withReleaseOnClose(false), which in a route is releaseOnCompletion=false";
 
-    private final LockEngine engine;
+    static {
+        FinishedKeys.Access.provide(client -> ((LockClient) client).finishedKeys());
+    }
+
+    final LockEngine engine;
+    final Protocol protocol;
+    private final Stores stores;
     private final Events events;
     private final String clientId;
-    private final Protocol protocol;
+
     private final Duration requestTimeout;
     private final Runnable retireThreads;
     private final AtomicLong requests = new AtomicLong();
 
     LockClient(
             LockEngine engine,
+            Stores stores,
             Events events,
             String clientId,
             Protocol protocol,
             Duration requestTimeout,
             Runnable retireThreads) {
         this.engine = engine;
+        this.stores = stores;
         this.events = events;
         this.clientId = clientId;
         this.protocol = protocol;
@@ -80,7 +99,7 @@ public final class LockClient implements AutoCloseable {
         long askedAt = System.nanoTime();
         Waiter waiter = enqueue(request);
         try {
-            return events.leaseOrThrow(request, waiter.outcome().get(), askedAt);
+            return events.leaseOrThrow(this, request, waiter.outcome().get(), askedAt);
         } catch (InterruptedException e) {
             waiter.cancel();
             waiter.outcome().thenAccept(LockClient::discard);
@@ -109,32 +128,122 @@ public final class LockClient implements AutoCloseable {
     public CompletableFuture<Lease> acquireAsync(LockRequest request) {
         long askedAt = System.nanoTime();
         Waiter waiter = enqueue(request);
-        CompletableFuture<Lease> result = new PendingLock<>(waiter::giveWay);
-        result.whenComplete((lease, failure) -> {
-            if (!waiter.outcome().isDone()) {
-                waiter.cancel();
+        return deliver(
+                waiter.outcome(),
+                waiter::cancel,
+                waiter::giveWay,
+                outcome -> events.leaseOrThrow(this, request, outcome, askedAt),
+                LockClient::discard);
+    }
+
+    /**
+     * Takes up to 100 locks, all or none, within the shortest of their timeouts. Callers may list them in any order
+     * without risk of a deadlock. It fails as {@link #acquire} does.
+     */
+    public LeaseGroup acquireAll(Collection<LockRequest> requests) throws InterruptedException {
+        long askedAt = System.nanoTime();
+        GroupRequest group = GroupRequest.of(requests, protocol);
+        GroupWaiter waiter = enqueue(group);
+        try {
+            return groupOrThrow(group, waiter.result().get(), askedAt);
+        } catch (InterruptedException e) {
+            waiter.cancel();
+            waiter.result().thenAccept(LockClient::discard);
+            throw e;
+        } catch (ExecutionException e) {
+            throw new IllegalStateException("An outcome is never exceptional", e);
+        }
+    }
+
+    /** {@link #acquireAll} without holding a thread, like {@link #acquireAsync}. */
+    public CompletableFuture<LeaseGroup> acquireAllAsync(Collection<LockRequest> requests) {
+        long askedAt = System.nanoTime();
+        GroupRequest group = GroupRequest.of(requests, protocol);
+        GroupWaiter waiter = enqueue(group);
+        return deliver(
+                waiter.result(),
+                waiter::cancel,
+                waiter::giveWay,
+                result -> groupOrThrow(group, result, askedAt),
+                LockClient::discard);
+    }
+
+    private LeaseGroup groupOrThrow(GroupRequest group, GroupWaiter.Result result, long askedAt) {
+        if (result instanceof GroupWaiter.None none) {
+            throw events.failure(group.requests().get(none.request()).name(), none.outcome(), askedAt);
+        }
+        List<Hold> holds = ((GroupWaiter.All) result).holds();
+        return new LeaseGroup(IntStream.range(0, holds.size())
+                .mapToObj(i ->
+                        events.leaseOrThrow(this, group.requests().get(i), new Outcome.Acquired(holds.get(i)), askedAt))
+                .toList());
+    }
+
+    /** Passes the engine's outcome to a caller who may give up at any time. */
+    private <O, T> CompletableFuture<T> deliver(
+            CompletableFuture<O> outcome,
+            Runnable cancel,
+            Runnable giveWay,
+            Function<O, T> unpack,
+            Consumer<O> discard) {
+        CompletableFuture<T> result = new PendingLock<>(giveWay);
+        result.whenComplete((granted, failure) -> {
+            if (!outcome.isDone()) {
+                cancel.run();
             }
         });
-        waiter.outcome()
-                .thenAcceptAsync(
-                        outcome -> {
-                            try {
-                                if (result.isDone()
-                                        || !result.complete(events.leaseOrThrow(request, outcome, askedAt))) {
-                                    discard(outcome);
-                                }
-                            } catch (RuntimeException | Error e) {
-                                discard(outcome);
-                                result.completeExceptionally(e);
-                            }
-                        },
-                        events.callbacks());
+        outcome.thenAcceptAsync(
+                known -> {
+                    try {
+                        if (result.isDone() || !result.complete(unpack.apply(known))) {
+                            discard.accept(known);
+                        }
+                    } catch (RuntimeException | Error e) {
+                        discard.accept(known);
+                        result.completeExceptionally(e);
+                    }
+                },
+                events.callbacks());
         return result;
     }
 
     private Waiter enqueue(LockRequest request) {
-        return engine.acquire(
-                request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout));
+        return engine.acquire(withNewId(request));
+    }
+
+    private GroupWaiter enqueue(GroupRequest group) {
+        return new GroupWaiter(
+                engine,
+                group.requests().stream()
+                        .map(request -> group.timeout().isZero() ? request.withTimeout(Duration.ZERO) : request)
+                        .<Supplier<AcquireRequest>>map(request -> () -> withNewId(request))
+                        .toList(),
+                group.timeout().toNanos());
+    }
+
+    private AcquireRequest withNewId(LockRequest request) {
+        return request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout);
+    }
+
+    StateStore states() {
+        return supported(stores.states(), "Stored state");
+    }
+
+    private FinishedKeys finishedKeys() {
+        return new StoredKeys(engine, supported(stores.keys(), "An idempotent repository"));
+    }
+
+    private <T> T supported(@Nullable T store, String feature) {
+        if (store == null) {
+            throw new UnsupportedOperationException(protocol.capabilities().refusal(feature));
+        }
+        return store;
+    }
+
+    private static void discard(GroupWaiter.Result unwanted) {
+        if (unwanted instanceof GroupWaiter.All all) {
+            all.holds().forEach(Hold::decline);
+        }
     }
 
     private static void discard(Outcome unwanted) {

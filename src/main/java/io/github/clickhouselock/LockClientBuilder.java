@@ -3,21 +3,12 @@ package io.github.clickhouselock;
 import io.github.clickhouselock.engine.EventLoop;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.store.LockStore;
-import io.github.clickhouselock.store.classic.ClassicSchema;
-import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.jdbc.Connections;
 import io.github.clickhouselock.store.jdbc.DataSourceConnections;
 import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.DriverConnections;
 import io.github.clickhouselock.store.jdbc.Jdbc;
 import io.github.clickhouselock.store.jdbc.ServerUrl;
-import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
-import io.github.clickhouselock.store.keeper.KeeperSchema;
-import io.github.clickhouselock.store.keeper.KeeperStore;
-import io.github.clickhouselock.store.queue.JdbcQueueTable;
-import io.github.clickhouselock.store.queue.QueueSchema;
-import io.github.clickhouselock.store.queue.QueueStore;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -132,24 +123,17 @@ public final class LockClientBuilder {
         EventLoop loop = new EventLoop(threads("loop"));
         Jdbc jdbc = new Jdbc(loop, connections, requestTimeout, threads("sql"));
         String inDatabase = database != null || url == null ? database : url.database();
-        Database tables = new Database(
-                jdbc,
-                inDatabase,
-                table,
-                createTable,
-                List.of(new QueueSchema(), new KeeperSchema(), new ClassicSchema()));
-        LockStore store = switch (protocol) {
-            case QUEUE ->
-                new QueueStore(
-                        loop, new JdbcQueueTable(loop, tables.lockTable(new QueueSchema())), clientId, shownOwner);
-            case KEEPER ->
-                new KeeperStore(loop, new JdbcKeeperTable(loop, tables.lockTable(new KeeperSchema())), shownOwner);
-            case CLASSIC -> new ClassicStore(loop, tables.lockTable(new ClassicSchema()), shownOwner);
-        };
+        Stores stores = Stores.open(
+                protocol,
+                loop,
+                new Database(jdbc, inDatabase, table, createTable, Stores.LOCK_SCHEMAS),
+                clientId,
+                shownOwner);
         CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
         return new LockClient(
-                new LockEngine(loop, store),
-                new Events(listeners, callbacks, shownOwner, protocol),
+                new LockEngine(loop, stores.locks()),
+                stores,
+                new Events(listeners, callbacks, shownOwner),
                 clientId,
                 protocol,
                 requestTimeout,

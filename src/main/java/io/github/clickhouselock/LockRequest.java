@@ -67,7 +67,7 @@ public final class LockRequest {
         return terms.timeout == null ? withTimeout(Duration.ZERO) : this;
     }
 
-    private Duration timeout() {
+    Duration timeout() {
         return terms.timeout != null ? terms.timeout : DEFAULT_TIMEOUT;
     }
 
@@ -171,7 +171,7 @@ public final class LockRequest {
                 terms.holdAtMost.toNanos());
     }
 
-    private int permits() {
+    int permits() {
         return terms.mode == LockMode.SHARED ? Sharing.SHARED : terms.permits;
     }
 

@@ -114,9 +114,16 @@ public final class Hold {
     /** Empty if the protocol has none. */
     public Optional<String> guard() {
         guarded = true;
+        // Asked for first, so that a release which this look does not see will know of the guard.
+        Optional<String> guard = active.claim.guard();
         // A detached hold lives on in the store, which then has the last word.
         boolean mayBeLive = request.spec().detachable() ? !isLost() : isValid();
-        return active.claim.guard().map(guard -> mayBeLive ? guard : Guard.NEVER);
+        return guard.map(text -> mayBeLive ? text : Guard.NEVER);
+    }
+
+    /** See {@link HeldClaim#outrank}. */
+    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+        return onLoop(() -> isValid() ? active.claim.outrank(storedToken) : completedFuture(OptionalLong.empty()));
     }
 
     public boolean isLost() {
@@ -128,7 +135,7 @@ public final class Hold {
         return loss;
     }
 
-    boolean lose(String reason) {
+    public boolean lose(String reason) {
         return lose(reason, LeaseRenewer.margin(request.spec().lease()), Ending.Abandoned::new);
     }
 
@@ -187,10 +194,8 @@ public final class Hold {
     }
 
     /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */
-    public void decline() {
-        if (letGo()) {
-            onLoop(active::withdraw);
-        }
+    public CompletableFuture<Void> decline() {
+        return letGo() ? onLoop(active::withdraw) : completedFuture(null);
     }
 
     private <T> CompletableFuture<T> onLoop(Supplier<CompletableFuture<T>> action) {

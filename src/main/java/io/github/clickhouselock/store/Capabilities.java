@@ -27,8 +27,12 @@ public record Capabilities(
     /** Refuses a feature that needs more than one exclusive holder without a token. */
     public void require(String feature) {
         if (limitation != null) {
-            throw new IllegalArgumentException(feature + " cannot work under the " + protocol + " protocol, because "
-                    + limitation + "; use the queue or keeper protocol");
+            throw new IllegalArgumentException(refusal(feature));
         }
+    }
+
+    public String refusal(String feature) {
+        return feature + " cannot work under the " + protocol + " protocol, because " + limitation
+                + "; use the queue or keeper protocol";
     }
 }

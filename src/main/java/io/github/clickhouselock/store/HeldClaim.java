@@ -23,4 +23,13 @@ public interface HeldClaim extends Claim {
 
     /** Its {@link Guard}, if the protocol has them. May be called from any thread. */
     Optional<String> guard();
+
+    /** Makes its guard false for good, and keeps the lock. Called again after a failure. */
+    CompletableFuture<Void> revokeGuard();
+
+    /**
+     * Renews it, and makes sure that what it and later holders store is ordered after a write with this token, even
+     * though that token is higher than its own. Returns the token to write with, or empty if the claim is gone.
+     */
+    CompletableFuture<OptionalLong> outrank(long storedToken);
 }

@@ -10,7 +10,9 @@ import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.StoreException;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +41,7 @@ final class ClassicContender implements Contender {
     private boolean inserted;
     private long insertedAt;
     private int attempts;
-    private boolean abandoned;
+    private final Set<String> deadPredecessors = new HashSet<>();
     private final ClassicWrites writes = new ClassicWrites();
 
     ClassicContender(Loop loop, ClassicTable table, ClaimSpec spec, String owner) {
@@ -62,7 +64,9 @@ final class ClassicContender implements Contender {
             if (view.rows().isEmpty()) {
                 return insert();
             }
-            abandoned |= view.rows().stream().anyMatch(row -> row.isStaleAt(view.before()));
+            view.rows().stream()
+                    .filter(row -> row.isStaleAt(view.before()))
+                    .forEach(row -> deadPredecessors.add(row.lockId()));
             return CompletableFuture.allOf(
                             view.rows().stream().map(table::deleteAsRead).toArray(CompletableFuture<?>[]::new))
                     .thenApply(deleted -> new RoundResult.Settling(List.of(), 0));
@@ -93,7 +97,10 @@ final class ClassicContender implements Contender {
             if (decision == ClassicView.Decision.ENTER) {
                 ClaimInfo info = view.find(mine).orElseThrow().toInfo(view.before());
                 return completedFuture(new RoundResult.Granted(
-                        new ClassicHeldClaim(table, spec, owner, mine), info, abandoned, insertedAt));
+                        new ClassicHeldClaim(table, spec, owner, mine),
+                        info,
+                        List.copyOf(deadPredecessors),
+                        insertedAt));
             }
             if (decision == ClassicView.Decision.WAIT_FOR_RIVALS && age < spec.settle() + TIE_PATIENCE) {
                 return completedFuture(new RoundResult.Settling(view.entries(rivals), TIE_POLL));

@@ -51,6 +51,16 @@ final class ClassicHeldClaim implements HeldClaim {
     }
 
     @Override
+    public CompletableFuture<Void> revokeGuard() {
+        return completedFuture(null);
+    }
+
+    @Override
+    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+        return completedFuture(OptionalLong.empty());
+    }
+
+    @Override
     public CompletableFuture<Void> end(Ending ending) {
         CompletableFuture<Void> heartbeatsOver = writes.close();
         if (ending instanceof Ending.Abandoned) {

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.jdbc;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 
 /** Where connections come from. Called from many threads. */
 public interface Connections {
@@ -11,6 +12,11 @@ public interface Connections {
 
     /** The connection is slow or has failed, so another server should be tried if there is one. */
     default void suspect(Connection connection) {}
+
+    /** For what each server knows only of itself. */
+    default List<Connections> eachServer() {
+        return List.of(this);
+    }
 
     default void close() {}
 

@@ -4,6 +4,7 @@ import com.clickhouse.jdbc.Driver;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -25,7 +26,13 @@ public final class DriverConnections implements Connections {
     private final Map<Connection, Integer> endpointOf = new ConcurrentHashMap<>();
     private final Deque<Connection> idle = new ConcurrentLinkedDeque<>();
     private final AtomicInteger current = new AtomicInteger();
+    private final List<Connections> singles = new ArrayList<>();
     private volatile boolean closed;
+
+    private DriverConnections(String endpoint, Properties shared) {
+        endpoints = List.of(endpoint);
+        properties.putAll(shared);
+    }
 
     public DriverConnections(
             ServerUrl url, @Nullable String username, @Nullable String password, Duration requestTimeout) {
@@ -45,6 +52,14 @@ public final class DriverConnections implements Connections {
         if (password != null) {
             properties.put("password", password);
         }
+        if (endpoints.size() > 1) {
+            endpoints.forEach(endpoint -> singles.add(new DriverConnections(endpoint, properties)));
+        }
+    }
+
+    @Override
+    public List<Connections> eachServer() {
+        return singles.isEmpty() ? List.of(this) : singles;
     }
 
     @Override
@@ -80,6 +95,7 @@ public final class DriverConnections implements Connections {
     @Override
     public void close() {
         closed = true;
+        singles.forEach(Connections::close);
         for (Connection connection = idle.poll(); connection != null; connection = idle.poll()) {
             discard(connection);
         }

@@ -43,7 +43,16 @@ public final class Jdbc {
     }
 
     public <T> CompletableFuture<T> run(Work<T> work) {
-        Call<T> call = new Call<>(work);
+        return runOn(connections, work);
+    }
+
+    public List<Connections> eachServer() {
+        return connections.eachServer();
+    }
+
+    /** On one of {@link #eachServer}. */
+    public <T> CompletableFuture<T> runOn(Connections server, Work<T> work) {
+        Call<T> call = new Call<>(server, work);
         try {
             call.task = threads.submit(call);
         } catch (RejectedExecutionException e) {
@@ -74,13 +83,15 @@ public final class Jdbc {
     }
 
     private final class Call<T> implements Runnable {
+        private final Connections connections;
         private final Work<T> work;
         private final CompletableFuture<T> result = new CompletableFuture<>();
         private Loop.Alarm alarm = Loop.Alarm.NONE;
         private @Nullable Future<?> task;
         private volatile @Nullable Connection connection;
 
-        Call(Work<T> work) {
+        Call(Connections connections, Work<T> work) {
+            this.connections = connections;
             this.work = work;
         }
 

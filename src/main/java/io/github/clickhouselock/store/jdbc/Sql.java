@@ -28,9 +28,14 @@ public final class Sql {
 
     private Sql() {}
 
-    /** Adds the pinned settings to DDL, where they share a clause with the table's own. */
-    static String pinned(String ddl) {
-        return ddl + (ddl.matches(".* SETTINGS [^`]*") ? PINNED.replace(" SETTINGS", ",") : PINNED);
+    /** Text of any length at twice its size, where a literal may take four times. */
+    public static String hex(String text) {
+        return "unhex('" + HEX.formatHex(text.getBytes(UTF_8)) + "')";
+    }
+
+    /** Reads what the server's {@code hex()} returned. */
+    public static String fromHex(String hex) {
+        return new String(HEX.parseHex(hex), UTF_8);
     }
 
     public static String literal(String text) {

@@ -106,7 +106,7 @@ public final class Table {
                     + " createTable is false. Create it with: " + schema.ddl(name));
         }
         try {
-            session.execute(Sql.pinned(schema.ddl(name)));
+            session.execute(schema.ddl(name) + Sql.PINNED);
         } catch (SQLException e) {
             if (!CREATED_BY_ANOTHER.contains(Failures.code(e))) {
                 throw e;

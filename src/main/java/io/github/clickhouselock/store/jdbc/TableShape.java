@@ -20,7 +20,13 @@ import java.util.stream.Collectors;
  * @param columns each as its name, a space and its type
  */
 public record TableShape(
-        TableName name, String identity, String engine, String definition, String sortingKey, List<String> columns) {
+        TableName name,
+        String identity,
+        String engine,
+        String definition,
+        String sortingKey,
+        String comment,
+        List<String> columns) {
     public static final String IDENTITY = "concat(toString(uuid), '/', toString(serverUUID()))";
 
     private static final Pattern TTL = Pattern.compile(
@@ -29,8 +35,9 @@ public record TableShape(
 
     static Optional<TableShape> read(Session session, TableName name) throws SQLException {
         List<List<String>> found = session.query(
-                "SELECT " + IDENTITY + ", engine, engine_full, sorting_key " + name.catalogRow(),
-                row -> List.of(row.getString(1), row.getString(2), row.getString(3), row.getString(4)));
+                "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment " + name.catalogRow(),
+                row -> List.of(
+                        row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getString(5)));
         if (found.isEmpty()) {
             return Optional.empty();
         }
@@ -39,7 +46,8 @@ public record TableShape(
                         + " AND table = " + Sql.literal(name.table()),
                 row -> row.getString(1));
         List<String> table = found.get(0);
-        return Optional.of(new TableShape(name, table.get(0), table.get(1), table.get(2), table.get(3), columns));
+        return Optional.of(
+                new TableShape(name, table.get(0), table.get(1), table.get(2), table.get(3), table.get(4), columns));
     }
 
     /** How long a row is kept after {@code locked_at}; empty when it is kept for ever. */

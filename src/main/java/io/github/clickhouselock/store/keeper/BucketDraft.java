@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.Sharing;
@@ -108,6 +109,20 @@ final class BucketDraft {
         return true;
     }
 
+    /** False if the claim is gone, and its guard with it. */
+    boolean revokeGuard(String id) {
+        BucketClaim mine = find(currentId(id));
+        if (mine == null || mine.state() != State.HELD) {
+            return false;
+        }
+        items.set(items.indexOf(mine), mine.withId(Guard.revokedId(id)));
+        return renew(Guard.revokedId(id), List.of());
+    }
+
+    String currentId(String id) {
+        return find(id) == null ? Guard.revokedId(id) : id;
+    }
+
     void end(String id, Ending ending, List<String> inherited) {
         // Even with nothing to remove, the new revision stops an update of this claim that is still on its way.
         changed = true;
@@ -135,7 +150,7 @@ final class BucketDraft {
     /** Only these ids, so that redoing it after an unknown outcome cannot break the next holder's lock. */
     void force(Set<String> ids) {
         for (BucketClaim item : List.copyOf(items)) {
-            if (ids.contains(item.id()) && item.state() == State.HELD) {
+            if ((ids.contains(item.id()) || ids.contains(Guard.firstId(item.id()))) && item.state() == State.HELD) {
                 put(item.as(State.REPORTED));
             } else if (ids.contains(item.id()) && item.state() == State.COOLING) {
                 remove(item);

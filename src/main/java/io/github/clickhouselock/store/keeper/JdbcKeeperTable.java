@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 /** The SQL of the {@code keeper} protocol. */
 public final class JdbcKeeperTable implements KeeperTable {
     // Without strict mode, two updates of one revision both succeed.
-    private static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
+    static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
     private static final int STALE_REVISION = Failures.THROWN_ON_PURPOSE;
     /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
     private static final int KEEPER_EXCEPTION = 999;
@@ -51,8 +51,10 @@ public final class JdbcKeeperTable implements KeeperTable {
     // Revisions start at the time in milliseconds, so that tokens keep rising even if the table is made anew.
     @Override
     public CompletableFuture<Void> create(int bucket) {
-        return write(name -> "INSERT INTO " + name.sql() + STRICT + " VALUES (" + bucket + ", intDiv(" + Sql.NOW
-                        + ", 1000), " + Sql.literal("0" + Bucket.encode(List.of())) + ")")
+        return write(
+                        table,
+                        name -> "INSERT INTO " + name.sql() + STRICT + " VALUES (" + bucket + ", intDiv(" + Sql.NOW
+                                + ", 1000), " + Sql.literal("0" + Bucket.encode(List.of())) + ")")
                 .thenAccept(created -> {});
     }
 
@@ -62,11 +64,14 @@ public final class JdbcKeeperTable implements KeeperTable {
         String locks = BucketClaim.anyUnstamped(items)
                 ? "concat(toString(" + Sql.NOW + "), " + Sql.literal(Bucket.encode(items)) + ")"
                 : Sql.literal("0" + Bucket.encode(items));
-        return write(name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
-                + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + STRICT);
+        return write(
+                table,
+                name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
+                        + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + STRICT);
     }
 
-    private CompletableFuture<Boolean> write(Function<TableName, String> statement) {
+    /** False if it was not applied, or nobody can tell. */
+    static CompletableFuture<Boolean> write(Table table, Function<TableName, String> statement) {
         return table.execute(statement).handle((applied, failure) -> {
             int code = failure == null ? 0 : StoreException.of(failure).code();
             if (failure != null && code != STALE_REVISION && code != KEEPER_EXCEPTION) {

@@ -73,10 +73,7 @@ final class KeeperContender implements Contender {
             throw StoreException.tooSlow();
         }
         return new RoundResult.Granted(
-                new KeeperHeldClaim(bucket, mine, taken.inherited()),
-                mine.toInfo(),
-                !taken.inherited().isEmpty(),
-                sentAt);
+                new KeeperHeldClaim(bucket, mine, taken.inherited()), mine.toInfo(), taken.inherited(), sentAt);
     }
 
     private RoundResult busy(List<BucketClaim> ahead, long now) {

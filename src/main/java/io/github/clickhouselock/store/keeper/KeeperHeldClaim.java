@@ -1,7 +1,9 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -29,6 +31,22 @@ final class KeeperHeldClaim implements HeldClaim {
     }
 
     @Override
+    public CompletableFuture<Void> revokeGuard() {
+        return bucket.edit(draft -> draft.revokeGuard(granted.id())).thenAccept(edited -> {
+            if (edited.result()
+                    && edited.bucket().holder(Guard.firstId(granted.id())).isPresent()) {
+                throw StoreException.unavailable("ClickHouse acknowledged an update that the next read did not return");
+            }
+        });
+    }
+
+    // Its writes replace that one by compare-and-set, whatever the tokens.
+    @Override
+    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+        return renew().thenApply(stillHeld -> stillHeld ? OptionalLong.of(token) : OptionalLong.empty());
+    }
+
+    @Override
     public OptionalLong handOff() {
         return OptionalLong.of(++token);
     }
@@ -41,7 +59,7 @@ final class KeeperHeldClaim implements HeldClaim {
     @Override
     public CompletableFuture<Void> end(Ending ending) {
         return bucket.edit(draft -> {
-                    draft.end(granted.id(), ending, inherited);
+                    draft.end(draft.currentId(granted.id()), ending, inherited);
                     return true;
                 })
                 .thenAccept(edited -> {});

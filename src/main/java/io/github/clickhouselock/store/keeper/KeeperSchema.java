@@ -27,7 +27,7 @@ public final class KeeperSchema implements Schema {
                 + engine(name) + " PRIMARY KEY bucket";
     }
 
-    private static String engine(TableName name) {
+    static String engine(TableName name) {
         return "KeeperMap('/clickhouse-lock/d-" + BucketClaim.escape(name.database()) + "/t-"
                 + BucketClaim.escape(name.table()) + "')";
     }

@@ -35,6 +35,10 @@ record Claimant(String name, String slot, String id, String owner, int permits) 
         return row(State.SEEN, State.SEEN.versionIn(seq), 0, 0, 0, 0);
     }
 
+    Claimant withId(String other) {
+        return new Claimant(name, slot, other, owner, permits);
+    }
+
     Claimant inSlot(String other) {
         return new Claimant(name, other, id, owner, permits);
     }

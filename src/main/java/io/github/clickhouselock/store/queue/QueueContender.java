@@ -148,8 +148,8 @@ final class QueueContender implements Contender {
                     mine.expiresAt(),
                     enter.token());
             HeldClaim held = QueueHeldClaim.entered(table, slots, slot, mine, enter);
-            return completedFuture(
-                    new RoundResult.Granted(held, info, !enter.abandoned().isEmpty(), rows.sentAt()));
+            return completedFuture(new RoundResult.Granted(
+                    held, info, enter.abandoned().stream().map(Row::id).toList(), rows.sentAt()));
         }
         if (decision instanceof QueueRules.Settle settle) {
             return !spec.tryOnce() && age > spec.settle() + Math.min(LONGEST_SETTLE, spec.lease() / 4)

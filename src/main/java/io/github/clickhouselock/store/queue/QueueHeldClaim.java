@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.queue;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
@@ -24,6 +25,7 @@ final class QueueHeldClaim implements HeldClaim {
     private final Slots.Slot slot;
     private final Row claim;
     private final long lease;
+    private Claimant claimant;
     private long token;
     private List<Row> inherited;
     private long renewals;
@@ -36,6 +38,7 @@ final class QueueHeldClaim implements HeldClaim {
         this.slot = slot;
         this.claim = claim;
         lease = claim.lease();
+        claimant = claim.claimant();
         this.token = token;
         this.inherited = inherited;
         confirmedUntil = claim.expiresAt();
@@ -66,7 +69,7 @@ final class QueueHeldClaim implements HeldClaim {
             return completedFuture(false);
         }
         long version = claim.seq() << Row.STEP_BITS | step;
-        Row renewal = claim.claimant().renewed(version, lease, confirmedUntil, claim.since(), token);
+        Row renewal = claimant.renewed(version, lease, confirmedUntil, claim.since(), token);
         return table.append(withMarkers(renewal), Lane.RENEWAL)
                 .thenCompose(acknowledged -> table.read(claim.name(), claim.slot(), Lane.RENEWAL))
                 .thenApply(seen -> {
@@ -78,6 +81,27 @@ final class QueueHeldClaim implements HeldClaim {
                     confirmedUntil = Math.max(confirmedUntil, mine.expiresAt());
                     return mine.state() == Row.State.HELD && mine.seq() == claim.seq();
                 });
+    }
+
+    @Override
+    public CompletableFuture<Void> revokeGuard() {
+        claimant = claimant.withId(Guard.revokedId(claim.id()));
+        return renew().thenAccept(stillHeld -> {});
+    }
+
+    // Every later claim reads this one's rows, and takes a token above theirs.
+    @Override
+    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+        // A holder that has been succeeded finds its successor's token in the store, and must not rise above it.
+        return renew().thenCompose(stillHeld -> {
+            if (!stillHeld) {
+                return completedFuture(OptionalLong.empty());
+            }
+            token = Math.max(token, storedToken + 1);
+            slots.entered(token);
+            long raised = token;
+            return renew().thenApply(recorded -> recorded ? OptionalLong.of(raised) : OptionalLong.empty());
+        });
     }
 
     @Override

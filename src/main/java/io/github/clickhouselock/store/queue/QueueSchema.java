@@ -13,6 +13,11 @@ public final class QueueSchema implements Schema {
     /** Longer than the longest lease, or the TTL could drop a tombstone and revive its claim. */
     private static final Duration SHORTEST_TTL = Duration.ofDays(2);
 
+    /** Each insert is synced to disk, and the many parts that merges leave behind go quickly. */
+    static final String SMALL_DURABLE_INSERTS = "fsync_after_insert = 1, fsync_part_directory = 1,"
+            + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
+            + " cleanup_delay_period_random_add = 0";
+
     private static final String LOCKED_AT = "locked_at DateTime64(6, 'UTC')";
     private static final List<String> COLUMNS = List.of(
             "state_id String",
@@ -45,9 +50,7 @@ public final class QueueSchema implements Schema {
                 + String.join(", ", COLUMNS).replace(LOCKED_AT, LOCKED_AT + " DEFAULT now64(6)")
                 + ") ENGINE = ReplacingMergeTree(version) ORDER BY (state_id, client_id)"
                 + " TTL toDateTime(locked_at) + INTERVAL 3 DAY"
-                + " SETTINGS index_granularity = 256, fsync_after_insert = 1, fsync_part_directory = 1,"
-                + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
-                + " cleanup_delay_period_random_add = 0";
+                + " SETTINGS index_granularity = 256, " + SMALL_DURABLE_INSERTS;
     }
 
     @Override

@@ -1,0 +1,57 @@
+package io.github.clickhouselock;
+
+import io.github.clickhouselock.store.KeyStore;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.classic.ClassicSchema;
+import io.github.clickhouselock.store.classic.ClassicStore;
+import io.github.clickhouselock.store.fence.FencingStore;
+import io.github.clickhouselock.store.fence.GuardedStatements;
+import io.github.clickhouselock.store.jdbc.Database;
+import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
+import io.github.clickhouselock.store.keeper.KeeperKeys;
+import io.github.clickhouselock.store.keeper.KeeperSchema;
+import io.github.clickhouselock.store.keeper.KeeperStates;
+import io.github.clickhouselock.store.keeper.KeeperStore;
+import io.github.clickhouselock.store.queue.JdbcQueueTable;
+import io.github.clickhouselock.store.queue.QueueKeys;
+import io.github.clickhouselock.store.queue.QueueSchema;
+import io.github.clickhouselock.store.queue.QueueStates;
+import io.github.clickhouselock.store.queue.QueueStore;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** One protocol's tables. State and keys are null where it cannot have them. */
+record Stores(
+        LockStore locks,
+        @Nullable StateStore states,
+        @Nullable KeyStore keys) {
+    static final List<Schema> LOCK_SCHEMAS = List.of(new QueueSchema(), new KeeperSchema(), new ClassicSchema());
+
+    static Stores open(Protocol protocol, Loop loop, Database database, String clientId, String owner) {
+        UnaryOperator<LockStore> fenced =
+                locks -> new FencingStore(loop, locks, new GuardedStatements(loop, database.jdbc()));
+        return switch (protocol) {
+            case QUEUE ->
+                new Stores(
+                        fenced.apply(new QueueStore(
+                                loop,
+                                new JdbcQueueTable(loop, database.lockTable(new QueueSchema())),
+                                clientId,
+                                owner)),
+                        new QueueStates(database),
+                        new QueueKeys(loop, database));
+            case KEEPER ->
+                new Stores(
+                        fenced.apply(new KeeperStore(
+                                loop, new JdbcKeeperTable(loop, database.lockTable(new KeeperSchema())), owner)),
+                        new KeeperStates(database),
+                        new KeeperKeys(loop, database));
+            case CLASSIC ->
+                new Stores(new ClassicStore(loop, database.lockTable(new ClassicSchema()), owner), null, null);
+        };
+    }
+}

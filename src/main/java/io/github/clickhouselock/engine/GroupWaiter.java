@@ -1,0 +1,142 @@
+package io.github.clickhouselock.engine;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.StoreException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+
+/**
+ * Takes several locks, all or none. It only ever waits for a name while holding names that sort before it, so two
+ * groups cannot deadlock. Its state lives on the loop.
+ */
+public final class GroupWaiter {
+    /** The holds in the order of the requests, or the request that failed and how. */
+    public sealed interface Result {}
+
+    /** Every lock is held. */
+    public record All(List<Hold> holds) implements Result {}
+
+    /** No lock is held. */
+    public record None(int request, Outcome outcome) implements Result {}
+
+    private final LockEngine engine;
+    private final List<Supplier<AcquireRequest>> requests;
+    private final boolean tryOnce;
+    private final long deadline;
+    private final List<Hold> holds = new ArrayList<>();
+    private final CompletableFuture<Result> result = new CompletableFuture<>();
+    private List<Waiter> waiting = List.of();
+    private boolean givesWay;
+    private boolean cancelled;
+
+    /** {@code requests} are sorted by name, and each gives a request with a new id. A timeout of zero tries once. */
+    public GroupWaiter(LockEngine engine, List<Supplier<AcquireRequest>> requests, long timeout) {
+        this.engine = engine;
+        this.requests = requests;
+        tryOnce = timeout == 0;
+        deadline = engine.loop.nanoTime() + timeout;
+        // Two single tries that each took part of the names at once would both fail, so those go one by one.
+        engine.loop.execute(tryOnce || requests.size() == 1 ? this::takeNext : this::tryAllAtOnce);
+    }
+
+    public CompletableFuture<Result> result() {
+        return result;
+    }
+
+    public void cancel() {
+        engine.loop.execute(() -> {
+            cancelled = true;
+            waiting.forEach(Waiter::cancel);
+        });
+    }
+
+    /** See {@link Waiter#giveWay}. */
+    public void giveWay() {
+        engine.loop.execute(() -> {
+            givesWay = true;
+            waiting.forEach(Waiter::giveWay);
+        });
+    }
+
+    // Free locks then share their statements. Those after the first busy one are given back before the wait begins.
+    private void tryAllAtOnce() {
+        List<Waiter> tries = requests.stream()
+                .map(request -> engine.acquire(request.get().unlimited(timeLeft(), true)))
+                .toList();
+        waiting = tries;
+        CompletableFuture.allOf(tries.stream().map(Waiter::outcome).toArray(CompletableFuture<?>[]::new))
+                .thenRunAsync(
+                        () -> {
+                            for (int i = 0; i < tries.size(); i++) {
+                                if (tries.get(i).outcome().join() instanceof Outcome.Acquired acquired) {
+                                    if (holds.size() == i) {
+                                        holds.add(acquired.hold());
+                                    } else {
+                                        acquired.hold().decline();
+                                    }
+                                }
+                            }
+                            takeNext();
+                        },
+                        engine.loop);
+    }
+
+    private long timeLeft() {
+        return Math.max(1, deadline - engine.loop.nanoTime());
+    }
+
+    private void takeNext() {
+        int next = holds.size();
+        if (cancelled) {
+            fail(0, new Outcome.Cancelled());
+        } else if (next == requests.size()) {
+            begin();
+        } else {
+            AcquireRequest request = requests.get(next).get();
+            Waiter waiter = engine.acquire(request.unlimited(tryOnce ? request.timeout() : timeLeft(), tryOnce));
+            waiting = List.of(waiter);
+            if (givesWay) {
+                waiter.giveWay();
+            }
+            waiter.outcome()
+                    .thenAcceptAsync(
+                            outcome -> {
+                                if (outcome instanceof Outcome.Acquired acquired) {
+                                    holds.add(acquired.hold());
+                                    takeNext();
+                                } else {
+                                    fail(next, outcome);
+                                }
+                            },
+                            engine.loop);
+        }
+    }
+
+    private void begin() {
+        for (int i = 0; i < holds.size(); i++) {
+            if (!holds.get(i).isValid()) {
+                fail(
+                        i,
+                        new Outcome.Failed(StoreException.unavailable(
+                                "Lock " + Text.quote(holds.get(i).info().name())
+                                        + " was lost while the others of its group were awaited")));
+                return;
+            }
+        }
+        for (int i = 0; i < holds.size(); i++) {
+            AcquireRequest request = requests.get(i).get();
+            holds.get(i).setHoldAtLeast(request.holdAtLeast());
+            if (request.holdAtMost() > 0) {
+                holds.get(i).setHoldAtMost(request.holdAtMost());
+            }
+        }
+        result.complete(new All(List.copyOf(holds)));
+    }
+
+    private void fail(int request, Outcome outcome) {
+        CompletableFuture.allOf(holds.stream().map(Hold::decline).toArray(CompletableFuture<?>[]::new))
+                .whenComplete((givenBack, failure) -> result.complete(new None(request, outcome)));
+    }
+}

@@ -1,0 +1,42 @@
+package io.github.clickhouselock.internal;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's memory of finished keys, for the idempotent repository. Every method blocks, and throws the client's
+ * exception when ClickHouse fails.
+ */
+public interface FinishedKeys {
+    /** Asks without writing anything. */
+    boolean isFinishedOrBusy(String name);
+
+    /** Exact for the holder of the key's lock, who passes its token. */
+    boolean isFinished(String name, long token);
+
+    void requireRoom(Duration retention);
+
+    void finish(String name, Duration retention);
+
+    void forget(String name, Duration retention);
+
+    void forgetAll(String prefix, Duration retention);
+
+    /** Lets the repository reach them without a public method on the client. */
+    final class Access {
+        private static volatile @Nullable Function<AutoCloseable, FinishedKeys> ofClient;
+
+        private Access() {}
+
+        public static void provide(Function<AutoCloseable, FinishedKeys> finder) {
+            ofClient = finder;
+        }
+
+        public static FinishedKeys of(AutoCloseable client) {
+            return requireNonNull(ofClient).apply(client);
+        }
+    }
+}

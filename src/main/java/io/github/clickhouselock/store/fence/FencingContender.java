@@ -1,0 +1,102 @@
+package io.github.clickhouselock.store.fence;
+
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Contender;
+import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.StoreException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Holds back a grant until the statements of the dead holders before it have ended. */
+final class FencingContender implements Contender {
+    private final Loop loop;
+    private final LockStore store;
+    private final GuardedStatements statements;
+    private final ClaimSpec spec;
+    private Contender contender;
+    /** Granted by the store, and not passed on. */
+    private @Nullable HeldClaim withheld;
+
+    private boolean ended;
+
+    FencingContender(Loop loop, LockStore store, GuardedStatements statements, ClaimSpec spec) {
+        this.loop = loop;
+        this.store = store;
+        this.statements = statements;
+        this.spec = spec;
+        contender = store.contend(spec);
+    }
+
+    @Override
+    public CompletableFuture<RoundResult> advance() {
+        HeldClaim unfenced = withheld;
+        if (unfenced != null) {
+            return startAgain(unfenced);
+        }
+        return contender
+                .advance()
+                .thenCompose(result ->
+                        result instanceof RoundResult.Granted grant && !ended ? fence(grant) : completedFuture(result));
+    }
+
+    // A withdrawal leaves the dead holders for the next claim to find.
+    private CompletableFuture<RoundResult> startAgain(HeldClaim unfenced) {
+        return unfenced.end(new Ending.Withdrawn()).thenApply(withdrawn -> {
+            if (!ended) {
+                unfenced.forget();
+                withheld = null;
+                contender = store.contend(spec);
+            }
+            return new RoundResult.Settling(List.of(), 0);
+        });
+    }
+
+    private CompletableFuture<RoundResult> fence(RoundResult.Granted grant) {
+        withheld = grant.claim();
+        if (!grant.abandoned()) {
+            return completedFuture(passOn(grant, grant.sentAt()));
+        }
+        return statements.end(spec.name(), grant.deadPredecessors()).thenCompose(gone -> {
+            long now = loop.nanoTime();
+            if (ended || now - grant.sentAt() < spec.lease() / 3) {
+                return completedFuture(passOn(grant, grant.sentAt()));
+            }
+            if (!isSurelyHeld(grant)) {
+                throw StoreException.tooSlow();
+            }
+            return grant.claim().renew().thenApply(renewed -> {
+                if (!renewed || !isSurelyHeld(grant)) {
+                    throw StoreException.tooSlow();
+                }
+                return passOn(grant, now);
+            });
+        });
+    }
+
+    private boolean isSurelyHeld(RoundResult.Granted grant) {
+        return loop.nanoTime() - grant.sentAt() < spec.lease() * 4 / 5;
+    }
+
+    private RoundResult passOn(RoundResult.Granted grant, long sentAt) {
+        HeldClaim fenced = new FencedClaim(grant.claim(), statements, spec.name(), spec.id(), false);
+        return new RoundResult.Granted(fenced, grant.info(), grant.deadPredecessors(), sentAt);
+    }
+
+    @Override
+    public CompletableFuture<Void> end(Ending ending) {
+        ended = true;
+        return (withheld != null ? withheld : contender).end(ending);
+    }
+
+    @Override
+    public void forget() {
+        (withheld != null ? withheld : contender).forget();
+    }
+}

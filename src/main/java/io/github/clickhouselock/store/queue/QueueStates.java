@@ -1,0 +1,56 @@
+package io.github.clickhouselock.store.queue;
+
+import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.jdbc.Database;
+import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.SideSchema;
+import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.StateRows;
+import io.github.clickhouselock.store.jdbc.Table;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Stored state under {@code queue}: inserts, of which readers and merges keep the highest version. It has no TTL. */
+public final class QueueStates implements StateStore {
+    private static final Schema SCHEMA = new SideSchema(
+            "state",
+            1,
+            List.of(
+                    "name String",
+                    "token Int64",
+                    "count Int64",
+                    "version UInt128",
+                    "value Nullable(String)",
+                    "written_at DateTime64(6, 'UTC')"),
+            name -> "ReplacingMergeTree(version) ORDER BY name",
+            " SETTINGS index_granularity = 64, min_rows_to_fsync_after_merge = 1, " + QueueSchema.SMALL_DURABLE_INSERTS,
+            false);
+
+    private final Table table;
+
+    public QueueStates(Database database) {
+        table = database.beside("state", SCHEMA);
+    }
+
+    @Override
+    public CompletableFuture<Version> read(String name, long token) {
+        return table.run((session, shape) -> session
+                .query(
+                        "SELECT token, count, hex(value) FROM " + shape.name().sql() + " WHERE name = "
+                                + Sql.literal(name) + " ORDER BY version DESC LIMIT 1",
+                        StateRows::read)
+                .stream()
+                .findFirst()
+                .orElse(Version.NONE));
+    }
+
+    @Override
+    public CompletableFuture<Void> write(String name, Version version, Version found) {
+        BigInteger order =
+                BigInteger.valueOf(version.token()).shiftLeft(Long.SIZE).add(BigInteger.valueOf(version.count()));
+        return table.execute(into -> "INSERT INTO " + into.sql() + " (name, token, count, version, value) SELECT "
+                + Sql.literal(name) + ", " + version.token() + ", " + version.count() + ", toUInt128('" + order + "'), "
+                + StateRows.value(version) + Sql.PINNED);
+    }
+}
