@@ -2,6 +2,7 @@ package io.github.clickhouselock.engine;
 
 import io.github.clickhouselock.store.Loop;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** What the store has lately said about one name, and how slowly. It outlasts an attempt, for the waiters behind it. */
