@@ -1,5 +1,6 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.GroupWaiter;
 import io.github.clickhouselock.engine.Hold;
@@ -48,7 +49,7 @@ public final class LockClient implements AutoCloseable {
             "no live hold has that id. It expired or was released, or another client took it without withReleaseOnClose(false), which in a route is releaseOnCompletion=false";
 
     static {
-        FinishedKeys.Access.provide(client -> ((LockClient) client).finishedKeys());
+        ClientInternals.Access.provide(client -> ((LockClient) client).new Internals());
     }
 
     final LockEngine engine;
@@ -229,8 +230,16 @@ public final class LockClient implements AutoCloseable {
         return supported(stores.states(), "Stored state");
     }
 
-    private FinishedKeys finishedKeys() {
-        return new StoredKeys(engine, supported(stores.keys(), "An idempotent repository"));
+    private final class Internals implements ClientInternals {
+        @Override
+        public void requireMoreThanLocks(String feature) {
+            protocol.capabilities().require(feature);
+        }
+
+        @Override
+        public FinishedKeys finishedKeys() {
+            return new StoredKeys(engine, supported(stores.keys(), "An idempotent repository"));
+        }
     }
 
     private <T> T supported(@Nullable T store, String feature) {

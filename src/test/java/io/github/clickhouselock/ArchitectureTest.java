@@ -45,7 +45,7 @@ class ArchitectureTest {
     void camelsHelpersDoNotReachBackIntoTheComponent() {
         noClasses()
                 .that()
-                .resideInAnyPackage(API + ".camel.hold", API + ".camel.waiting", API + ".camel.monitoring")
+                .resideInAnyPackage(API + ".camel.hold", API + ".camel.waiting", API + ".camel.monitoring", API + ".camel.idempotent")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(API + ".camel", API + ".camel.cluster")

@@ -348,18 +348,22 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
         @Override
         public void checkOnce() {
-            if (checked) {
-                return;
+            if (!checked) {
+                checkAtStart(client()::check);
+                checked = true;
             }
+        }
+
+        @Override
+        public void checkAtStart(Runnable check) {
             try {
-                client().check();
+                check.run();
             } catch (LockStoreException e) {
                 if (!e.isRetryable()) {
                     throw e;
                 }
                 LOG.warn("Starting without the lock table; locks will work once it answers: {}", e.getMessage());
             }
-            checked = true;
         }
     }
 }

@@ -34,12 +34,23 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
     @UriParam(
             label = "producer",
             defaultValue = "acquire",
-            enums = "acquire,release,renew,status,list,forceRelease,cleanup",
+            enums = "acquire,release,renew,status,list,forceRelease,cleanup,readState,writeState",
             description = "What the producer does.")
     private String operation = "acquire";
 
     @UriParam(label = "producer", description = "Simple expression whose result is added to the name, as name:key.")
     private @Nullable String key;
+
+    @UriParam(
+            label = "producer",
+            description = "Simple expression giving a collection or comma-separated text. Locks name:key for each of up to 100, all or none.")
+    private @Nullable String keys;
+
+    @UriParam(
+            label = "advanced",
+            javaType = DURATION,
+            description = "In the URI of a ClickHouseIdempotentRepository, how long a finished key is remembered. By default " + Defaults.RETENTION + ".")
+    private @Nullable String retention;
 
     @UriParam(
             label = "producer",
@@ -160,6 +171,22 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     public void setSynchronous(@Nullable Boolean synchronous) {
         this.synchronous = synchronous;
+    }
+
+    public @Nullable String getKeys() {
+        return keys;
+    }
+
+    public void setKeys(@Nullable String keys) {
+        this.keys = keys;
+    }
+
+    public @Nullable String getRetention() {
+        return retention;
+    }
+
+    public void setRetention(@Nullable String retention) {
+        this.retention = retention;
     }
 
     public String getName() {

@@ -75,6 +75,7 @@ public class ClickHouseLockPolicy implements Policy {
         CamelContext context = route.getCamelContext();
         EndpointOptions options =
                 new EndpointOptions(ClickHouseLockEndpoint.resolve(context, uri, "ClickHouseLockPolicy"));
+        options.requireNoRetention();
         options.requireNoProducerOptions("A ClickHouseLockPolicy", true);
         return new LockedSegment(
                 segment, options.terms, RouteHooks.install(context), rerunsAfterLoss.getOrDefault(route, false));

@@ -1,5 +1,10 @@
 package io.github.clickhouselock.camel;
 
+import org.apache.camel.InvalidPayloadException;
+import java.util.List;
+import io.github.clickhouselock.LockRequest;
+import org.apache.camel.Message;
+import org.jspecify.annotations.Nullable;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.camel.hold.ProducerHolds;
 import io.github.clickhouselock.camel.hold.RouteHooks;
@@ -15,6 +20,7 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
     ClickHouseLockProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
         super(endpoint);
         this.options = options;
+        options.requireNoRetention();
         holds = new ProducerHolds(options.terms, RouteHooks.install(endpoint.getCamelContext()));
     }
 
@@ -30,21 +36,29 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
             return holds.acquire(exchange, callback);
         }
         try {
-            String name = options.requestFor(exchange).name();
+            List<String> names = options.requestsFor(exchange).stream().map(LockRequest::name).toList();
+            String name = names.get(0);
             LockClient client = options.terms.source().client();
             switch (options.operation) {
-                case RELEASE -> holds.release(exchange, name, options.lockIdFor(exchange));
-                case RENEW -> holds.renew(exchange, name, options.lockIdFor(exchange));
+                case RELEASE -> holds.release(exchange, names, options.lockIdFor(exchange));
+                case RENEW -> names.forEach(each -> holds.renew(exchange, each, options.lockIdFor(exchange)));
+                case READ_STATE -> exchange.getMessage().setBody(holds.readState(exchange, name));
+                case WRITE_STATE -> holds.writeState(exchange, name, bodyAsText(exchange.getMessage()));
                 case STATUS -> exchange.getMessage().setBody(client.status(name));
                 case LIST -> exchange.getMessage().setBody(client.list(name));
                 case CLEANUP -> exchange.getMessage().setBody(client.cleanup(name));
                 case FORCE_RELEASE -> client.forceRelease(name);
                 case ACQUIRE -> throw new AssertionError();
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | InvalidPayloadException e) {
             exchange.setException(e);
         }
         callback.done(true);
         return true;
+    }
+
+    // A body that cannot be read as text must not pass for null, which would remove the state.
+    private static @Nullable String bodyAsText(Message message) throws InvalidPayloadException {
+        return message.getBody() == null ? null : message.getMandatoryBody(String.class);
     }
 }

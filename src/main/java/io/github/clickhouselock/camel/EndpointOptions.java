@@ -1,5 +1,12 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.internal.ClientInternals;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.stream.Stream;
+import java.util.TreeSet;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockTerms;
@@ -22,7 +29,9 @@ final class EndpointOptions {
         STATUS,
         LIST,
         FORCE_RELEASE,
-        CLEANUP
+        CLEANUP,
+        READ_STATE,
+        WRITE_STATE
     }
 
     enum OnBusy {
@@ -34,7 +43,8 @@ final class EndpointOptions {
     final LockTerms terms;
 
     private final ClickHouseLockEndpoint endpoint;
-    private final LockRequest request;
+    final LockRequest request;
+    private final @Nullable Expression keys;
     private final @Nullable Expression key;
     private final @Nullable Expression lockId;
 
@@ -56,14 +66,35 @@ final class EndpointOptions {
         if (lockId != null && operation != Operation.RELEASE && operation != Operation.RENEW) {
             throw new IllegalArgumentException("lockId applies to operation=release and operation=renew; remove it");
         }
+        keys = simple("keys", endpoint.getKeys());
+        if (keys != null) {
+            requireKeysFit();
+        }
+        if (operation == Operation.READ_STATE || operation == Operation.WRITE_STATE) {
+            ClientInternals.of(component.client()).requireMoreThanLocks( "operation=" + endpoint.getOperation());
+        }
         terms = new LockTerms(
                 component.source,
-                this::requestFor,
+                this::requestsFor,
+                keys != null,
                 mode,
                 endpoint.getPermits(),
                 onBusy == OnBusy.SKIP,
                 !endpoint.isReleaseOnCompletion(),
                 endpoint.getSynchronous());
+    }
+
+    private void requireKeysFit() {
+        if (key != null) {
+            throw new IllegalArgumentException("key names one lock, and keys several; use one of the two");
+        }
+        if (lockId != null || !endpoint.isReleaseOnCompletion()) {
+            throw new IllegalArgumentException(
+                    "Locks taken with keys end with their exchange; remove lockId and releaseOnCompletion, or use key");
+        }
+        if (!Set.of(Operation.ACQUIRE, Operation.RELEASE, Operation.RENEW).contains(operation)) {
+            throw new IllegalArgumentException("keys applies to acquire, release and renew; use key for this operation");
+        }
     }
 
     /** The request's errors name its Java methods. */
@@ -106,8 +137,42 @@ final class EndpointOptions {
         return expression;
     }
 
-    LockRequest requestFor(Exchange exchange) {
-        return key == null ? request : request.withKey(evaluate("key", key, endpoint.getKey(), exchange));
+    List<LockRequest> requestsFor(Exchange exchange) {
+        if (keys == null) {
+            return List.of(key == null ? request : request.withKey(evaluate("key", key, endpoint.getKey(), exchange)));
+        }
+        Object value = keys.evaluate(exchange, Object.class);
+        SortedSet<String> distinct = new TreeSet<>();
+        for (Object each : listed(value, exchange)) {
+            String text = exchange.getContext().getTypeConverter().convertTo(String.class, exchange, each);
+            if (text == null || text.isEmpty()) {
+                throw unusableKeys("has a null or empty key");
+            }
+            distinct.add(text);
+        }
+        if (distinct.isEmpty()) {
+            throw unusableKeys("is null or empty");
+        }
+        return distinct.stream().map(request::withKey).toList();
+    }
+
+    private static Iterable<?> listed(@Nullable Object value, Exchange exchange) {
+        if (value == null) {
+            return List.of();
+        }
+        if (value instanceof Collection<?> collection) {
+            return collection;
+        }
+        if (value.getClass().isArray() && !(value instanceof byte[])) {
+            return org.apache.camel.support.ObjectHelper.createIterable(value);
+        }
+        String text = exchange.getContext().getTypeConverter().convertTo(String.class, exchange, value);
+        return Stream.of(String.valueOf(text).split(",", -1)).map(String::strip).filter(each -> !each.isEmpty()).toList();
+    }
+
+    private IllegalArgumentException unusableKeys(String problem) {
+        return new IllegalArgumentException("keys=" + endpoint.getKeys() + " of lock " + Text.quote(request.name()) + " "
+                + problem + " for this exchange; set what it refers to before this step");
     }
 
     @Nullable
@@ -124,8 +189,14 @@ final class EndpointOptions {
         return value;
     }
 
+    void requireNoRetention() {
+        if (endpoint.getRetention() != null) {
+            throw new IllegalArgumentException("retention applies to a ClickHouseIdempotentRepository; remove it");
+        }
+    }
+
     void requireNoProducerOptions(String user, boolean keyAllowed) {
-        if (operation != Operation.ACQUIRE || terms.outlivesExchange() || (key != null && !keyAllowed)) {
+        if (operation != Operation.ACQUIRE || terms.outlivesExchange() || ((key != null || keys != null) && !keyAllowed)) {
             throw new IllegalArgumentException(user + " takes no operation" + (keyAllowed ? "" : ", key")
                     + " or releaseOnCompletion option; remove it, or use the producer");
         }

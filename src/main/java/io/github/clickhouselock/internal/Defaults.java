@@ -10,9 +10,11 @@ public final class Defaults {
     public static final String TIMEOUT = "30s";
     public static final String LEASE = "5m";
 
+    public static final String RETENTION = "30d";
+
     private Defaults() {}
 
-    /** Reads one of the durations above. */
+    /** Reads one of the durations above that is less than a day. */
     public static Duration duration(String constant) {
         return Duration.parse("PT" + constant);
     }

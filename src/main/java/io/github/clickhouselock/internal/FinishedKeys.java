@@ -19,24 +19,12 @@ public interface FinishedKeys {
 
     void requireRoom(Duration retention);
 
-    void finish(String name, Duration retention);
+    /** False if the table no longer shows the claim with this id, so that its holder may have been force-released. */
+    boolean finish(String name, Duration retention, String claimId);
 
     void forget(String name, Duration retention);
 
     void forgetAll(String prefix, Duration retention);
 
-    /** Lets the repository reach them without a public method on the client. */
-    final class Access {
-        private static volatile @Nullable Function<AutoCloseable, FinishedKeys> ofClient;
-
-        private Access() {}
-
-        public static void provide(Function<AutoCloseable, FinishedKeys> finder) {
-            ofClient = finder;
-        }
-
-        public static FinishedKeys of(AutoCloseable client) {
-            return requireNonNull(ofClient).apply(client);
-        }
-    }
+    
 }

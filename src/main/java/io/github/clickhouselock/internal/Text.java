@@ -1,5 +1,9 @@
 package io.github.clickhouselock.internal;
 
+import java.util.HexFormat;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Locale;
@@ -23,6 +27,15 @@ public final class Text {
             }
         }
         return out.toString();
+    }
+
+    /** In hex. */
+    public static String sha256(String text) {
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError("Every JDK has SHA-256", e);
+        }
     }
 
     /** A duration as users write it, such as {@code 1m30s} or {@code 250ms}. */

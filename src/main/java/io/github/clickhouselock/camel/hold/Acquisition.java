@@ -1,5 +1,8 @@
 package io.github.clickhouselock.camel.hold;
 
+import java.util.stream.Collectors;
+import java.util.List;
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
@@ -49,19 +52,21 @@ final class Acquisition {
     boolean enter(Exchange exchange, AsyncCallback callback, Inside inside) {
         RouteHold hold;
         try {
-            LockRequest request = terms.request().apply(exchange);
-            hold = reenter(exchange, request.name());
+            List<LockRequest> requests = terms.requests().apply(exchange);
+            hold = reenter(exchange, requests);
             if (hold == null) {
-                HoldHeaders.notAcquired(exchange.getMessage(), request.name());
+                String name = requests.stream().map(LockRequest::name).collect(Collectors.joining(","));
+                HoldHeaders.notAcquired(exchange.getMessage(), name);
                 Executor segments = terms.source().threads().forNextSegment();
-                PendingLock<Lease> wait =
-                        (PendingLock<Lease>) terms.source().client().acquireAsync(request);
+                LockClient client = terms.source().client();
+                PendingLock<? extends AutoCloseable> wait = (PendingLock<? extends AutoCloseable>)
+                        (terms.isGroup() ? client.acquireAllAsync(requests) : client.acquireAsync(requests.get(0)));
                 waits.add(wait, exchange, Lineage.of(exchange).borrowsUnitOfWork());
                 if (!staysOnItsThread(exchange)) {
-                    goOnLater(exchange, wait, request.name(), segments, callback, inside);
+                    goOnLater(exchange, wait, name, segments, callback, inside);
                     return false;
                 }
-                hold = collect(exchange, wait, request.name());
+                hold = collect(exchange, wait, name);
             }
         } catch (RuntimeException e) {
             exchange.setException(e);
@@ -71,15 +76,12 @@ final class Acquisition {
             callback.done(true);
             return true;
         }
-        HoldHeaders.acquired(exchange.getMessage(), hold);
         return inside.run(hold, true);
     }
 
     private void goOnLater(
             Exchange exchange,
-            PendingLock<Lease> wait,
-            String name,
-            Executor segments,
+            PendingLock<? extends AutoCloseable> wait, String name, Executor segments,
             AsyncCallback callback,
             Inside inside) {
         LoggingContext logging = LoggingContext.capture();
@@ -91,7 +93,6 @@ final class Acquisition {
                 callback.done(false);
                 return;
             }
-            HoldHeaders.acquired(exchange.getMessage(), hold);
             try {
                 segments.execute(() -> logging.run(() -> inside.run(hold, false)));
             } catch (RejectedExecutionException e) {
@@ -129,27 +130,35 @@ final class Acquisition {
         }
     }
 
-    private @Nullable RouteHold reenter(Exchange exchange, String name) {
-        RouteHold hold = holds.find(exchange, terms.source(), name).orElse(null);
-        if (hold == null) {
-            return null;
-        }
-        if (hold.lease.isValid()) {
-            requireReenterable(exchange, hold);
-            return hold;
-        }
-        if (hold.isOwnedBy(exchange)) {
-            if (hold.isIn(RouteHold.Scope.SEGMENT)) {
-                throw hold.reason(RouteHold.Decision.FAIL);
+    private @Nullable RouteHold reenter(Exchange exchange, List<LockRequest> requests) {
+        for (LockRequest request : requests) {
+            RouteHold hold = holds.find(exchange, terms.source(), request.name()).orElse(null);
+            if (hold != null && hold.locks.isValid()) {
+                requireReenterable(exchange, hold);
+                List<Lease> asked = requests.stream()
+                        .map(each -> hold.locks.named(each.name()).orElseThrow(() -> partlyHeld(request, each)))
+                        .toList();
+                HoldHeaders.acquired(exchange.getMessage(), hold, asked, terms.isGroup());
+                return hold;
             }
-            holds.remove(hold);
-            hold.lease.closeAsync();
+            if (hold != null && hold.isOwnedBy(exchange)) {
+                if (hold.isIn(RouteHold.Scope.SEGMENT)) {
+                    throw hold.reason(RouteHold.Decision.FAIL);
+                }
+                holds.remove(hold);
+                hold.locks.closeAsync();
+            }
         }
         return null;
     }
 
+    private static IllegalStateException partlyHeld(LockRequest held, LockRequest other) {
+        return new IllegalStateException("This exchange holds lock " + Text.quote(held.name()) + " and asks for it again"
+                + " together with " + Text.quote(other.name()) + ", which could deadlock; take them all in one step with keys");
+    }
+
     private void requireReenterable(Exchange exchange, RouteHold hold) {
-        String name = Text.quote(hold.lease.name());
+        String name = Text.quote(hold.locks.name());
         if (!hold.isOwnedBy(exchange)) {
             throw new IllegalStateException("Lock " + name + " is held by exchange " + hold.exchangeId
                     + ", of which this one is a copy (split, multicast, wireTap, seda or the like). A copy is not"
@@ -167,10 +176,11 @@ final class Acquisition {
         }
     }
 
-    private @Nullable RouteHold collect(Exchange exchange, PendingLock<Lease> wait, String name) {
+    private @Nullable RouteHold collect(Exchange exchange, PendingLock<? extends AutoCloseable> wait, String name) {
         try {
-            RouteHold hold = new RouteHold(terms, wait.get(), exchange);
+            RouteHold hold = new RouteHold(terms, HeldLocks.of(wait.get()), exchange);
             holds.add(exchange, hold);
+            HoldHeaders.acquired(exchange.getMessage(), hold);
             return hold;
         } catch (ExecutionException e) {
             if (!(e.getCause() instanceof LockTimeoutException && terms.skipWhenBusy())) {
@@ -181,7 +191,7 @@ final class Acquisition {
                     "The wait for lock " + Text.quote(name) + " was cancelled, because its route is stopping"));
         } catch (InterruptedException e) {
             wait.cancel(false);
-            wait.thenAccept(Lease::closeAsync);
+            wait.thenAccept(granted -> HeldLocks.of(granted).closeAsync());
             Thread.currentThread().interrupt();
             exchange.setException(e);
         } finally {

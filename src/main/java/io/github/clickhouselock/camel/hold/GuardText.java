@@ -1,23 +1,33 @@
 package io.github.clickhouselock.camel.hold;
 
+import java.util.stream.Collectors;
+import java.util.List;
+import java.io.Serializable;
 import io.github.clickhouselock.Lease;
 import org.jspecify.annotations.Nullable;
 
 /** The guard header. It is rendered when read, because a holder that uses its guard must release through ClickHouse. */
-final class GuardText implements CharSequence {
-    private final Lease lease;
+final class GuardText implements CharSequence, Serializable {
+    private static final long serialVersionUID = 1L;
+    private final transient List<Lease> leases;
     private volatile @Nullable String text;
 
-    GuardText(Lease lease) {
-        this.lease = lease;
+    GuardText(List<Lease> leases) {
+        this.leases = leases;
     }
 
     @Override
     public String toString() {
         if (text == null) {
-            text = lease.guard();
+            String all = leases.stream().map(Lease::guard).collect(Collectors.joining(" AND "));
+            text = leases.size() == 1 ? all : "(" + all + ")";
         }
         return text;
+    }
+
+    /** A map of guards can be serialised with its exchange. */
+    private Object writeReplace() {
+        return toString();
     }
 
     @Override

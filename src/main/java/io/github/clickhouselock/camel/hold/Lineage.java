@@ -84,7 +84,7 @@ record Lineage(
     }
 
     Lineage having(RouteHold taken) {
-        return new Lineage(exchangeId, inherited, recoveredFrom, taken.lease.id(), borrowsUnitOfWork, step, passedOn);
+        return new Lineage(exchangeId, inherited, recoveredFrom, taken.locks.id(), borrowsUnitOfWork, step, passedOn);
     }
 
     Lineage withRecovery(RouteHold hold, boolean recovered) {

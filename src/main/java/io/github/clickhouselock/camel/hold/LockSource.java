@@ -11,4 +11,7 @@ public interface LockSource {
 
     /** Fails a starting route on a mistake in the set-up, but not on an outage. */
     void checkOnce();
+
+    /** Runs a further check in the same way. */
+    void checkAtStart(Runnable check);
 }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.camel.hold;
 
+import java.util.List;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
 import java.util.Locale;
@@ -10,12 +11,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * On what terms an endpoint takes its lock.
  *
- * @param request the lock that an exchange asks for
+ * @param requests the locks that an exchange asks for, sorted by name
+ * @param isGroup whether they come from {@code keys}, however many there are
  * @param synchronous null when the exchange's consumer decides
  */
 public record LockTerms(
         LockSource source,
-        Function<Exchange, LockRequest> request,
+        Function<Exchange, List<LockRequest>> requests,
+        boolean isGroup,
         LockMode mode,
         int permits,
         boolean skipWhenBusy,

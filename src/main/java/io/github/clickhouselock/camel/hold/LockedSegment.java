@@ -71,7 +71,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         AsyncCallback exit = sync -> {
             if (left.compareAndSet(false, true)) {
                 LoggingContext logging = LoggingContext.capture();
-                CompletableFuture<Void> release = leave(hold) ? hold.lease.closeAsync() : completedFuture(null);
+                CompletableFuture<Void> release = leave(hold) ? hold.locks.closeAsync() : completedFuture(null);
                 release.whenComplete((released, loss) -> logging.run(() -> conclude(exchange, hold, callback, false)));
             }
         };
@@ -107,14 +107,14 @@ public final class LockedSegment extends DelegateAsyncProcessor {
 
     private void conclude(Exchange exchange, RouteHold hold, AsyncCallback callback, boolean sync) {
         try {
-            if (!hold.isIn(Scope.SEGMENT) && hold.lease.loss().isPresent()) {
+            if (!hold.isIn(Scope.SEGMENT) && hold.locks.loss().isPresent()) {
                 HoldHeaders.lost(exchange);
                 if (!ErrorHandling.isOver(exchange)) {
                     fail(exchange, hold);
                 }
             }
             List<RouteHold> outer = holds.ownedBy(exchange);
-            if (!outer.isEmpty() && outer.get(outer.size() - 1).lease.isValid()) {
+            if (!outer.isEmpty() && outer.get(outer.size() - 1).locks.isValid()) {
                 HoldHeaders.acquired(exchange.getMessage(), outer.get(outer.size() - 1));
             }
         } finally {

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.camel.hold;
 
+import java.util.function.Function;
+import io.github.clickhouselock.Lease;
+import java.util.List;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.hold.RouteHold.Scope;
 import io.github.clickhouselock.internal.Text;
@@ -39,7 +42,8 @@ public final class ProducerHolds {
         });
     }
 
-    public void release(Exchange exchange, String name, @Nullable String lockId) {
+    public void release(Exchange exchange, List<String> names, @Nullable String lockId) {
+        String name = names.get(0);
         if (lockId != null && !isOwn(exchange, name, lockId)) {
             if (holds.withId(lockId).filter(hold -> hold.isIn(Scope.SEGMENT)).isPresent()) {
                 throw heldByPolicy(name);
@@ -47,24 +51,32 @@ public final class ProducerHolds {
             terms.source().client().release(name, lockId);
         } else {
             // With no hold there is nothing to do, as after onBusy=skip or in a doFinally.
-            ownHold(exchange, name).ifPresent(this::releaseOwn);
+            names.stream()
+                    .flatMap(each -> ownHold(exchange, each).stream())
+                    .distinct()
+                    .toList()
+                    .forEach(hold -> releaseOwn(hold, names));
         }
     }
 
-    private void releaseOwn(RouteHold hold) {
+    private void releaseOwn(RouteHold hold, List<String> names) {
         if (!hold.isIn(Scope.PRODUCER)) {
-            throw heldByPolicy(hold.lease.name());
+            throw heldByPolicy(hold.locks.name());
         }
-        if (hold.isReentered() && hold.lease.isValid()) {
+        if (hold.isReentered() && hold.locks.isValid()) {
             hold.leave(Scope.PRODUCER);
             return;
         }
-        if (hold.terms.outlivesExchange() && hold.lease.isValid()) {
-            terms.source().client().release(hold.lease.name(), hold.lease.id());
+        if (!hold.locks.leases().stream().allMatch(lease -> names.contains(lease.name()))) {
+            throw new IllegalStateException("Locks " + Text.quote(hold.locks.name())
+                    + " were taken together, and are released together; give this release the same keys");
+        }
+        if (hold.terms.outlivesExchange() && hold.locks.isValid()) {
+            terms.source().client().release(hold.locks.name(), hold.locks.id());
         }
         hold.close();
         // A lost hold stays known, so that the step's guard reports it.
-        if (hold.lease.loss().isEmpty()) {
+        if (hold.locks.loss().isEmpty()) {
             holds.remove(hold);
         } else if (!hold.hasRaisedLoss()) {
             throw hold.reason(RouteHold.Decision.FAIL);
@@ -79,11 +91,37 @@ public final class ProducerHolds {
         RouteHold hold = ownHold(exchange, name)
                 .orElseThrow(() -> new IllegalStateException("This exchange does not hold lock " + Text.quote(name)
                         + "; acquire it first, or name another exchange's hold with lockId"));
+        withLease(hold, name, lease -> {
+            lease.renew();
+            return null;
+        });
+    }
+
+    /** A copy may read its parent's. */
+    public @Nullable String readState(Exchange exchange, String name) {
+        RouteHold hold = holds.find(exchange, terms.source(), name).orElseThrow(() -> notHeld(name));
+        return withLease(hold, name, Lease::readState);
+    }
+
+    public void writeState(Exchange exchange, String name, @Nullable String text) {
+        withLease(ownHold(exchange, name).orElseThrow(() -> notHeld(name)), name, lease -> {
+            lease.writeState(text);
+            return null;
+        });
+    }
+
+    // The hold must know the exception that reports its loss, to tell later whether a handler has dealt with it.
+    private static @Nullable String withLease(RouteHold hold, String name, Function<Lease, @Nullable String> action) {
         try {
-            hold.lease.renew();
+            return action.apply(hold.locks.named(name).orElseThrow());
         } catch (LockLostException e) {
             throw hold.reason(RouteHold.Decision.FAIL);
         }
+    }
+
+    private static IllegalStateException notHeld(String name) {
+        return new IllegalStateException("This exchange does not hold lock " + Text.quote(name)
+                + ", and only its holder can use its state; put this step inside the policy, and give it the same key");
     }
 
     private boolean isOwn(Exchange exchange, String name, String lockId) {
@@ -132,7 +170,7 @@ public final class ProducerHolds {
         @Override
         public void onAfterRoute(Route route, Exchange exchange) {
             Lineage lineage = Lineage.of(exchange);
-            if (hold.lease.loss().isPresent()
+            if (hold.locks.loss().isPresent()
                     && exchange.getException() == null
                     && !lineage.isInsideStep()
                     && !lineage.recoveredFrom().contains(hold)

@@ -39,7 +39,7 @@ final class RouteHold {
     }
 
     final LockTerms terms;
-    final Lease lease;
+    final HeldLocks locks;
     final String exchangeId;
     final int handlerDepth;
     /** The hold's state: the scopes that its owner is in. */
@@ -50,15 +50,15 @@ final class RouteHold {
 
     private volatile boolean lossRaised;
 
-    RouteHold(LockTerms terms, Lease lease, Exchange exchange) {
+    RouteHold(LockTerms terms, HeldLocks locks, Exchange exchange) {
         this.terms = terms;
-        this.lease = lease;
+        this.locks = locks;
         exchangeId = exchange.getExchangeId();
         handlerDepth = ErrorHandling.depth(exchange);
     }
 
     Decision decide(Role role, Supplier<ErrorHandling> handling) {
-        if (lease.isValid()) {
+        if (locks.isValid()) {
             return Decision.RUN_INSIDE;
         }
         ErrorHandling now = handling.get();
@@ -68,18 +68,18 @@ final class RouteHold {
         if (role == Role.AWAITED_COPY || (role == Role.OWNER && isIn(Scope.SEGMENT))) {
             return Decision.ABORT;
         }
-        return lease.loss().isPresent() && now == ErrorHandling.NONE ? Decision.FAIL : Decision.RUN_OUTSIDE;
+        return locks.loss().isPresent() && now == ErrorHandling.NONE ? Decision.FAIL : Decision.RUN_OUTSIDE;
     }
 
     /** Why no further step starts. */
     RuntimeException reason(Decision decision) {
-        Optional<LockLostException> loss = lease.loss();
+        Optional<LockLostException> loss = locks.loss();
         if (loss.isPresent()) {
             raised.put(loss.get(), decision);
             lossRaised = true;
             return loss.get();
         }
-        String message = "Lock " + Text.quote(lease.name()) + " was released while a copy of its exchange still had"
+        String message = "Lock " + Text.quote(locks.name()) + " was released while a copy of its exchange still had"
                 + " steps to run, as after stopOnException or a timeout, so the copy was stopped";
         // Its parent has gone, so nobody else would tell.
         LOG.warn(message);
@@ -123,7 +123,7 @@ final class RouteHold {
     }
 
     boolean isOn(LockSource source, String name) {
-        return terms.source().equals(source) && lease.name().equals(name);
+        return terms.source().equals(source) && locks.named(name).isPresent();
     }
 
     boolean isOwnedBy(Exchange exchange) {
@@ -133,7 +133,7 @@ final class RouteHold {
     /** Releases on the calling thread. */
     void close() {
         try {
-            lease.close();
+            locks.close();
         } catch (LockLostException e) {
             // Callers read the loss from the lease, and the client has logged it.
         }

@@ -18,7 +18,7 @@ final class RouteHolds {
     private final Map<String, RouteHold> byId = new ConcurrentHashMap<>();
 
     void add(Exchange exchange, RouteHold hold) {
-        byId.put(hold.lease.id(), hold);
+        byId.put(hold.locks.id(), hold);
         byExchange.merge(
                 hold.exchangeId,
                 List.of(hold),
@@ -27,10 +27,10 @@ final class RouteHolds {
     }
 
     void remove(RouteHold hold) {
-        if (hold.lease.loss().isPresent()) {
-            recentlyLost.put(hold.lease.id(), hold);
+        if (hold.locks.loss().isPresent()) {
+            recentlyLost.put(hold.locks.id(), hold);
         }
-        byId.remove(hold.lease.id());
+        byId.remove(hold.locks.id());
         byExchange.computeIfPresent(hold.exchangeId, (id, holds) -> {
             List<RouteHold> rest =
                     holds.stream().filter(each -> !each.equals(hold)).toList();
@@ -77,7 +77,7 @@ final class RouteHolds {
     Optional<RouteHold> find(Exchange exchange, LockSource source, String name) {
         return around(exchange, Lineage.of(exchange)).stream()
                 .map(Lineage.Tie::hold)
-                .filter(hold -> hold.isOn(source, name) && byId.containsKey(hold.lease.id()))
+                .filter(hold -> hold.isOn(source, name) && byId.containsKey(hold.locks.id()))
                 .reduce((outer, inner) -> inner);
     }
 }

@@ -114,7 +114,7 @@ final class StepGuard extends DelegateAsyncProcessor {
         // Between its own steps, only an onCompletion block can make a copy.
         List<Tie> covering = before.isInsideStep()
                 ? before.passedOn()
-                : around.stream().filter(tie -> tie.hold().lease.isValid()).toList();
+                : around.stream().filter(tie -> tie.hold().locks.isValid()).toList();
         Lineage.store(exchange, Lineage.of(exchange).in(before.step(), covering));
         if (!before.isInsideStep() && lineage.borrowsUnitOfWork()) {
             BorrowedUnitOfWork.endHoldsWith(exchange, holds);
@@ -126,7 +126,7 @@ final class StepGuard extends DelegateAsyncProcessor {
     private void checkOutcome(Exchange exchange, Tie tie) {
         RouteHold hold = tie.hold();
         boolean heldByProducer = tie.role() == Role.OWNER && !hold.isIn(RouteHold.Scope.SEGMENT);
-        if (hold.lease.isValid() || !(heldByProducer || step.isBalancer()) || ErrorHandling.isOver(exchange)) {
+        if (hold.locks.isValid() || !(heldByProducer || step.isBalancer()) || ErrorHandling.isOver(exchange)) {
             return;
         }
         Exception failure = exchange.getException();

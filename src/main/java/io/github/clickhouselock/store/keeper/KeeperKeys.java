@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.internal.Text;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -64,12 +65,7 @@ public final class KeeperKeys implements KeyStore {
 
     /** Short, because Keeper lists every node's name when the table is counted. */
     private static String id(String name) {
-        try {
-            return HexFormat.of()
-                    .formatHex(MessageDigest.getInstance("SHA-256").digest(name.getBytes(UTF_8)), 0, ID_BYTES);
-        } catch (NoSuchAlgorithmException e) {
-            throw new AssertionError("Every JDK has SHA-256", e);
-        }
+        return Text.sha256(name).substring(0, 2 * ID_BYTES);
     }
 
     @Override

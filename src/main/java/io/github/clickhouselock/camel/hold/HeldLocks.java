@@ -1,0 +1,54 @@
+package io.github.clickhouselock.camel.hold;
+
+import java.util.stream.Collectors;
+import java.util.concurrent.CompletableFuture;
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LeaseGroup;
+import java.util.List;
+import io.github.clickhouselock.LockLostException;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+/** The one lock, or the several, that a step took. They are held, lost and released together. */
+record HeldLocks(List<Lease> leases, @Nullable LeaseGroup group) {
+    static HeldLocks of(AutoCloseable granted) {
+        return granted instanceof LeaseGroup group
+                ? new HeldLocks(group.leases(), group)
+                : new HeldLocks(List.of((Lease) granted), null);
+    }
+
+    String id() {
+        return leases.get(0).id();
+    }
+
+    String name() {
+        return group == null ? leases.get(0).name() : leases.stream().map(Lease::name).collect(Collectors.joining(","));
+    }
+
+    Optional<Lease> named(String name) {
+        return leases.stream().filter(lease -> lease.name().equals(name)).findFirst();
+    }
+
+    boolean isValid() {
+        return group == null ? leases.get(0).isValid() : group.isValid();
+    }
+
+    Optional<LockLostException> loss() {
+        return leases.stream().flatMap(lease -> lease.loss().stream()).findFirst();
+    }
+
+    void renew() {
+        leases.forEach(Lease::renew);
+    }
+
+    void close() {
+        if (group == null) {
+            leases.get(0).close();
+        } else {
+            group.close();
+        }
+    }
+
+    CompletableFuture<Void> closeAsync() {
+        return group == null ? leases.get(0).closeAsync() : group.closeAsync();
+    }
+}

@@ -1,0 +1,27 @@
+package io.github.clickhouselock.internal;
+
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/** What the Camel layer needs of a client beyond its public methods. */
+public interface ClientInternals {
+    /** Throws {@link IllegalArgumentException} with the reason if the protocol has nothing but plain locks. */
+    void requireMoreThanLocks(String feature);
+
+    FinishedKeys finishedKeys();
+
+    static ClientInternals of(AutoCloseable client) {
+        return requireNonNull(Access.ofClient).apply(client);
+    }
+
+    /** The client's class fills this in when it is loaded. */
+    final class Access {
+        private static volatile @Nullable Function<AutoCloseable, ClientInternals> ofClient;
+
+        private Access() {}
+
+        public static void provide(Function<AutoCloseable, ClientInternals> finder) {
+            ofClient = finder;
+        }
+    }
+}
