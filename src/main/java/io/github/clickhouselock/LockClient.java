@@ -1,12 +1,12 @@
 package io.github.clickhouselock;
 
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.GroupWaiter;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.FinishedKeys;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;

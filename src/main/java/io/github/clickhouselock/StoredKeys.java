@@ -43,13 +43,14 @@ final class StoredKeys implements FinishedKeys {
     @Override
     public boolean finish(String name, Duration retention, String claimId) {
         return ask(locks -> keys.finish(name, retention)
-                .thenCompose(acknowledged -> keys.isFinished(name, 0).thenCombine(locks.status(name), (readBack, claims) -> {
-                    if (!readBack) {
-                        throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
-                                + " as finished, and the next read did not return it");
-                    }
-                    return claims.stream().anyMatch(claim -> claim.id().equals(claimId));
-                })));
+                .thenCompose(acknowledged -> keys.isFinished(name, 0)
+                        .thenCombine(locks.status(name), (readBack, claims) -> {
+                            if (!readBack) {
+                                throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
+                                        + " as finished, and the next read did not return it");
+                            }
+                            return claims.stream().anyMatch(claim -> claim.id().equals(claimId));
+                        })));
     }
 
     @Override

@@ -45,7 +45,11 @@ class ArchitectureTest {
     void camelsHelpersDoNotReachBackIntoTheComponent() {
         noClasses()
                 .that()
-                .resideInAnyPackage(API + ".camel.hold", API + ".camel.waiting", API + ".camel.monitoring", API + ".camel.idempotent")
+                .resideInAnyPackage(
+                        API + ".camel.hold",
+                        API + ".camel.waiting",
+                        API + ".camel.monitoring",
+                        API + ".camel.idempotent")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(API + ".camel", API + ".camel.cluster")

@@ -1,24 +1,25 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.camel.idempotent.Caller;
-import org.apache.camel.CamelContext;
-import org.apache.camel.CamelContextAware;
-import io.github.clickhouselock.internal.ClientInternals;
-import io.github.clickhouselock.internal.Defaults;
-import java.time.Duration;
-import org.apache.camel.Exchange;
-import org.apache.camel.ExchangePropertyKey;
-import org.apache.camel.spi.IdempotentRepository;
-import io.github.clickhouselock.camel.idempotent.KeysInProgress;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.hold.LockSource;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import org.apache.camel.Ordered;
-import java.util.function.Predicate;
-import org.apache.camel.support.service.ServiceSupport;
-import org.apache.camel.support.SynchronizationAdapter;
+import io.github.clickhouselock.camel.idempotent.Caller;
+import io.github.clickhouselock.camel.idempotent.KeysInProgress;
+import io.github.clickhouselock.internal.ClientInternals;
+import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Text;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.function.Predicate;
+import org.apache.camel.CamelContext;
+import org.apache.camel.CamelContextAware;
+import org.apache.camel.Exchange;
+import org.apache.camel.ExchangePropertyKey;
+import org.apache.camel.Ordered;
+import org.apache.camel.spi.IdempotentRepository;
+import org.apache.camel.support.SynchronizationAdapter;
+import org.apache.camel.support.service.ServiceSupport;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Lets each key, such as a file, be worked on by one node, once. A key in progress is a lease, so the key of a node that
  * crashes frees itself; a finished key is remembered for the URI's {@code retention}.
@@ -83,15 +84,19 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
             throw new IllegalStateException(
                     "This ClickHouseIdempotentRepository has no CamelContext; bind it to the registry, or call setCamelContext");
         }
-        ClickHouseLockEndpoint endpoint = ClickHouseLockEndpoint.resolve(context, uri, "ClickHouseIdempotentRepository");
+        ClickHouseLockEndpoint endpoint =
+                ClickHouseLockEndpoint.resolve(context, uri, "ClickHouseIdempotentRepository");
         EndpointOptions options = new EndpointOptions(endpoint);
         options.requireNoProducerOptions("A ClickHouseIdempotentRepository", false);
         if (options.terms.mode() != LockMode.EXCLUSIVE
                 || options.terms.permits() != 1
-                || !OptionValues.duration("holdAtLeast", endpoint.getHoldAtLeast()).isZero()) {
-            throw new IllegalArgumentException("A ClickHouseIdempotentRepository takes no mode, permits or holdAtLeast; remove it");
+                || !OptionValues.duration("holdAtLeast", endpoint.getHoldAtLeast())
+                        .isZero()) {
+            throw new IllegalArgumentException(
+                    "A ClickHouseIdempotentRepository takes no mode, permits or holdAtLeast; remove it");
         }
-        Duration retention = OptionValues.duration("retention", Objects.requireNonNullElse(endpoint.getRetention(), Defaults.RETENTION));
+        Duration retention = OptionValues.duration(
+                "retention", Objects.requireNonNullElse(endpoint.getRetention(), Defaults.RETENTION));
         if (retention.compareTo(SHORTEST_RETENTION) < 0 || retention.compareTo(LONGEST_RETENTION) > 0) {
             throw new IllegalArgumentException("retention is " + Text.of(retention) + "; use 1s to 3650d");
         }
@@ -157,7 +162,10 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
     public boolean remove(String key) {
         Caller caller = Caller.find();
         Thread thread = Thread.currentThread();
-        boolean givenBack = keys().giveBack(key, started -> caller != Caller.FILE_POLL || started.thread().equals(thread));
+        boolean givenBack = keys().giveBack(
+                        key,
+                        started ->
+                                caller != Caller.FILE_POLL || started.thread().equals(thread));
         return givenBack || (caller == Caller.USER && keys().forget(key));
     }
 

@@ -43,13 +43,16 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     @UriParam(
             label = "producer",
-            description = "Simple expression giving a collection or comma-separated text. Locks name:key for each of up to 100, all or none.")
+            description =
+                    "Simple expression giving a collection or comma-separated text. Locks name:key for each of up to 100, all or none.")
     private @Nullable String keys;
 
     @UriParam(
             label = "advanced",
             javaType = DURATION,
-            description = "In the URI of a ClickHouseIdempotentRepository, how long a finished key is remembered. By default " + Defaults.RETENTION + ".")
+            description =
+                    "In the URI of a ClickHouseIdempotentRepository, how long a finished key is remembered. By default "
+                            + Defaults.RETENTION + ".")
     private @Nullable String retention;
 
     @UriParam(

@@ -29,10 +29,16 @@ public final class ClickHouseLockHeaders {
                     "An SQL condition that fails a statement once the lease is gone. Absent under the classic protocol.")
     public static final String GUARD = HoldHeaders.GUARD;
 
-    @Metadata(label = "producer", javaType = "java.util.Map", description = "With keys, each lock's token by its full name.")
+    @Metadata(
+            label = "producer",
+            javaType = "java.util.Map",
+            description = "With keys, each lock's token by its full name.")
     public static final String TOKENS = HoldHeaders.TOKENS;
 
-    @Metadata(label = "producer", javaType = "java.util.Map", description = "With keys, each lock's guard by its full name.")
+    @Metadata(
+            label = "producer",
+            javaType = "java.util.Map",
+            description = "With keys, each lock's guard by its full name.")
     public static final String GUARDS = HoldHeaders.GUARDS;
 
     @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")

@@ -1,16 +1,16 @@
 package io.github.clickhouselock.camel;
 
-import org.apache.camel.InvalidPayloadException;
-import java.util.List;
-import io.github.clickhouselock.LockRequest;
-import org.apache.camel.Message;
-import org.jspecify.annotations.Nullable;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.ProducerHolds;
 import io.github.clickhouselock.camel.hold.RouteHooks;
+import java.util.List;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
+import org.apache.camel.InvalidPayloadException;
+import org.apache.camel.Message;
 import org.apache.camel.support.DefaultAsyncProducer;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the endpoint's operation. */
 final class ClickHouseLockProducer extends DefaultAsyncProducer {
@@ -36,7 +36,9 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
             return holds.acquire(exchange, callback);
         }
         try {
-            List<String> names = options.requestsFor(exchange).stream().map(LockRequest::name).toList();
+            List<String> names = options.requestsFor(exchange).stream()
+                    .map(LockRequest::name)
+                    .toList();
             String name = names.get(0);
             LockClient client = options.terms.source().client();
             switch (options.operation) {

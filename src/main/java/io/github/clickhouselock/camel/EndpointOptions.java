@@ -1,20 +1,20 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.internal.ClientInternals;
-import java.util.Collection;
-import java.util.List;
-import java.util.Set;
-import java.util.SortedSet;
-import java.util.stream.Stream;
-import java.util.TreeSet;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockTerms;
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
+import java.util.Collection;
+import java.util.List;
 import java.util.Locale;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeSet;
 import java.util.function.BiFunction;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
 import org.apache.camel.Expression;
@@ -71,7 +71,7 @@ final class EndpointOptions {
             requireKeysFit();
         }
         if (operation == Operation.READ_STATE || operation == Operation.WRITE_STATE) {
-            ClientInternals.of(component.client()).requireMoreThanLocks( "operation=" + endpoint.getOperation());
+            ClientInternals.of(component.client()).requireMoreThanLocks("operation=" + endpoint.getOperation());
         }
         terms = new LockTerms(
                 component.source,
@@ -93,7 +93,8 @@ final class EndpointOptions {
                     "Locks taken with keys end with their exchange; remove lockId and releaseOnCompletion, or use key");
         }
         if (!Set.of(Operation.ACQUIRE, Operation.RELEASE, Operation.RENEW).contains(operation)) {
-            throw new IllegalArgumentException("keys applies to acquire, release and renew; use key for this operation");
+            throw new IllegalArgumentException(
+                    "keys applies to acquire, release and renew; use key for this operation");
         }
     }
 
@@ -167,12 +168,15 @@ final class EndpointOptions {
             return org.apache.camel.support.ObjectHelper.createIterable(value);
         }
         String text = exchange.getContext().getTypeConverter().convertTo(String.class, exchange, value);
-        return Stream.of(String.valueOf(text).split(",", -1)).map(String::strip).filter(each -> !each.isEmpty()).toList();
+        return Stream.of(String.valueOf(text).split(",", -1))
+                .map(String::strip)
+                .filter(each -> !each.isEmpty())
+                .toList();
     }
 
     private IllegalArgumentException unusableKeys(String problem) {
-        return new IllegalArgumentException("keys=" + endpoint.getKeys() + " of lock " + Text.quote(request.name()) + " "
-                + problem + " for this exchange; set what it refers to before this step");
+        return new IllegalArgumentException("keys=" + endpoint.getKeys() + " of lock " + Text.quote(request.name())
+                + " " + problem + " for this exchange; set what it refers to before this step");
     }
 
     @Nullable
@@ -196,7 +200,9 @@ final class EndpointOptions {
     }
 
     void requireNoProducerOptions(String user, boolean keyAllowed) {
-        if (operation != Operation.ACQUIRE || terms.outlivesExchange() || ((key != null || keys != null) && !keyAllowed)) {
+        if (operation != Operation.ACQUIRE
+                || terms.outlivesExchange()
+                || ((key != null || keys != null) && !keyAllowed)) {
             throw new IllegalArgumentException(user + " takes no operation" + (keyAllowed ? "" : ", key")
                     + " or releaseOnCompletion option; remove it, or use the producer");
         }

@@ -1,8 +1,10 @@
 package io.github.clickhouselock.internal;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /** What the Camel layer needs of a client beyond its public methods. */
 public interface ClientInternals {
     /** Throws {@link IllegalArgumentException} with the reason if the protocol has nothing but plain locks. */

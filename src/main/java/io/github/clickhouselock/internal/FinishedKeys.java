@@ -1,10 +1,6 @@
 package io.github.clickhouselock.internal;
 
-import static java.util.Objects.requireNonNull;
-
 import java.time.Duration;
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A client's memory of finished keys, for the idempotent repository. Every method blocks, and throws the client's
@@ -25,6 +21,4 @@ public interface FinishedKeys {
     void forget(String name, Duration retention);
 
     void forgetAll(String prefix, Duration retention);
-
-    
 }

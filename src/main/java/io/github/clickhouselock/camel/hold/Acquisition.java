@@ -1,9 +1,7 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.stream.Collectors;
-import java.util.List;
-import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.camel.waiting.LoggingContext;
@@ -11,11 +9,13 @@ import io.github.clickhouselock.camel.waiting.RouteWaits;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
 import org.jspecify.annotations.Nullable;
@@ -81,7 +81,9 @@ final class Acquisition {
 
     private void goOnLater(
             Exchange exchange,
-            PendingLock<? extends AutoCloseable> wait, String name, Executor segments,
+            PendingLock<? extends AutoCloseable> wait,
+            String name,
+            Executor segments,
             AsyncCallback callback,
             Inside inside) {
         LoggingContext logging = LoggingContext.capture();
@@ -132,7 +134,8 @@ final class Acquisition {
 
     private @Nullable RouteHold reenter(Exchange exchange, List<LockRequest> requests) {
         for (LockRequest request : requests) {
-            RouteHold hold = holds.find(exchange, terms.source(), request.name()).orElse(null);
+            RouteHold hold =
+                    holds.find(exchange, terms.source(), request.name()).orElse(null);
             if (hold != null && hold.locks.isValid()) {
                 requireReenterable(exchange, hold);
                 List<Lease> asked = requests.stream()
@@ -153,8 +156,9 @@ final class Acquisition {
     }
 
     private static IllegalStateException partlyHeld(LockRequest held, LockRequest other) {
-        return new IllegalStateException("This exchange holds lock " + Text.quote(held.name()) + " and asks for it again"
-                + " together with " + Text.quote(other.name()) + ", which could deadlock; take them all in one step with keys");
+        return new IllegalStateException(
+                "This exchange holds lock " + Text.quote(held.name()) + " and asks for it again" + " together with "
+                        + Text.quote(other.name()) + ", which could deadlock; take them all in one step with keys");
     }
 
     private void requireReenterable(Exchange exchange, RouteHold hold) {

@@ -1,9 +1,9 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.stream.Collectors;
-import java.util.List;
-import java.io.Serializable;
 import io.github.clickhouselock.Lease;
+import java.io.Serializable;
+import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The guard header. It is rendered when read, because a holder that uses its guard must release through ClickHouse. */

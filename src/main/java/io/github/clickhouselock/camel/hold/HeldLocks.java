@@ -1,13 +1,14 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LeaseGroup;
-import java.util.List;
 import io.github.clickhouselock.LockLostException;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
 /** The one lock, or the several, that a step took. They are held, lost and released together. */
 record HeldLocks(List<Lease> leases, @Nullable LeaseGroup group) {
     static HeldLocks of(AutoCloseable granted) {
@@ -21,7 +22,9 @@ record HeldLocks(List<Lease> leases, @Nullable LeaseGroup group) {
     }
 
     String name() {
-        return group == null ? leases.get(0).name() : leases.stream().map(Lease::name).collect(Collectors.joining(","));
+        return group == null
+                ? leases.get(0).name()
+                : leases.stream().map(Lease::name).collect(Collectors.joining(","));
     }
 
     Optional<Lease> named(String name) {

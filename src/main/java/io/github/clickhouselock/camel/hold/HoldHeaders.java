@@ -1,13 +1,13 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.Collections;
-import java.util.stream.Collectors;
-import java.util.function.Function;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.internal.HoldIds;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.camel.Exchange;
 import org.apache.camel.Message;
 
@@ -32,7 +32,11 @@ public final class HoldHeaders {
     /** For those of the hold's locks that a step asked for. */
     static void acquired(Message message, RouteHold hold, List<Lease> leases, boolean isGroup) {
         Lease first = leases.get(0);
-        notAcquired(message, leases.size() == 1 ? first.name() : leases.stream().map(Lease::name).collect(Collectors.joining(",")));
+        notAcquired(
+                message,
+                leases.size() == 1
+                        ? first.name()
+                        : leases.stream().map(Lease::name).collect(Collectors.joining(",")));
         message.setHeader(ACQUIRED, true);
         message.setHeader(ID, hold.locks.id());
         message.setHeader(ABANDONED, leases.stream().anyMatch(Lease::abandoned));

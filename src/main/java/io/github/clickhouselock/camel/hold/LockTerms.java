@@ -1,8 +1,8 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.List;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import org.apache.camel.Exchange;

@@ -1,12 +1,12 @@
 package io.github.clickhouselock.camel.hold;
 
-import java.util.function.Function;
 import io.github.clickhouselock.Lease;
-import java.util.List;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.hold.RouteHold.Scope;
 import io.github.clickhouselock.internal.Text;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
 import org.apache.camel.Ordered;

@@ -1,6 +1,5 @@
 package io.github.clickhouselock.camel.hold;
 
-import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.internal.Text;
 import java.util.Collections;

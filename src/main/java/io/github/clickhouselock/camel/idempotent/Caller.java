@@ -25,7 +25,10 @@ public enum Caller {
             case "org.apache.camel.component.file.GenericFileConsumer" -> FILE_POLL;
             case "org.apache.camel.component.file.GenericFileOnCompletion" -> FILE_COMPLETION;
             case "org.apache.camel.processor.idempotent.IdempotentConsumer" -> IDEMPOTENT_CONSUMER;
-            default -> name.startsWith("org.apache.camel.component.file.") || name.startsWith("org.apache.camel.processor.") ? OTHER_CAMEL : USER;
+            default ->
+                name.startsWith("org.apache.camel.component.file.") || name.startsWith("org.apache.camel.processor.")
+                        ? OTHER_CAMEL
+                        : USER;
         };
     }
 }

@@ -1,28 +1,30 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import io.github.clickhouselock.internal.ClientInternals;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import io.github.clickhouselock.internal.FinishedKeys;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.github.clickhouselock.Lease;
-import java.util.List;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.internal.ClientInternals;
+import io.github.clickhouselock.internal.FinishedKeys;
+import io.github.clickhouselock.internal.Text;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.apache.camel.RuntimeCamelException;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.function.Predicate;
-import org.apache.camel.RuntimeCamelException;
-import java.util.function.Supplier;
-import io.github.clickhouselock.internal.Text;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.concurrent.CompletableFuture.completedFuture;
+
 /** A key in progress is a lease. A finished key is a mark, written before that lease is released. */
 public final class KeysInProgress {
     private static final Logger LOG = LoggerFactory.getLogger(KeysInProgress.class);
@@ -63,7 +65,8 @@ public final class KeysInProgress {
         } catch (LockStoreException e) {
             // A file consumer swallows this exception.
             if (!failing.getAndSet(true)) {
-                LOG.warn("Cannot tell whether key {} is new, so it is not started: {}", Text.quote(key), e.getMessage());
+                LOG.warn(
+                        "Cannot tell whether key {} is new, so it is not started: {}", Text.quote(key), e.getMessage());
             }
             throw e;
         }

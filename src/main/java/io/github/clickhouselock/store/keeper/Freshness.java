@@ -25,7 +25,7 @@ final class Freshness {
                 + lockTable.sql() + " WHERE bucket IN (" + buckets + "))";
     }
 
-    private static String list(Collection<? extends Number> numbers) {
+    static String list(Collection<? extends Number> numbers) {
         return numbers.stream().map(String::valueOf).collect(Collectors.joining(","));
     }
 }
