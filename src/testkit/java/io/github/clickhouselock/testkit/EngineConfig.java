@@ -29,13 +29,17 @@ final class EngineConfig {
             </hostile>
             """;
 
+    private static final String TABLE_GRANTS = "GRANT SELECT, INSERT ON *.*";
+
     private EngineConfig() {}
 
     static void write(Path home, String extraXml) throws IOException {
         String users = user("default", "", "default")
                 + user("app", "s3cret", "default")
                 + user("reader", "", "reader")
-                + user("hostile", "", "hostile");
+                + user("hostile", "", "hostile")
+                + user("no_kill", "", "default", TABLE_GRANTS)
+                + user("no_processes", "", "default", TABLE_GRANTS, "REVOKE SELECT ON system.processes");
         Files.writeString(home.resolve("users.xml"), """
                 <clickhouse>
                   <profiles>%s</profiles>
@@ -53,14 +57,18 @@ final class EngineConfig {
                 """.formatted(home.resolve("server.log"), home.resolve("users.xml"), extraXml));
     }
 
-    private static String user(String name, String password, String profile) {
+    private static String user(String name, String password, String profile, String... grants) {
+        String limits = grants.length == 0
+                ? ""
+                : "<grants><query>" + String.join("</query><query>", grants) + "</query></grants>";
         return """
                 <%1$s>
                   <password>%2$s</password>
                   <profile>%3$s</profile>
                   <quota>default</quota>
                   <networks><ip>127.0.0.1</ip></networks>
+                  %4$s
                 </%1$s>
-                """.formatted(name, password, profile);
+                """.formatted(name, password, profile, limits);
     }
 }

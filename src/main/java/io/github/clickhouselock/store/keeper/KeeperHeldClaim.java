@@ -25,6 +25,10 @@ final class KeeperHeldClaim implements HeldClaim {
 
     @Override
     public CompletableFuture<Boolean> renew() {
+        // Adopted after a release that failed half-way: with its guard gone, it is only good for another release.
+        if (granted.id().equals(Guard.revokedId(granted.id()))) {
+            return CompletableFuture.completedFuture(false);
+        }
         return bucket.edit(draft -> draft.renew(granted.id(), inherited))
                 .thenApply(edited ->
                         edited.result() && edited.bucket().holder(granted.id()).isPresent());

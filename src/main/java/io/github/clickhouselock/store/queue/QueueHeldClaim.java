@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 final class QueueHeldClaim implements HeldClaim {
     private static final int STEPS_PER_LEASE = 200;
 
+    /** Above every renewal, so that none from another client can bring the guard back, and below every tombstone. */
+    private static final long REVOKED_STEP = Row.LAST_RENEWAL_STEP + 1;
+
     private final QueueTable table;
     private final Slots slots;
     private final Slots.Slot slot;
@@ -65,9 +68,11 @@ final class QueueHeldClaim implements HeldClaim {
     }
 
     private CompletableFuture<Boolean> renewAt(long step) {
-        if (step > Row.LAST_RENEWAL_STEP) {
-            return completedFuture(false);
-        }
+        return step > Row.LAST_RENEWAL_STEP ? completedFuture(false) : writeHeld(step);
+    }
+
+    /** True if the claim is held, and its guard is not revoked. */
+    private CompletableFuture<Boolean> writeHeld(long step) {
         long version = claim.seq() << Row.STEP_BITS | step;
         Row renewal = claimant.renewed(version, lease, confirmedUntil, claim.since(), token);
         return table.append(withMarkers(renewal), Lane.RENEWAL)
@@ -79,14 +84,16 @@ final class QueueHeldClaim implements HeldClaim {
                     }
                     inherited = List.of();
                     confirmedUntil = Math.max(confirmedUntil, mine.expiresAt());
-                    return mine.state() == Row.State.HELD && mine.seq() == claim.seq();
+                    return mine.state() == Row.State.HELD
+                            && mine.seq() == claim.seq()
+                            && (mine.version() & Row.TOP_STEP) != REVOKED_STEP;
                 });
     }
 
     @Override
     public CompletableFuture<Void> revokeGuard() {
         claimant = claimant.withId(Guard.revokedId(claim.id()));
-        return renew().thenAccept(stillHeld -> {});
+        return writeHeld(REVOKED_STEP).thenAccept(usable -> {});
     }
 
     // Every later claim reads this one's rows, and takes a token above theirs.
