@@ -70,6 +70,8 @@ final class LeaseState {
             if (raised.isEmpty()) {
                 lease.renew();
             }
+            // A successor that misses this rise makes the same one. Its count then starts higher, as its token did.
+            writes = hold.info().token();
             token = raised.orElseThrow();
         }
         lease.requireOpen(hold.isValid());
