@@ -37,8 +37,7 @@ public final class GroupWaiter {
         this.requests = requests;
         tryOnce = timeout == 0;
         deadline = engine.loop.nanoTime() + timeout;
-        // Two single tries that each took part of the names at once would both fail, so those go one by one.
-        engine.loop.execute(tryOnce || requests.size() == 1 ? this::takeNext : this::tryAllAtOnce);
+        engine.loop.execute(this::takeRest);
     }
 
     public CompletableFuture<Result> result() {
@@ -60,27 +59,49 @@ public final class GroupWaiter {
         });
     }
 
-    // Free locks then share their statements. Those after the first busy one are given back before the wait begins.
-    private void tryAllAtOnce() {
+    private void takeRest() {
+        // Two single tries that each took part of the names at once would both fail, so those go one by one.
+        if (tryOnce || cancelled || requests.size() - holds.size() <= 1) {
+            takeNext();
+        } else {
+            tryRestAtOnce();
+        }
+    }
+
+    // Free locks then share their statements.
+    private void tryRestAtOnce() {
         List<Waiter> tries = requests.stream()
+                .skip(holds.size())
                 .map(request -> engine.acquire(request.get().unlimited(timeLeft(), true)))
                 .toList();
         waiting = tries;
         CompletableFuture.allOf(tries.stream().map(Waiter::outcome).toArray(CompletableFuture<?>[]::new))
                 .thenRunAsync(
-                        () -> {
-                            for (int i = 0; i < tries.size(); i++) {
-                                if (tries.get(i).outcome().join() instanceof Outcome.Acquired acquired) {
-                                    if (holds.size() == i) {
-                                        holds.add(acquired.hold());
-                                    } else {
-                                        acquired.hold().decline();
-                                    }
-                                }
-                            }
-                            takeNext();
-                        },
+                        () -> keepUpToFirstMiss(tries.stream()
+                                .map(tried -> tried.outcome().join())
+                                .toList()),
                         engine.loop);
+    }
+
+    private void keepUpToFirstMiss(List<Outcome> outcomes) {
+        Outcome miss = null;
+        for (Outcome outcome : outcomes) {
+            if (outcome instanceof Outcome.Acquired acquired) {
+                if (miss == null) {
+                    holds.add(acquired.hold());
+                } else {
+                    acquired.hold().decline();
+                }
+            } else if (miss == null) {
+                miss = outcome;
+            }
+        }
+        // Each further request would be given time for a first round of its own.
+        if (miss != null && !cancelled && engine.loop.nanoTime() - deadline >= 0) {
+            fail(holds.size(), miss);
+        } else {
+            takeNext();
+        }
     }
 
     private long timeLeft() {
@@ -105,7 +126,7 @@ public final class GroupWaiter {
                             outcome -> {
                                 if (outcome instanceof Outcome.Acquired acquired) {
                                     holds.add(acquired.hold());
-                                    takeNext();
+                                    takeRest();
                                 } else {
                                     fail(next, outcome);
                                 }
