@@ -16,6 +16,7 @@ import java.io.PrintStream;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.function.Executable;
@@ -25,8 +26,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** No statement that carries an earlier holder's guard is running once the next holder has the lock. */
 class FenceTest {
-    private static final Predicate<String> LOOK = sql -> sql.contains("system.processes");
-    private static final Predicate<String> KILL = sql -> sql.startsWith("KILL");
+    private static final Predicate<String> LOOK =
+            Pattern.compile("system\\.processes").asPredicate();
+    private static final Predicate<String> KILL = Pattern.compile("^KILL").asPredicate();
 
     @RegisterExtension
     final Fixture queue = new Fixture(Protocol.QUEUE, Fixture.localServer());

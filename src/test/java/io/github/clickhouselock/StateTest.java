@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -27,7 +28,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** The text stored with a lock: the next holder reads the last acknowledged write. */
 class StateTest {
     private static final Predicate<String> STATE_WRITE =
-            sql -> sql.contains("_state`") && (sql.startsWith("INSERT") || sql.startsWith("ALTER"));
+            Pattern.compile("^(INSERT|ALTER) .*_state`").asPredicate();
     private static final String LARGEST = "'\\\0?🔒".repeat(8 * 1024);
     private static final long FAR_AHEAD = 9_000_000_000_000_000L;
 
