@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Judges a history, and touches nothing else. It relies only on what the recorded times prove. */
 final class Checker {
@@ -23,6 +24,11 @@ final class Checker {
     record Findings(List<Violation> violations, Map<String, Integer> concurrency) {
         List<Kind> kinds() {
             return violations.stream().map(Violation::kind).distinct().toList();
+        }
+
+        Findings and(List<Violation> more) {
+            return new Findings(
+                    Stream.concat(violations.stream(), more.stream()).toList(), concurrency);
         }
     }
 

@@ -2,10 +2,16 @@ package io.github.clickhouselock.faults;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.clickhouselock.faults.CounterHistory.Increment;
 import io.github.clickhouselock.faults.Hold.End;
+import io.github.clickhouselock.faults.KeyEvent.Step;
 import io.github.clickhouselock.faults.Violation.Kind;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class CheckerTest {
@@ -89,6 +95,51 @@ class CheckerTest {
     void anUndocumentedExceptionIsAViolation() {
         assertThat(kinds(new History(List.of(), List.of(), List.of("an exception"), List.of())))
                 .containsExactly(Kind.UNEXPECTED_ERROR);
+    }
+
+    @Test
+    void anAcknowledgedIncrementMustReachLaterHoldersAndAnyOtherMay() {
+        assertThat(counted(3, 1, 3)).isEmpty();
+        assertThat(counted(3, 1, 2)).isEmpty();
+        assertThat(counted(2, 1, 1, 2)).containsExactly(Kind.INCREMENT_LOST);
+        assertThat(counted(1, 1, 2)).containsExactly(Kind.INCREMENT_LOST);
+        assertThat(counted(4, 1, 2)).containsExactly(Kind.INCREMENT_INVENTED);
+    }
+
+    @Test
+    void aKeyMayBeStartedAgainOnlyUntilItIsConfirmed() {
+        assertThat(keyed(true, Step.STARTED, Step.STARTED, Step.WORKED, Step.CONFIRMED, Step.OFFERED))
+                .isEmpty();
+        assertThat(keyed(true, Step.STARTED, Step.WORKED, Step.CONFIRMED, Step.STARTED))
+                .containsExactly(Kind.KEY_REPEATED);
+        assertThat(keyed(true, Step.STARTED, Step.STARTED, Step.WORKED, Step.CONFIRMED, Step.CONFIRMED))
+                .containsExactly(Kind.KEY_REPEATED);
+    }
+
+    @Test
+    void anOfferedKeyNeedsBothItsWorkAndItsMark() {
+        assertThat(keyed(true, Step.OFFERED, Step.STARTED, Step.WORKED)).isEmpty();
+        assertThat(keyed(false, Step.OFFERED, Step.STARTED, Step.WORKED, Step.CONFIRMED))
+                .containsExactly(Kind.KEY_UNFINISHED);
+        assertThat(keyed(true, Step.OFFERED, Step.STARTED)).containsExactly(Kind.KEY_UNFINISHED);
+    }
+
+    /** After three writes, of which these values were acknowledged, in the order of their holders. */
+    private static List<Kind> counted(long stored, int... values) {
+        List<Increment> acknowledged = IntStream.range(0, values.length)
+                .mapToObj(i -> new Increment(0, i + 1, values[i]))
+                .toList();
+        var history =
+                new CounterHistory(Collections.nCopies(3, acknowledged.get(0)), acknowledged, OptionalLong.of(stored));
+        return history.violations().stream().map(Violation::kind).toList();
+    }
+
+    private static List<Kind> keyed(boolean marked, Step... steps) {
+        List<KeyEvent> events = IntStream.range(0, steps.length)
+                .mapToObj(i -> new KeyEvent(0, "a", steps[i], i))
+                .toList();
+        return new KeyHistory(events, marked ? Set.of("a") : Set.of())
+                .violations().stream().map(Violation::kind).toList();
     }
 
     private static List<Kind> afterHealing(int worker, Hold... holds) {

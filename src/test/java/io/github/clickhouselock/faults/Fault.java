@@ -13,6 +13,8 @@ enum Fault {
     DELAY_REQUEST(Target.WORKER),
     DELAY_REPLY(Target.WORKER),
     DUPLICATE(Target.WORKER),
+    /** A copy of a write of the counter arrives after later holders have written. */
+    LATE_STATE_WRITE(Target.WORKER),
     CUT_LINK(Target.WORKER),
     SILENT_LINK(Target.WORKER),
     KILL_HOLDER(Target.WORKER),
@@ -43,6 +45,9 @@ enum Fault {
     static List<Fault> of(Protocol protocol) {
         Set<Fault> impossible =
                 protocol == Protocol.KEEPER ? EnumSet.of(TOO_MANY_PARTS, FORCED_MERGE) : EnumSet.of(STOP_ZOOKEEPER);
+        if (protocol == Protocol.CLASSIC) {
+            impossible.add(LATE_STATE_WRITE);
+        }
         return Stream.of(values()).filter(fault -> !impossible.contains(fault)).toList();
     }
 }

@@ -28,18 +28,57 @@ class FaultSuiteTest {
         assertThat(report.faults()).containsAll(kinds);
         assertThat(report.findings().concurrency()).containsEntry(Workload.SEMAPHORE, Workload.PERMITS);
         assertThat(report.findings().concurrency().get(Workload.MIXED)).isGreaterThan(1);
+        assertThat(report.extras()).contains(Hold.Extra.values());
     }
 
     @Test
     void theCheckerCatchesAQueueThatIgnoresItsRivals() throws Exception {
-        Report report = Run.of(new Plan(
+        Plan plan = new Plan(
                 Protocol.QUEUE,
                 1,
                 200,
                 0,
                 3,
-                (owner, sql) -> sql.replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN ")));
+                List.of(),
+                (owner, sql) -> sql.replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "));
 
-        assertThat(report.findings().kinds()).as(report.summary()).contains(Kind.OVERLAP, Kind.UNREPORTED_LOSS);
+        assertCaught(plan, Kind.OVERLAP, Kind.UNREPORTED_LOSS);
+    }
+
+    // One run for both, since the two workloads share no table and starting a run is most of its cost.
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void theCheckerCatchesALateWriteThatWinsAndAKeyThatIsForgotten(Protocol protocol) throws Exception {
+        Plan plan = new Plan(
+                protocol,
+                1,
+                1,
+                50,
+                3,
+                List.of(Fault.LATE_STATE_WRITE),
+                (owner, sql) -> lastStateWriteWins(keysAreSoonForgotten(sql)));
+
+        assertCaught(plan, Kind.INCREMENT_LOST, Kind.KEY_REPEATED);
+    }
+
+    // Queue then orders versions by arrival, and keeper updates whatever version it finds.
+    private static String lastStateWriteWins(String sql) {
+        return sql.contains("camel_lock_state")
+                ? sql.replaceFirst("toUInt128\\('\\d+'\\)", "toUInt128(toUnixTimestamp64Nano(now64(9)))")
+                        .replaceFirst(" AND \\(\\(token, count\\) < .*?\\)\\)", "")
+                : sql;
+    }
+
+    // A mark lasts long enough for confirm to read it back.
+    private static String keysAreSoonForgotten(String sql) {
+        return sql.contains("camel_lock_keys")
+                ? sql.replace("," + KeyWorkload.RETENTION.toMillis() + ")", ",1000)")
+                : sql;
+    }
+
+    private static void assertCaught(Plan plan, Kind... kinds) throws Exception {
+        Report report = Run.until(plan, kinds);
+
+        assertThat(report.findings().kinds()).as(report.summary()).contains(kinds);
     }
 }

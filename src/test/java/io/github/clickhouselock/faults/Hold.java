@@ -19,6 +19,12 @@ record Hold(int worker, String name, int permits, long token, long asked, List<L
         OPEN
     }
 
+    /** What some exclusive holds do as well. */
+    enum Extra {
+        GUARDED_STATEMENT,
+        SECOND_NAME
+    }
+
     long entered() {
         return steps.get(0);
     }

@@ -30,7 +30,23 @@ final class Journal {
         write("end", id, end);
     }
 
-    void error(long id, Exception error) {
+    void note(long id, Hold.Extra extra) {
+        write("extra", id, extra);
+    }
+
+    void incrementing(long token, long value) {
+        write("incrementing", token, value);
+    }
+
+    void incremented(long token, long value) {
+        write("incremented", token, value);
+    }
+
+    void key(String key, KeyEvent.Step step, long at) {
+        write("key", key, step, at);
+    }
+
+    void error(Object id, Exception error) {
         write("error", id, error.toString().replace('\n', ' '));
     }
 

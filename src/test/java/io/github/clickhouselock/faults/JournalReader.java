@@ -2,6 +2,7 @@ package io.github.clickhouselock.faults;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.clickhouselock.faults.CounterHistory.Increment;
 import io.github.clickhouselock.faults.Hold.End;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,6 +26,10 @@ final class JournalReader {
     private final List<Hold> ended = new ArrayList<>();
     private final List<String> errors = new ArrayList<>();
     private final Map<String, Long> lastCompleted = new HashMap<>();
+    private final List<Hold.Extra> extras = new ArrayList<>();
+    private final List<Increment> attempted = new ArrayList<>();
+    private final List<Increment> acknowledged = new ArrayList<>();
+    private final List<KeyEvent> keyEvents = new ArrayList<>();
     private long position;
 
     JournalReader(Path file, int worker) {
@@ -45,6 +50,26 @@ final class JournalReader {
     synchronized List<String> errors() {
         catchUp();
         return List.copyOf(errors);
+    }
+
+    synchronized List<Hold.Extra> extras() {
+        catchUp();
+        return List.copyOf(extras);
+    }
+
+    synchronized List<Increment> attempted() {
+        catchUp();
+        return List.copyOf(attempted);
+    }
+
+    synchronized List<Increment> acknowledged() {
+        catchUp();
+        return List.copyOf(acknowledged);
+    }
+
+    synchronized List<KeyEvent> keyEvents() {
+        catchUp();
+        return List.copyOf(keyEvents);
     }
 
     synchronized boolean isLingering() {
@@ -95,6 +120,11 @@ final class JournalReader {
             }
             case "step" -> open.get(id).steps().add(Long.parseLong(field[2]));
             case "end" -> end(id, End.valueOf(field[2]));
+            case "extra" -> extras.add(Hold.Extra.valueOf(field[2]));
+            case "incrementing" -> attempted.add(new Increment(worker, Long.parseLong(id), Long.parseLong(field[2])));
+            case "incremented" -> acknowledged.add(new Increment(worker, Long.parseLong(id), Long.parseLong(field[2])));
+            case "key" ->
+                keyEvents.add(new KeyEvent(worker, id, KeyEvent.Step.valueOf(field[2]), Long.parseLong(field[3])));
             default -> errors.add(file.getFileName() + ": " + line);
         }
     }

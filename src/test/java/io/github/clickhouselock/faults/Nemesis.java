@@ -37,7 +37,7 @@ final class Nemesis implements AutoCloseable {
     Nemesis(Plan plan, Servers servers, List<Worker> workers) {
         this.servers = servers;
         this.workers = workers;
-        kinds = Fault.of(plan.protocol()).stream()
+        kinds = plan.kinds().stream()
                 .filter(fault -> fault.target != Fault.Target.STANDING)
                 .toList();
         random = new Random(plan.seed());

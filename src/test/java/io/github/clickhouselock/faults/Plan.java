@@ -2,18 +2,32 @@ package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.Protocol;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.BinaryOperator;
 
 /**
  * What a run is to reach. The seed fixes the order, victims and lengths of the faults, but not the machine's timing.
  *
+ * @param kinds the faults to deal from
  * @param sabotage rewrites a worker's SQL, given its owner name, to take a rule out of the protocol
  */
-record Plan(Protocol protocol, long seed, int acquisitions, int faults, int names, BinaryOperator<String> sabotage) {
+record Plan(
+        Protocol protocol,
+        long seed,
+        int acquisitions,
+        int faults,
+        int names,
+        List<Fault> kinds,
+        BinaryOperator<String> sabotage) {
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
         // Many names let statements be batched, which a long run needs for its throughput.
         int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(64, acquisitions / 50));
-        return new Plan(protocol, seed, acquisitions, faults, names, (owner, sql) -> sql);
+        return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql);
+    }
+
+    /** Classic has no state, finished keys, tokens or guards. */
+    boolean isClassic() {
+        return protocol == Protocol.CLASSIC;
     }
 
     Duration timeLimit() {

@@ -8,7 +8,16 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The outcome of a run. Its faults are those that took effect. */
-record Report(Plan plan, History history, List<Fault> faults, Checker.Findings findings, long seconds, Path journals) {
+record Report(
+        Plan plan,
+        History history,
+        List<Hold.Extra> extras,
+        CounterHistory counter,
+        KeyHistory keys,
+        List<Fault> faults,
+        Checker.Findings findings,
+        long seconds,
+        Path journals) {
     long injected() {
         return faults.stream()
                 .filter(fault -> fault.target != Fault.Target.STANDING)
@@ -19,18 +28,26 @@ record Report(Plan plan, History history, List<Fault> faults, Checker.Findings f
         return history.holds().stream().filter(hold -> hold.end() == end).count();
     }
 
+    long holdsWith(Hold.Extra extra) {
+        return extras.stream().filter(extra::equals).count();
+    }
+
     boolean reachedTargets() {
-        return history.holds().size() >= plan.acquisitions() && injected() >= plan.faults();
+        return history.holds().size() >= plan.acquisitions()
+                && injected() >= plan.faults()
+                && (plan.isClassic() || (!counter.acknowledged().isEmpty() && keys.count(KeyEvent.Step.CONFIRMED) > 0));
     }
 
     String summary() {
         StringBuilder text = new StringBuilder("""
                 %s, seed %d: %d seconds%s
-                  acquisitions     %d
+                  acquisitions     %d, with %d pairs of names and %d guarded statements
                   faults           %d (not counting profile and time zone) %s
                   losses reported  %d
                   holders killed   %d
                   most at once     %s, and 1 on any other name
+                  counter          %s
+                  keys             %s
                   violations       %d %s
                   journals         %s
                 """.formatted(
@@ -39,11 +56,15 @@ record Report(Plan plan, History history, List<Fault> faults, Checker.Findings f
                         seconds,
                         reachedTargets() ? "" : ", TARGETS NOT REACHED",
                         history.holds().size(),
+                        holdsWith(Hold.Extra.SECOND_NAME),
+                        holdsWith(Hold.Extra.GUARDED_STATEMENT),
                         injected(),
                         tally(faults.stream()),
                         ended(Hold.End.LOST),
                         ended(Hold.End.KILLED),
                         shared(),
+                        plan.isClassic() ? "not supported" : counter.summary(),
+                        plan.isClassic() ? "not supported" : keys.summary(),
                         findings.violations().size(),
                         tally(findings.violations().stream().map(Violation::kind)),
                         journals));

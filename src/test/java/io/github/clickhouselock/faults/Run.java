@@ -1,11 +1,16 @@
 package io.github.clickhouselock.faults;
 
-import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.support.ChildJvm;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.LongPredicate;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Carries out a {@link Plan}: starts everything, applies load and faults, lets it settle and has the history judged. */
@@ -15,16 +20,24 @@ final class Run {
     private final Plan plan;
     private final List<Worker> workers = new ArrayList<>();
 
-    private Run(Plan plan) {
+    private final Set<Violation.Kind> sought;
+    private final long began = System.nanoTime();
+
+    private Run(Plan plan, Set<Violation.Kind> sought) {
         this.plan = plan;
+        this.sought = sought;
     }
 
     static Report of(Plan plan) throws Exception {
-        return new Run(plan).execute();
+        return new Run(plan, Set.of()).execute();
+    }
+
+    /** Stops as soon as it has all of these, without settling, so the report's other violations mean nothing. */
+    static Report until(Plan plan, Violation.Kind... sought) throws Exception {
+        return new Run(plan, Set.of(sought)).execute();
     }
 
     private Report execute() throws Exception {
-        long began = System.nanoTime();
         Path directory = Files.createTempDirectory(
                 Files.createDirectories(Path.of("target", "faults")), plan.protocol() + "-" + plan.seed() + "-");
         try (Servers servers = new Servers(plan.protocol());
@@ -35,35 +48,57 @@ final class Run {
                 workers.get(i).launch();
             }
             workers.forEach(Worker::awaitReady);
-            torment(nemesis);
+            if (!sought.isEmpty()) {
+                Supplier<Report> soFar = () -> report(nemesis, List.of(), OptionalLong.empty(), Set.of(), directory);
+                torment(nemesis, acquired -> soFar.get().findings().kinds().containsAll(sought));
+                return soFar.get();
+            }
+            torment(
+                    nemesis,
+                    acquired -> acquired >= plan.acquisitions()
+                            && nemesis.effective().size() >= plan.faults());
             settle(nemesis);
+            Set<String> marked = plan.isClassic() ? Set.of() : finishKeys(servers);
             // The workers still run, so a claim that one of them has forgotten and keeps renewing shows here.
             List<String> leftovers = servers.leftovers();
-            History history = new History(
-                    journals().flatMap(journal -> journal.holds().stream()).toList(),
-                    nemesis.healings(),
-                    journals().flatMap(journal -> journal.errors().stream()).toList(),
-                    leftovers);
-            return new Report(
-                    plan,
-                    history,
-                    Stream.concat(nemesis.effective().stream(), standingFaults().stream())
-                            .toList(),
-                    Checker.check(history, plan.protocol() != Protocol.CLASSIC),
-                    TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - began),
-                    directory);
+            OptionalLong counter = plan.isClassic() || !leftovers.isEmpty()
+                    ? OptionalLong.empty()
+                    : OptionalLong.of(servers.counter());
+            return report(nemesis, leftovers, counter, marked, directory);
         } finally {
             workers.forEach(Worker::close);
         }
     }
 
+    private Report report(
+            Nemesis nemesis, List<String> leftovers, OptionalLong stored, Set<String> marked, Path directory) {
+        History history =
+                new History(all(JournalReader::holds), nemesis.healings(), all(JournalReader::errors), leftovers);
+        CounterHistory counter =
+                new CounterHistory(all(JournalReader::attempted), all(JournalReader::acknowledged), stored);
+        KeyHistory keys = new KeyHistory(all(JournalReader::keyEvents), marked);
+        return new Report(
+                plan,
+                history,
+                all(JournalReader::extras),
+                counter,
+                keys,
+                Stream.concat(nemesis.effective().stream(), standingFaults().stream())
+                        .toList(),
+                Checker.check(history, !plan.isClassic())
+                        .and(counter.violations())
+                        .and(keys.violations()),
+                TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - began),
+                directory);
+    }
+
     // Faults keep step with acquisitions, so that neither target is met in the absence of the other.
-    private void torment(Nemesis nemesis) throws Exception {
+    private void torment(Nemesis nemesis, LongPredicate isEnough) throws Exception {
         long deadline = System.nanoTime() + plan.timeLimit().toNanos();
         long nextProgressLine = System.nanoTime() + PROGRESS_EVERY;
         while (System.nanoTime() - deadline < 0) {
             long acquired = journals().mapToLong(JournalReader::acquisitions).sum();
-            if (acquired >= plan.acquisitions() && nemesis.effective().size() >= plan.faults()) {
+            if (isEnough.test(acquired)) {
                 return;
             }
             if (System.nanoTime() - nextProgressLine > 0) {
@@ -86,6 +121,20 @@ final class Run {
         workers.forEach(worker -> worker.process().awaitLine("idle"));
     }
 
+    /** Offers the unfinished keys again, as an inbox would its remaining files, and returns those that are marked. */
+    private Set<String> finishKeys(Servers servers) throws InterruptedException {
+        ChildJvm worker = workers.get(0).process();
+        Patience.until(Checker.RECOVERY_LIMIT, () -> {
+            List<String> left = new KeyHistory(all(JournalReader::keyEvents), servers.markedKeys()).unfinished();
+            for (String key : left) {
+                worker.send("offer " + key);
+                worker.awaitLine("offered");
+            }
+            return left.isEmpty();
+        });
+        return servers.markedKeys();
+    }
+
     private long namesCompletedSince(long time) {
         return journals()
                 .flatMap(journal -> journal.completedSince(time).stream())
@@ -106,6 +155,10 @@ final class Run {
             }
         }
         return faults;
+    }
+
+    private <T> List<T> all(Function<JournalReader, List<T>> part) {
+        return journals().flatMap(journal -> part.apply(journal).stream()).toList();
     }
 
     private Stream<JournalReader> journals() {

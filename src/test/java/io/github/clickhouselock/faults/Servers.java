@@ -1,12 +1,15 @@
 package io.github.clickhouselock.faults;
 
+import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
+import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** A run's own ClickHouse or cluster, since it kills them, and the faults that hit them. */
@@ -43,6 +46,21 @@ final class Servers implements AutoCloseable {
         }
     }
 
+    /** What the counter's next holder reads. */
+    long counter() throws InterruptedException {
+        try (LockClient client = client(all.get(0));
+                Lease lease = client.acquire(LockRequest.of(CounterWorkload.LOCK))) {
+            return CounterWorkload.parse(lease.readState());
+        }
+    }
+
+    /** Read from the table, because the repository does not tell a finished key from a busy one. */
+    Set<String> markedKeys() {
+        return Set.copyOf(query("SELECT extract(name, '" + KeyWorkload.PREFIX + ".*') FROM " + table() + "_keys")
+                .lines()
+                .toList());
+    }
+
     void restart(int choice) {
         all.get(choice % all.size()).restart();
     }
@@ -56,19 +74,27 @@ final class Servers implements AutoCloseable {
     /** Says whether an insert was refused. */
     boolean stopMerges(int millis) throws InterruptedException {
         long before = refusedInserts();
-        query("SYSTEM STOP MERGES " + table());
-        query("ALTER TABLE " + table() + " MODIFY SETTING parts_to_throw_insert = " + (activeParts() + 2));
+        List<String> tables = tables();
+        for (String table : tables) {
+            query("SYSTEM STOP MERGES " + table);
+            query("ALTER TABLE " + table + " MODIFY SETTING parts_to_throw_insert = " + (activeParts(table) + 2));
+        }
         boolean refused = Patience.until(Duration.ofSeconds(3), () -> refusedInserts() > before);
         Thread.sleep(millis);
-        query("ALTER TABLE " + table() + " RESET SETTING parts_to_throw_insert");
-        query("SYSTEM START MERGES " + table());
+        for (String table : tables) {
+            query("ALTER TABLE " + table + " RESET SETTING parts_to_throw_insert");
+            query("SYSTEM START MERGES " + table);
+        }
         return refused;
     }
 
     /** Says whether a merge ran. */
     boolean forceMerges(int millis) throws InterruptedException {
         boolean merged = false;
+        List<String> besideLockTable =
+                tables().stream().filter(table -> !table.equals(table())).toList();
         for (int i = 0; i < millis / 250; i++) {
+            besideLockTable.forEach(table -> query("OPTIMIZE TABLE " + table + " FINAL"));
             try {
                 query("OPTIMIZE TABLE " + table() + " FINAL SETTINGS optimize_throw_if_noop = 1");
                 merged = true;
@@ -86,8 +112,16 @@ final class Servers implements AutoCloseable {
         return Long.parseLong(query("SELECT sum(value) FROM system.errors WHERE name = 'TOO_MANY_PARTS'"));
     }
 
-    private long activeParts() {
-        return Long.parseLong(query("SELECT count() FROM system.parts WHERE active AND database = '" + database + "'"));
+    private long activeParts(String table) {
+        return Long.parseLong(
+                query("SELECT count() FROM system.parts WHERE active AND database || '.' || table = '" + table + "'"));
+    }
+
+    private List<String> tables() {
+        return query("SHOW TABLES FROM " + database)
+                .lines()
+                .map(table -> database + "." + table)
+                .toList();
     }
 
     private String query(String sql) {

@@ -8,6 +8,10 @@ record Violation(Kind kind, String evidence) {
         UNREPORTED_LOSS,
         LEFT_HELD,
         NO_PROGRESS,
+        INCREMENT_LOST,
+        INCREMENT_INVENTED,
+        KEY_REPEATED,
+        KEY_UNFINISHED,
         UNEXPECTED_ERROR
     }
 }

@@ -6,7 +6,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** The faults that hit one worker. Each is healed when {@link #inflict} returns. */
 final class WorkerFaults {
@@ -26,6 +28,9 @@ final class WorkerFaults {
 
     /** Says whether the fault took effect. */
     boolean inflict(Fault fault) throws IOException, InterruptedException {
+        if (fault == Fault.LATE_STATE_WRITE) {
+            return repeatStateWrite();
+        }
         boolean onWaiter = fault == Fault.KILL_WAITER || fault == Fault.FREEZE_WAITER;
         boolean onHolder = fault == Fault.KILL_HOLDER || fault == Fault.FREEZE_HOLDER;
         // Every worker always wants every name, so a rival's long hold makes the victim a waiter.
@@ -65,6 +70,30 @@ final class WorkerFaults {
             }
         }
         return victim;
+    }
+
+    private boolean repeatStateWrite() throws InterruptedException {
+        AtomicReference<String> write = new AtomicReference<>();
+        victim.links.forEach(link -> link.chaos(sql -> {
+            if (sql.contains("camel_lock_state") && (sql.startsWith("INSERT") || sql.startsWith("ALTER"))) {
+                write.compareAndSet(null, sql);
+            }
+            return FaultProxy.Fault.NONE;
+        }));
+        boolean seen = Patience.until(Checker.RECOVERY_LIMIT, () -> write.get() != null);
+        victim.links.forEach(FaultProxy::heal);
+        // The first to be acknowledged may be the write itself.
+        long overtaken = increments() + 2;
+        return seen
+                && Patience.until(Checker.RECOVERY_LIMIT, () -> increments() >= overtaken)
+                && PlainStatement.send(victim.links.get(0).url(), write.get(), (int) SETUP_LIMIT.toMillis());
+    }
+
+    private long increments() {
+        return Stream.concat(Stream.of(victim), rivals.stream())
+                .flatMap(worker -> worker.journals.stream())
+                .mapToLong(journal -> journal.acknowledged().size())
+                .sum();
     }
 
     private boolean breakLinks(Consumer<FaultProxy> how) throws InterruptedException {

@@ -10,6 +10,7 @@ import java.io.InputStreamReader;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.camel.CamelContext;
+import org.apache.camel.ProducerTemplate;
 import org.apache.camel.impl.DefaultCamelContext;
 import org.slf4j.LoggerFactory;
 
@@ -37,15 +38,24 @@ public final class WorkerMain {
         } else {
             component.setDataSource(pool.dataSource());
         }
-        Workload workload = new Workload(
-                Workload.locks(Protocol.valueOf(setting("protocol")), Integer.parseInt(setting("names"))),
-                new Journal(Path.of(setting("journal"))));
+        Protocol protocol = Protocol.valueOf(setting("protocol"));
+        Journal journal = new Journal(Path.of(setting("journal")));
+        Workload workload = new Workload(Workload.locks(protocol, Integer.parseInt(setting("names"))), urls, journal);
         CamelContext context = new DefaultCamelContext();
         context.disableJMX();
         context.addComponent(ClickHouseLockComponent.SCHEME, component);
         context.addRoutes(workload);
         context.start();
-        workload.begin(context.createProducerTemplate(), Long.parseLong(setting("seed")));
+        ProducerTemplate template = context.createProducerTemplate();
+        Senders senders = new Senders(Long.parseLong(setting("seed")));
+        KeyWorkload keys = protocol == Protocol.CLASSIC ? null : new KeyWorkload(context, journal);
+        if (keys != null) {
+            CounterWorkload counter = new CounterWorkload(journal);
+            context.addRoutes(counter);
+            counter.begin(template, senders);
+            keys.begin(senders);
+        }
+        workload.begin(template, senders);
         System.out.println("ready");
 
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
@@ -55,8 +65,12 @@ public final class WorkerMain {
                 case "linger" -> workload.linger(Integer.parseInt(words[1]));
                 case "saturate" -> System.out.println("starved " + pool.saturate(Long.parseLong(words[1])));
                 case "drain" -> {
-                    workload.drain();
+                    senders.drain();
                     System.out.println("idle");
+                }
+                case "offer" -> {
+                    keys.offer(words[1], 0, true);
+                    System.out.println("offered");
                 }
                 default -> throw new IllegalArgumentException(line);
             }

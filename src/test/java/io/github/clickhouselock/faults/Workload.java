@@ -1,8 +1,6 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.LockLostException;
-import io.github.clickhouselock.LockStoreException;
-import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
@@ -10,17 +8,18 @@ import io.github.clickhouselock.faults.Hold.End;
 import io.github.clickhouselock.store.keeper.Bucket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.camel.Exchange;
+import org.apache.camel.Message;
 import org.apache.camel.ProducerTemplate;
 import org.apache.camel.builder.RouteBuilder;
 
-/** The routes of a worker, and the exchanges that it keeps sending through them. */
+/** The lock routes of a worker, and the exchanges that it keeps sending through them. */
 final class Workload extends RouteBuilder {
     static final int LEASE_MILLIS = 2_000;
     static final String SEMAPHORE = "semaphore";
@@ -32,17 +31,21 @@ final class Workload extends RouteBuilder {
 
     private static final int WORK_STEPS = 4;
 
+    private static final String PAIR = "direct:pair";
+    /** One exclusive hold in this many uses its guard, and one in this many takes a second name. */
+    private static final int EXTRA_EVERY = 8;
+
     private final List<Lock> locks;
+    private final List<String> urls;
     private final Journal journal;
     private final AtomicLong ids = new AtomicLong();
     private final AtomicInteger linger = new AtomicInteger();
-    private final List<Thread> senders = new ArrayList<>();
-    private volatile boolean stopping;
 
     /** One way of asking for a name. */
     record Lock(String name, int permits) {}
 
-    Workload(List<Lock> locks, Journal journal) {
+    Workload(List<Lock> locks, List<String> urls, Journal journal) {
+        this.urls = urls;
         this.locks = locks;
         this.journal = journal;
     }
@@ -73,33 +76,25 @@ final class Workload extends RouteBuilder {
     public void configure() {
         errorHandler(noErrorHandler());
         for (int permits : locks.stream().map(Lock::permits).distinct().toList()) {
-            var segment = from("direct:" + permits)
-                    .policy(new ClickHouseLockPolicy(uri(permits)))
-                    .process(this::enter);
-            for (int i = 0; i < WORK_STEPS; i++) {
-                segment.process(exchange -> {
-                    Job job = exchange.getMessage().getBody(Job.class);
-                    journal.step(job.id);
-                    TimeUnit.MILLISECONDS.sleep(job.millis / WORK_STEPS);
-                });
-            }
-            segment.process(exchange -> journal.step(exchange.getMessage().getBody(Job.class).id));
+            route("direct:" + permits, uri(permits));
         }
+        route(PAIR, "clickhouse-lock:lock?keys=${header.name}");
     }
 
-    void begin(ProducerTemplate template, long seed) {
-        SplittableRandom seeds = new SplittableRandom(seed);
+    private void route(String from, String lock) {
+        var segment = from(from).policy(new ClickHouseLockPolicy(lock)).process(this::enter);
+        for (int i = 0; i < WORK_STEPS; i++) {
+            segment.process(exchange -> TimeUnit.MILLISECONDS.sleep(step(exchange).millis / WORK_STEPS));
+        }
+        segment.process(this::useGuard).process(this::step);
+    }
+
+    void begin(ProducerTemplate template, Senders senders) {
         for (Lock lock : locks) {
             for (int i = 0; i < EXCHANGES_PER_LOCK; i++) {
-                SplittableRandom random = seeds.split();
-                senders.add(new Thread(() -> {
-                    while (!stopping) {
-                        send(template, lock, random);
-                    }
-                }));
+                senders.start(random -> send(template, job(lock, random)));
             }
         }
-        senders.forEach(Thread::start);
     }
 
     /** Makes the next exclusive hold last this long. */
@@ -107,40 +102,73 @@ final class Workload extends RouteBuilder {
         linger.set(millis);
     }
 
-    void drain() throws InterruptedException {
-        stopping = true;
-        for (Thread sender : senders) {
-            sender.join();
+    private void enter(Exchange exchange) {
+        Message message = exchange.getMessage();
+        Job job = message.getBody(Job.class);
+        int ordered = job.permits == 1 ? linger.getAndSet(0) : 0;
+        job.millis = Math.max(job.millis, ordered);
+        Map<?, ?> tokens = message.getHeader(ClickHouseLockHeaders.TOKENS, Map.of(), Map.class);
+        for (String name : job.names) {
+            long id = ids.incrementAndGet();
+            long token = tokens.get("lock:" + name) instanceof Long ofName
+                    ? ofName
+                    : message.getHeader(ClickHouseLockHeaders.TOKEN, 0L, Long.class);
+            job.holds.add(id);
+            journal.enter(id, name, job.permits, token, job.asked, ordered > 0);
+        }
+        if (job.names.size() > 1) {
+            journal.note(job.holds.get(0), Hold.Extra.SECOND_NAME);
         }
     }
 
-    private void enter(Exchange exchange) {
+    private Job step(Exchange exchange) {
         Job job = exchange.getMessage().getBody(Job.class);
-        Lock lock = job.lock;
-        int ordered = lock.permits() == 1 ? linger.getAndSet(0) : 0;
-        job.millis = Math.max(job.millis, ordered);
-        job.entered = true;
-        long token = exchange.getMessage().getHeader(ClickHouseLockHeaders.TOKEN, 0L, Long.class);
-        journal.enter(job.id, lock.name(), lock.permits(), token, job.asked, ordered > 0);
+        job.holds.forEach(journal::step);
+        return job;
     }
 
-    private void send(ProducerTemplate template, Lock lock, SplittableRandom random) {
-        Job job = new Job(lock, ids.incrementAndGet(), length(random) + (lock.permits() == 1 ? 0 : COMPANY_MILLIS));
-        Exception failure = template.send("direct:" + lock.permits(), exchange -> {
-                    exchange.getMessage().setHeader("name", lock.name());
+    // The release of such a hold goes through the fence. Classic has no guard.
+    private void useGuard(Exchange exchange) {
+        Job job = exchange.getMessage().getBody(Job.class);
+        String guard = job.guarded ? exchange.getMessage().getHeader(ClickHouseLockHeaders.GUARD, String.class) : null;
+        long id = job.holds.get(0);
+        if (guard != null
+                && PlainStatement.send(
+                        urls.get((int) (id % urls.size())),
+                        "SELECT count() FROM numbers(1) WHERE " + guard,
+                        LEASE_MILLIS / 2)) {
+            journal.note(id, Hold.Extra.GUARDED_STATEMENT);
+        }
+    }
+
+    private Job job(Lock lock, SplittableRandom random) {
+        if (lock.permits() != 1) {
+            return new Job(List.of(lock.name()), lock.permits(), length(random) + COMPANY_MILLIS, false);
+        }
+        List<String> names = new ArrayList<>(List.of(lock.name()));
+        if (random.nextInt(EXTRA_EVERY) == 0) {
+            List<Lock> others = locks.stream()
+                    .filter(other -> other.permits() == 1 && !other.equals(lock))
+                    .toList();
+            names.add(
+                    random.nextInt(2), others.get(random.nextInt(others.size())).name());
+        }
+        return new Job(names, 1, length(random), random.nextInt(EXTRA_EVERY) == 0);
+    }
+
+    private void send(ProducerTemplate template, Job job) {
+        Exception failure = template.send(job.names.size() > 1 ? PAIR : "direct:" + job.permits, exchange -> {
+                    exchange.getMessage().setHeader("name", String.join(",", job.names));
                     exchange.getMessage().setBody(job);
                 })
                 .getException();
         boolean lost = failure instanceof LockLostException;
-        if (job.entered) {
-            journal.end(job.id, failure == null ? End.COMPLETED : lost ? End.LOST : End.FAILED);
-        }
-        boolean refused = failure instanceof LockTimeoutException || failure instanceof LockStoreException;
-        if (failure != null && !lost && (job.entered || !refused)) {
-            journal.error(job.id, failure);
-        }
+        job.holds.forEach(id -> journal.end(id, failure == null ? End.COMPLETED : lost ? End.LOST : End.FAILED));
         if (failure != null) {
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(100));
+            if (job.holds.isEmpty() ? !Senders.isPromised(failure) : !lost) {
+                journal.error(String.join(",", job.names), failure);
+            }
+            Senders.pause(100);
         }
     }
 
@@ -151,16 +179,20 @@ final class Workload extends RouteBuilder {
     }
 
     private static final class Job {
-        final Lock lock;
-        final long id;
+        final List<String> names;
+        final int permits;
+        final boolean guarded;
         final long asked = System.nanoTime();
-        int millis;
-        boolean entered;
+        /** The journal's id for each name, once the exchange has entered. */
+        final List<Long> holds = new ArrayList<>();
 
-        Job(Lock lock, long id, int millis) {
-            this.lock = lock;
-            this.id = id;
+        int millis;
+
+        Job(List<String> names, int permits, int millis, boolean guarded) {
+            this.names = names;
+            this.permits = permits;
             this.millis = millis;
+            this.guarded = guarded;
         }
     }
 }
