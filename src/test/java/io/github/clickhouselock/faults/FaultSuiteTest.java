@@ -72,7 +72,7 @@ class FaultSuiteTest {
     // A mark lasts long enough for confirm to read it back.
     private static String keysAreSoonForgotten(String sql) {
         return sql.contains("camel_lock_keys")
-                ? sql.replace("," + KeyWorkload.RETENTION.toMillis() + ")", ",1000)")
+                ? sql.replaceAll("([,(])" + KeyWorkload.RETENTION.toMillis() + "\\)", "$1" + "1000)")
                 : sql;
     }
 

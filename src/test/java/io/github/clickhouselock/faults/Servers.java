@@ -56,7 +56,8 @@ final class Servers implements AutoCloseable {
 
     /** Read from the table, because the repository does not tell a finished key from a busy one. */
     Set<String> markedKeys() {
-        return Set.copyOf(query("SELECT extract(name, '" + KeyWorkload.PREFIX + ".*') FROM " + table() + "_keys")
+        String name = all.size() > 1 ? "arrayJoin(marks).1" : "name";
+        return Set.copyOf(query("SELECT extract(" + name + ", '" + KeyWorkload.PREFIX + ".*') FROM " + table() + "_keys")
                 .lines()
                 .toList());
     }
