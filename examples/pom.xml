@@ -12,6 +12,7 @@
 
   <modules>
     <module>partition-reload</module>
+    <module>incremental-load</module>
     <module>nightly-job</module>
     <module>leader-poller</module>
     <module>meltano-load</module>

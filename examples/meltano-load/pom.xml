@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>meltano-load</artifactId>
-  <description>An incremental load that shares its lock table with Meltano.</description>
+  <description>A load that advances a Meltano bookmark under the lock that Meltano uses.</description>
 
   <dependencies>
     <dependency>

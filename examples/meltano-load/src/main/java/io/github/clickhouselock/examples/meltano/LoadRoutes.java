@@ -1,25 +1,33 @@
 package io.github.clickhouselock.examples.meltano;
 
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
-import java.util.function.Consumer;
 import org.apache.camel.builder.RouteBuilder;
 
-/** Reads a high-water mark and copies what lies beyond it. Two loads that overlap would copy the same rows. */
+/** Copies the orders beyond Meltano's bookmark, then advances the bookmark so that Meltano need not copy them again. */
 final class LoadRoutes extends RouteBuilder {
-    private final Consumer<String> sql;
+    private final Sql sql;
 
-    LoadRoutes(Consumer<String> sql) {
+    LoadRoutes(Sql sql) {
         this.sql = sql;
     }
 
     @Override
     public void configure() {
+        var bookmark = new Bookmark(sql, getContext().resolvePropertyPlaceholders("{{state.id}}"));
+
+        // The copy stays outside the lock: Meltano fails if it has to wait 30 seconds to write its state.
         from("direct:load")
                 .routeId("load")
-                .log("Camel asks for the lock")
-                .policy(new ClickHouseLockPolicy("clickhouse-lock:{{state.id}}?timeout={{load.timeout:10m}}"))
-                .process(exchange -> sql.accept(Warehouse.COPY_NEW_ORDERS))
-                .log("Camel has copied the new orders")
+                .setBody(exchange -> copyOrdersAfter(bookmark.read()))
+                .log("Camel has copied the orders up to ${body}, and asks for the lock")
+                .policy(new ClickHouseLockPolicy("clickhouse-lock:{{state.id}}?timeout={{load.timeout:30s}}"))
+                .process(exchange -> bookmark.advanceTo(exchange.getMessage().getMandatoryBody(Long.class)))
                 .end();
+    }
+
+    private long copyOrdersAfter(long from) {
+        long to = Long.parseLong(sql.run("SELECT max(id) FROM {db}.source"));
+        sql.run("INSERT INTO {db}.orders SELECT * FROM {db}.source WHERE id > %s AND id <= %s".formatted(from, to));
+        return to;
     }
 }

@@ -4,15 +4,16 @@ import io.github.clickhouselock.testkit.ClickHouseServer;
 
 /** A fresh database that stands in for both the warehouse and Meltano's own. */
 final class Warehouse {
-    static final String COPY_NEW_ORDERS =
-            "INSERT INTO {db}.orders SELECT id FROM {db}.source WHERE id > (SELECT max(id) FROM {db}.orders)";
-
     private final ClickHouseServer server = ClickHouseServer.shared();
     private final String database = server.createDatabase();
 
     Warehouse() {
         query("CREATE TABLE {db}.source (id UInt64) ENGINE = MergeTree ORDER BY id");
-        query("CREATE TABLE {db}.orders AS {db}.source");
+        // The lock does not keep a Meltano run and a Camel load apart, so both may copy one order.
+        query("CREATE TABLE {db}.orders (id UInt64) ENGINE = ReplacingMergeTree ORDER BY id");
+        query(
+                "CREATE TABLE {db}.state (state_id String, partial_state Nullable(String), completed_state Nullable(String),"
+                        + " updated_at DateTime64(3) DEFAULT now64(3)) ENGINE = ReplacingMergeTree(updated_at) ORDER BY state_id");
         query(
                 "CREATE TABLE {db}.state_lock (state_id String, lock_id String, locked_at DateTime DEFAULT now())"
                         + " ENGINE = ReplacingMergeTree(locked_at) ORDER BY (state_id, lock_id) TTL locked_at + INTERVAL 300 SECOND");
@@ -28,7 +29,17 @@ final class Warehouse {
     }
 
     String loaded() {
-        return query("SELECT format('{} rows, {} orders', count(), uniqExact(id)) FROM {db}.orders");
+        return query("SELECT format('{} orders, {} to {}', count(), min(id), max(id)) FROM {db}.orders FINAL");
+    }
+
+    /** The bookmarks that Meltano's next run would start from. */
+    String bookmarks() {
+        return query("""
+                WITH JSONExtractRaw(JSONMergePatch(ifNull(completed_state, '{}'), ifNull(partial_state, '{}')),
+                    'singer_state', 'bookmarks') AS streams
+                SELECT format('orders {}, customers {}', JSONExtractUInt(streams, 'orders', 'replication_key_value'),
+                    JSONExtractUInt(streams, 'customers', 'replication_key_value'))
+                FROM {db}.state FINAL""");
     }
 
     String query(String sql) {

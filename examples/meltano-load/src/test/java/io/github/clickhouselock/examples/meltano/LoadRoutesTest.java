@@ -9,21 +9,34 @@ import org.junit.jupiter.api.Timeout;
 
 @Timeout(60)
 class LoadRoutesTest {
+    private final Warehouse warehouse = new Warehouse();
+
     @Test
-    void staysOutWhileMeltanoRunsThenLoadsOnlyWhatIsNew() throws Exception {
-        var warehouse = new Warehouse();
+    void copiesWithoutTheLockButAdvancesTheBookmarkOnlyWithIt() throws Exception {
         try (var loader = new Loader(warehouse, "4s")) {
-            warehouse.receiveOrders(10);
-            try (var meltano = new MeltanoRun(warehouse, loader.stateId())) {
+            warehouse.receiveOrders(15);
+            try (var meltano = new MeltanoStateWrite(warehouse, loader.stateId())) {
+                meltano.complete(10, 7);
                 assertThatThrownBy(() -> loader.load().get()).hasRootCauseInstanceOf(LockTimeoutException.class);
-                assertThat(warehouse.loaded()).isEqualTo("0 rows, 0 orders");
-                warehouse.query(Warehouse.COPY_NEW_ORDERS);
+                assertThat(warehouse.loaded()).isEqualTo("5 orders, 11 to 15");
+                assertThat(warehouse.bookmarks()).isEqualTo("orders 10, customers 7");
             }
-            warehouse.receiveOrders(5);
 
             loader.load().get();
 
-            assertThat(warehouse.loaded()).isEqualTo("15 rows, 15 orders");
+            assertThat(warehouse.loaded()).isEqualTo("5 orders, 11 to 15");
+            assertThat(warehouse.bookmarks()).isEqualTo("orders 15, customers 7");
         }
+    }
+
+    @Test
+    void startsABookmarkAndNeverMovesItBack() {
+        var bookmark = new Bookmark(warehouse::query, "dev:tap-to-target");
+        assertThat(bookmark.read()).isZero();
+
+        bookmark.advanceTo(20);
+        bookmark.advanceTo(15);
+
+        assertThat(bookmark.read()).isEqualTo(20);
     }
 }

@@ -1,4 +1,4 @@
-/** Reloads monthly partitions from three JVMs. {@code ReloadRoutes} is the part to copy; the rest stages the demo. */
+/** Loads a shared inbox from three JVMs. Start reading at {@code InboxRoutes}. */
 @NullMarked
 package io.github.clickhouselock.examples.reload;
 
