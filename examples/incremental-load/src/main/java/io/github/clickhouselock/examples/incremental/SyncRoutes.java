@@ -2,6 +2,7 @@ package io.github.clickhouselock.examples.incremental;
 
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
+import java.util.concurrent.RejectedExecutionException;
 import org.apache.camel.Message;
 import org.apache.camel.builder.RouteBuilder;
 import org.slf4j.LoggerFactory;
@@ -16,6 +17,8 @@ final class SyncRoutes extends RouteBuilder {
 
     @Override
     public void configure() {
+        onException(RejectedExecutionException.class).handled(true).log("Stopped while waiting for the lock");
+
         from("timer:sync?period=500&synchronous=true")
                 .routeId("sync")
                 .policy(new ClickHouseLockPolicy("clickhouse-lock:orders"))
