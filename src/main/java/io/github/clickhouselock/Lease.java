@@ -98,6 +98,14 @@ public final class Lease implements AutoCloseable {
      * @throws LockStoreException if ClickHouse failed; the lease may still be valid
      */
     public void renew() {
+        // A read comes first because, unlike a write, it is sent again if a proxy has closed the idle connections.
+        if (hold.isValid()) {
+            LockClient.answer(client.engine.ask(store -> store.status(name())));
+        }
+        renewAfterOtherStatements();
+    }
+
+    void renewAfterOtherStatements() {
         requireOpen(LockClient.answer(hold.renew()));
     }
 

@@ -54,7 +54,7 @@ final class LeaseState {
                     return stored;
                 }));
         // Only a holder that is still the holder now knows that its successor will read this write.
-        lease.renew();
+        lease.renewAfterOtherStatements();
         text = next;
     }
 
@@ -68,7 +68,7 @@ final class LeaseState {
             // Either this holder has been succeeded, or tokens fell, as when the lock table is made anew.
             OptionalLong raised = LockClient.answer(hold.outrank(stored.token()));
             if (raised.isEmpty()) {
-                lease.renew();
+                lease.renewAfterOtherStatements();
             }
             // A successor that misses this rise makes the same one. Its count then starts higher, as its token did.
             writes = hold.info().token();
@@ -92,7 +92,7 @@ final class LeaseState {
                 }
                 if (tries == TRIES) {
                     // The likeliest reason for a write that does not show is a force release.
-                    lease.renew();
+                    lease.renewAfterOtherStatements();
                     throw e;
                 }
             }

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +31,7 @@ public final class LockClientBuilder {
     private @Nullable String owner;
     private @Nullable Executor executor;
     private String table = Defaults.TABLE;
-    private Protocol protocol = Protocol.QUEUE;
+    private @Nullable Protocol protocol;
     private boolean createTable = true;
     private Duration requestTimeout = Defaults.duration(Defaults.REQUEST_TIMEOUT);
     private final List<LockListener> listeners = new ArrayList<>();
@@ -73,8 +74,11 @@ public final class LockClientBuilder {
         return this;
     }
 
-    /** {@link Protocol#QUEUE} by default. */
-    public LockClientBuilder protocol(Protocol protocol) {
+    /**
+     * By default {@link Protocol#QUEUE}, or {@link Protocol#KEEPER} if the table is one of that protocol, the URL lists
+     * several servers, or the server is ClickHouse Cloud.
+     */
+    public LockClientBuilder protocol(@Nullable Protocol protocol) {
         this.protocol = protocol;
         return this;
     }
@@ -123,19 +127,18 @@ public final class LockClientBuilder {
         EventLoop loop = new EventLoop(threads("loop"));
         Jdbc jdbc = new Jdbc(loop, connections, requestTimeout, threads("sql"));
         String inDatabase = database != null || url == null ? database : url.database();
-        Stores stores = Stores.open(
-                protocol,
-                loop,
-                new Database(jdbc, inDatabase, table, createTable, Stores.LOCK_SCHEMAS),
-                clientId,
-                shownOwner);
+        Database tables = new Database(jdbc, inDatabase, table, createTable, Stores.LOCK_SCHEMAS);
+        Function<Protocol, Stores> open = chosen -> Stores.open(chosen, loop, tables, clientId, shownOwner);
+        Protocol known = (protocol == null && connections.eachServer().size() > 1) ? Protocol.KEEPER : protocol;
+        Stores stores = known != null ? open.apply(known) : DetectedStores.of(tables, open);
         CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
         return new LockClient(
                 new LockEngine(loop, stores.locks()),
                 stores,
                 new Events(listeners, callbacks, shownOwner),
                 clientId,
-                protocol,
+                // Both protocols that can be detected take the same requests.
+                known != null ? known : Protocol.QUEUE,
                 requestTimeout,
                 () -> {
                     callbacks.retire();

@@ -32,6 +32,9 @@ record Stores(
     static final List<Schema> LOCK_SCHEMAS = List.of(new QueueSchema(), new KeeperSchema(), new ClassicSchema());
 
     static Stores open(Protocol protocol, Loop loop, Database database, String clientId, String owner) {
+        if (protocol.capabilities().spansServers()) {
+            database.jdbc().allowOtherServers();
+        }
         UnaryOperator<LockStore> fenced =
                 locks -> new FencingStore(loop, locks, new GuardedStatements(loop, database.jdbc()));
         return switch (protocol) {

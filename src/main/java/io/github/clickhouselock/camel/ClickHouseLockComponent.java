@@ -60,8 +60,9 @@ public class ClickHouseLockComponent extends DefaultComponent {
     @Metadata(
             defaultValue = Defaults.PROTOCOL,
             enums = "queue,classic,keeper",
-            description = "How the lock is kept in the table.")
-    private String protocol = Defaults.PROTOCOL;
+            description =
+                    "How the lock is kept in the table. If it is not set, keeper is used where queue cannot work: on a keeper table, with several servers in serverUrl, and on ClickHouse Cloud.")
+    private @Nullable String protocol;
 
     @Metadata(defaultValue = "true", description = "Creates a missing table. When false, the error carries the DDL.")
     private boolean createTable = true;
@@ -153,7 +154,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 .dataSource(dataSource)
                 .database(database)
                 .table(table)
-                .protocol(protocol())
+                .protocol(protocol == null ? null : protocol())
                 .createTable(createTable)
                 .requestTimeout(OptionValues.duration("requestTimeout", requestTimeout))
                 .owner(owner)
@@ -162,7 +163,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
     }
 
     Protocol protocol() {
-        return OptionValues.choice("protocol", protocol, Protocol.class);
+        return OptionValues.choice("protocol", getProtocol(), Protocol.class);
     }
 
     @Override
@@ -174,7 +175,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 getCamelContext(),
                 new ManagedLocks(table, this::client),
                 this::client,
-                Map.of("table", table, "protocol", protocol));
+                Map.of("table", table, "protocol", getProtocol()));
     }
 
     @Override
@@ -268,10 +269,10 @@ public class ClickHouseLockComponent extends DefaultComponent {
     }
 
     public String getProtocol() {
-        return protocol;
+        return protocol == null ? Defaults.PROTOCOL : protocol;
     }
 
-    public void setProtocol(String protocol) {
+    public void setProtocol(@Nullable String protocol) {
         this.protocol = protocol;
     }
 

@@ -19,7 +19,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param dataSource The name of a DataSource bean to use instead of server-url, username and password.
  * @param database The database of the lock table. By default the URL's.
  * @param table The lock table.
- * @param protocol How the lock is kept in the table: queue, classic or keeper.
+ * @param protocol How the lock is kept in the table: queue, classic or keeper. If it is not set, keeper is used where queue cannot work.
  * @param createTable Whether to create a missing table. When false, the error carries the DDL.
  * @param requestTimeout Longest wait for one statement, and the bound on a timeout=0 try.
  * @param owner How operators see this node. By default its process id and host name.
@@ -42,7 +42,7 @@ record ComponentProperties(
         @Nullable String dataSource,
         @Nullable String database,
         @DefaultValue(Defaults.TABLE) String table,
-        @DefaultValue(Defaults.PROTOCOL) String protocol,
+        @Nullable String protocol,
         @DefaultValue("true") boolean createTable,
         @DefaultValue(Defaults.REQUEST_TIMEOUT) String requestTimeout,
         @Nullable String owner,

@@ -11,6 +11,8 @@ enum RemovedRule {
     CARRY_TOKEN,
     /** A renewal that was acknowledged is believed. */
     READ_BACK,
+    /** An update from a revision that was never read back compares only the revision. */
+    COMPARE_CLAIMS,
     /** An update applies whatever the revision. */
     COMPARE_AND_SET
 }

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.LongPredicate;
 
 /** One bucket as Keeper keeps it, behind a server with a skewed clock and a follower that may lag. */
 final class SimulatedKeeperTable implements KeeperTable {
@@ -55,19 +56,64 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items) {
+    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision) {
+        return write(stamp -> {
+            Bucket current = revisions.get(revisions.size() - 1);
+            List<BucketClaim> items = current.items().stream()
+                    .map(item -> claims.stream()
+                            .filter(claim -> claim.id().equals(item.id()) && claim.state() == item.state())
+                            .reduce((earlier, later) -> later)
+                            .map(claim -> restamped(item, Math.max(stamp, item.stamp()), claim.lease()))
+                            .orElse(item))
+                    .toList();
+            if (!newRevision) {
+                revisions.remove(revisions.size() - 1);
+            }
+            revisions.add(new Bucket(revisions.size(), items, stamp));
+            return true;
+        });
+    }
+
+    private static BucketClaim restamped(BucketClaim item, long stamp, long lease) {
+        return new BucketClaim(
+                item.name(),
+                item.id(),
+                item.owner(),
+                item.state(),
+                stamp,
+                lease,
+                item.since(),
+                item.token(),
+                item.permits());
+    }
+
+    /** The server takes the time, and applies the change later. Now and then a proxy answers in its place. */
+    private CompletableFuture<Boolean> write(LongPredicate change) {
+        return link.call(() -> {
+            if (link.happens(removed == RemovedRule.COMPARE_CLAIMS ? 15 : 3)) {
+                return completedFuture(true);
+            }
+            long stamp = now();
+            return link.delay().thenApply(later -> change.test(stamp) && !link.happens(5));
+        });
+    }
+
+    @Override
+    public CompletableFuture<Boolean> update(int bucket, Bucket base, boolean believed, List<BucketClaim> items) {
         items.stream()
                 .filter(item -> item.state() == BucketClaim.State.REPORTED)
                 .forEach(item -> forced.add(item.id()));
-        return link.call(() -> {
-            long stamp = now();
-            return link.delay().thenApply(later -> {
-                boolean applies = revision == revisions.size() - 1 || removed == RemovedRule.COMPARE_AND_SET;
-                if (applies) {
-                    revisions.add(Bucket.decode(revisions.size(), stamp + Bucket.encode(items), stamp));
-                }
-                return applies && !link.happens(5);
-            });
+        return write(stamp -> {
+            Bucket current = revisions.get(revisions.size() - 1);
+            boolean sameClaims = !believed
+                    || removed == RemovedRule.COMPARE_CLAIMS
+                    || current.items().equals(base.items());
+            boolean applies =
+                    (base.revision() == current.revision() && sameClaims) || removed == RemovedRule.COMPARE_AND_SET;
+            if (applies) {
+                revisions.add(Bucket.decode(revisions.size(), stamp + Bucket.encode(items), stamp));
+            }
+            return applies;
         });
     }
 

@@ -53,6 +53,7 @@ class SimulationTest {
         "QUEUE,TIME_BEFORE_READ,overlap",
         "QUEUE,READ_BACK,overlap",
         "QUEUE,CARRY_TOKEN,token",
+        "KEEPER,COMPARE_CLAIMS,overlap",
         "KEEPER,COMPARE_AND_SET,overlap"
     })
     void aProtocolWithARuleRemovedIsCaught(Protocol protocol, RemovedRule rule, String violation) {

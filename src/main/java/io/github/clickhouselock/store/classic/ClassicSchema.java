@@ -2,21 +2,20 @@ package io.github.clickhouselock.store.classic;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.Session;
 import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.Surroundings;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Meltano's table, with a key wide enough that a merge cannot collapse rival rows. */
 public final class ClassicSchema implements Schema {
     private static final Logger LOG = LoggerFactory.getLogger(ClassicSchema.class);
-
-    private final AtomicBoolean warned = new AtomicBoolean();
 
     @Override
     public String user() {
@@ -33,7 +32,7 @@ public final class ClassicSchema implements Schema {
         return "CREATE TABLE IF NOT EXISTS " + name.sql()
                 + " (state_id String, lock_id String, locked_at DateTime DEFAULT now())"
                 + " ENGINE = ReplacingMergeTree(locked_at) ORDER BY (state_id, lock_id)"
-                + " TTL locked_at + INTERVAL 300 SECOND";
+                + " TTL locked_at + INTERVAL 300 SECOND COMMENT 'clickhouse-lock classic, as Meltano has it'";
     }
 
     @Override
@@ -49,7 +48,32 @@ public final class ClassicSchema implements Schema {
         if (shape.ttl().orElse(meltanos).compareTo(meltanos) < 0) {
             throw shape.refusal("its TTL is under 300 s, so it could drop the row of a live lease");
         }
-        if (narrow && !warned.getAndSet(true)) {
+    }
+
+    @Override
+    public void advise(Session session, TableShape shape) {
+        if (!shape.engine().equals("ReplacingMergeTree")) {
+            LOG.warn(
+                    "Table {} is {}. Under protocol=classic, clients of different replicas can hold one lock at the same"
+                            + " time. Point every client and Meltano at one server, or use protocol=keeper",
+                    shape.name(),
+                    shape.engine());
+        }
+        Surroundings.firstIfAllowed(
+                        session,
+                        "SELECT database FROM system.tables WHERE name = 'state_lock' AND database != "
+                                + Sql.literal(shape.name().database())
+                                + " AND database IN (SELECT database FROM system.tables"
+                                + " WHERE name = 'state') AND NOT (SELECT count() "
+                                + new TableName(shape.name().database(), "state").catalogRow()
+                                + ")")
+                .ifPresent(other -> LOG.warn(
+                        "Table {} is not Meltano's, whose locks are in {}.state_lock, so the two do not exclude each other."
+                                + " To share them, set database={} and table=state_lock",
+                        shape.name(),
+                        other,
+                        other));
+        if (shape.sortingKey().equals("state_id")) {
             LOG.warn(
                     "Table {} is ordered by state_id alone, so a merge can collapse rival rows and let two holders in."
                             + " While no lock is held, create one ORDER BY (state_id, lock_id) and EXCHANGE TABLES",

@@ -13,6 +13,9 @@ public interface Connections {
     /** The connection is slow or has failed, so another server should be tried if there is one. */
     default void suspect(Connection connection) {}
 
+    /** The next connection should be a fresh one. */
+    default void discardIdle() {}
+
     /** For what each server knows only of itself. */
     default List<Connections> eachServer() {
         return List.of(this);

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
+import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,15 @@ import org.jspecify.annotations.Nullable;
 public record Database(Jdbc jdbc, @Nullable String name, String lockTable, boolean create, List<Schema> lockSchemas) {
     public Table lockTable(Schema schema) {
         return new Table(this, lockTable, schema);
+    }
+
+    public TableName locate(Session session, String table) throws SQLException {
+        return new TableName(
+                name != null
+                        ? name
+                        : session.query("SELECT currentDatabase()", row -> row.getString(1))
+                                .get(0),
+                table);
     }
 
     /** A table named after the lock table. Nothing is asked of it until its first use. */

@@ -96,6 +96,11 @@ public final class DriverConnections implements Connections {
     public void close() {
         closed = true;
         singles.forEach(Connections::close);
+        discardIdle();
+    }
+
+    @Override
+    public void discardIdle() {
         for (Connection connection = idle.poll(); connection != null; connection = idle.poll()) {
             discard(connection);
         }

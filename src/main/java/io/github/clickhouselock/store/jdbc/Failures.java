@@ -58,11 +58,6 @@ public final class Failures {
         };
     }
 
-    /** Whether another server might do better. */
-    static boolean blamesServer(Throwable failure) {
-        return code(failure) == 0;
-    }
-
     /** ClickHouse's error code, or zero if it sent none. */
     public static int code(Throwable failure) {
         return serverError(failure).map(ServerException::getCode).orElse(0);

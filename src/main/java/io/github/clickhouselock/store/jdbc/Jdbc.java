@@ -1,37 +1,30 @@
 package io.github.clickhouselock.store.jdbc;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.CompletableFuture.failedFuture;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Runs blocking JDBC work off the loop, and answers within {@code requestTimeout} whatever the driver does. */
 public final class Jdbc {
-    private static final Logger LOG = LoggerFactory.getLogger(Jdbc.class);
     private static final int MAX_THREADS = 64;
     private static final long SLOW = TimeUnit.MILLISECONDS.toNanos(500);
 
     private final Loop loop;
     private final Connections connections;
     private final Duration requestTimeout;
+    private final Failover failover;
     private final ThreadPoolExecutor threads;
     private final Set<Call<?>> inFlight = new HashSet<>();
 
@@ -39,11 +32,18 @@ public final class Jdbc {
         this.loop = loop;
         this.connections = connections;
         this.requestTimeout = requestTimeout;
+        failover = new Failover(connections.eachServer().size(), requestTimeout);
         threads = new ThreadPoolExecutor(0, MAX_THREADS, 10, TimeUnit.SECONDS, new SynchronousQueue<>(), threadFactory);
     }
 
+    /** From now on a statement that fails or hangs on one server may be given to another. */
+    public void allowOtherServers() {
+        failover.allowOtherServers();
+    }
+
+    /** Work that has not written is run again if its connection or its server fails. */
     public <T> CompletableFuture<T> run(Work<T> work) {
-        return runOn(connections, work);
+        return new Call<>(connections, failover, work).start();
     }
 
     public List<Connections> eachServer() {
@@ -52,24 +52,12 @@ public final class Jdbc {
 
     /** On one of {@link #eachServer}. */
     public <T> CompletableFuture<T> runOn(Connections server, Work<T> work) {
-        Call<T> call = new Call<>(server, work);
-        try {
-            call.task = threads.submit(call);
-        } catch (RejectedExecutionException e) {
-            return failedFuture(
-                    threads.isShutdown()
-                            ? closed()
-                            : StoreException.unavailable(
-                                    connections.describe() + " has left " + MAX_THREADS + " statements unanswered"));
-        }
-        inFlight.add(call);
-        call.alarm = loop.schedule(Math.min(SLOW, requestTimeout.toNanos()), call::onSlow);
-        return call.result;
+        return new Call<>(server, new Failover(1, requestTimeout), work).start();
     }
 
     public void close() {
         threads.shutdown();
-        List.copyOf(inFlight).forEach(call -> call.giveUp(closed()));
+        List.copyOf(inFlight).forEach(call -> call.fail(closed()));
         connections.close();
     }
 
@@ -82,76 +70,95 @@ public final class Jdbc {
         T run(Session session) throws SQLException;
     }
 
-    private final class Call<T> implements Runnable {
-        private final Connections connections;
+    /** One piece of work, through all its tries. It lives on the loop. */
+    private final class Call<T> {
+        private final Connections servers;
+        private final Failover rules;
         private final Work<T> work;
+        private final long deadline = loop.nanoTime() + requestTimeout.toNanos();
         private final CompletableFuture<T> result = new CompletableFuture<>();
         private Loop.Alarm alarm = Loop.Alarm.NONE;
-        private @Nullable Future<?> task;
-        private volatile @Nullable Connection connection;
+        private @Nullable ConnectionUse<T> current;
+        private int tries;
 
-        Call(Connections connections, Work<T> work) {
-            this.connections = connections;
+        Call(Connections servers, Failover rules, Work<T> work) {
+            this.servers = servers;
+            this.rules = rules;
             this.work = work;
         }
 
-        @Override
-        public void run() {
+        CompletableFuture<T> start() {
+            inFlight.add(this);
+            tryAgain();
+            return result;
+        }
+
+        private void tryAgain() {
+            tries++;
+            long startedAt = loop.nanoTime();
+            ConnectionUse<T> use = new ConnectionUse<>(servers, requestTimeout, work);
+            current = use;
             try {
-                T value = runOnConnection();
-                loop.execute(() -> finish().complete(value));
-            } catch (SQLException | RuntimeException | Error e) {
-                StoreException failure = Failures.explain(e, connections.describe());
-                loop.execute(() -> finish().completeExceptionally(failure));
+                use.start(threads)
+                        .whenComplete((value, failure) -> loop.execute(() -> onAnswer(use, startedAt, value, failure)));
+            } catch (RejectedExecutionException e) {
+                fail(
+                        threads.isShutdown()
+                                ? closed()
+                                : StoreException.unavailable(
+                                        servers.describe() + " has left " + MAX_THREADS + " statements unanswered"));
+                return;
+            }
+            long patience = Math.min(rules.patience(), deadline - startedAt);
+            alarm = loop.schedule(Math.min(SLOW, patience), () -> {
+                use.suspectServer();
+                alarm = loop.schedule(patience - SLOW, () -> onSilence(use, patience));
+            });
+        }
+
+        private void onAnswer(ConnectionUse<T> use, long startedAt, T value, @Nullable Throwable failure) {
+            if (!use.equals(current)) {
+                return;
+            }
+            if (failure == null) {
+                rules.answeredIn(loop.nanoTime() - startedAt);
+                finish().complete(value);
+                return;
+            }
+            StoreException explained = Failures.explain(failure, servers.describe());
+            alarm.cancel();
+            if (rules.triesAgain(explained, use.hasWritten(), tries) && deadline - loop.nanoTime() > 0) {
+                tryAgain();
+            } else {
+                fail(explained);
             }
         }
 
-        private T runOnConnection() throws SQLException {
-            Connection taken = connections.take();
-            connection = taken;
-            try {
-                boundSocketWait(taken);
-                return work.run(new Session(taken, result::isDone));
-            } catch (SQLException e) {
-                if (Failures.blamesServer(e)) {
-                    connections.suspect(taken);
-                }
-                throw e;
-            } finally {
-                connection = null;
-                connections.giveBack(taken);
+        private void onSilence(ConnectionUse<T> use, long waited) {
+            // Given up first, so that it cannot begin to write after it was found not to have.
+            use.giveUp();
+            rules.ranOutOf(waited);
+            boolean timeIsUp = deadline - loop.nanoTime() <= 0;
+            if (timeIsUp || use.hasWritten()) {
+                fail(StoreException.unavailable(servers.describe() + " did not answer within "
+                        + (timeIsUp
+                                ? Text.of(requestTimeout) + " (requestTimeout)"
+                                : Text.of(Duration.ofNanos(waited)))));
+            } else {
+                tryAgain();
             }
         }
 
-        // A user's DataSource has no socket timeout by default, and a dead link would keep this thread for ever.
-        private void boundSocketWait(Connection taken) {
-            try {
-                if (connections instanceof DataSourceConnections) {
-                    taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
-                }
-            } catch (SQLException e) {
-                LOG.debug("The dataSource does not take a network timeout", e);
-            }
-        }
-
-        private void onSlow() {
-            Connection slow = connection;
-            if (slow != null) {
-                connections.suspect(slow);
-            }
-            alarm = loop.schedule(
-                    requestTimeout.toNanos() - SLOW,
-                    () -> giveUp(StoreException.unavailable(connections.describe() + " did not answer within "
-                            + Text.of(requestTimeout) + " (requestTimeout)")));
-        }
-
-        private void giveUp(StoreException failure) {
+        void fail(StoreException failure) {
             finish().completeExceptionally(failure);
-            requireNonNull(task).cancel(true);
         }
 
         private CompletableFuture<T> finish() {
             alarm.cancel();
+            if (current != null) {
+                current.giveUp();
+                current = null;
+            }
             inFlight.remove(this);
             return result;
         }

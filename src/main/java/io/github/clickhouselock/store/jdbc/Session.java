@@ -13,13 +13,25 @@ import java.util.function.BooleanSupplier;
 public final class Session {
     private final Connection connection;
     private final BooleanSupplier givenUp;
+    private volatile boolean written;
 
     Session(Connection connection, BooleanSupplier givenUp) {
         this.connection = connection;
         this.givenUp = givenUp;
     }
 
+    /** Whether it has sent a statement that must not be sent twice. */
+    boolean hasWritten() {
+        return written;
+    }
+
     public void execute(String sql) throws SQLException {
+        written = true;
+        executeRepeatable(sql);
+    }
+
+    /** For a statement that does no harm if it runs twice. */
+    public void executeRepeatable(String sql) throws SQLException {
         // A pool's wrapper may want to see its statements, so only a bare connection takes the short way.
         if (connection instanceof ConnectionImpl bare) {
             sendUnparsed(bare, sql);

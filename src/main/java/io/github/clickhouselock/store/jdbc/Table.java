@@ -2,7 +2,6 @@ package io.github.clickhouselock.store.jdbc;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.SQLException;
 import java.util.Optional;
@@ -11,11 +10,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** One table: created on request, and checked before its first use. */
+/** One table: created on demand, and checked before its first use. */
 public final class Table {
     private static final int NO_SUCH_TABLE = 60;
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
+    /** Enough for a balancer to have sent a {@code CREATE} to each of its servers. */
+    private static final int MOST_CREATES_IN_A_ROW = 32;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Table.class);
 
     private final Jdbc jdbc;
     private final Database database;
@@ -33,27 +38,17 @@ public final class Table {
     public <T> CompletableFuture<T> run(Work<T> work) {
         return jdbc.run(session -> {
             TableShape shape = opened.get();
-            try {
-                return work.run(session, shape != null ? shape : open(session));
-            } catch (SQLException e) {
-                if (!schema.spansServers() || Failures.code(e) != NO_SUCH_TABLE) {
-                    throw e;
+            if (shape != null) {
+                try {
+                    return work.run(session, shape);
+                } catch (SQLException e) {
+                    if (!isMissingOnThisServer(e)) {
+                        throw e;
+                    }
                 }
-                return runOnNewServer(session, work);
             }
+            return afterOpening(session, work);
         });
-    }
-
-    private <T> T runOnNewServer(Session session, Work<T> work) throws SQLException {
-        try {
-            return work.run(session, open(session));
-        } catch (SQLException e) {
-            if (Failures.code(e) != NO_SUCH_TABLE) {
-                throw e;
-            }
-            // Behind a balancer, the table may have been created on yet another server.
-            throw StoreException.unavailable("Table " + Text.quote(table) + " is not on every server yet");
-        }
     }
 
     public CompletableFuture<Void> execute(Function<TableName, String> statement) {
@@ -66,7 +61,7 @@ public final class Table {
 
     /** Looks at the table afresh, and returns it as it is now. */
     public CompletableFuture<TableShape> check() {
-        return jdbc.run(this::open);
+        return jdbc.run(session -> afterOpening(session, (same, shape) -> shape));
     }
 
     /** The table as it was first seen. Known once any statement has succeeded. */
@@ -78,42 +73,100 @@ public final class Table {
         jdbc.close();
     }
 
-    private TableShape open(Session session) throws SQLException {
-        TableName name = new TableName(
-                database.name() != null
-                        ? database.name()
-                        : session.query("SELECT currentDatabase()", row -> row.getString(1))
-                                .get(0),
-                table);
-        Optional<TableShape> found = TableShape.read(session, name);
-        TableShape shape = found.isPresent() ? found.get() : create(session, name);
-        shape.requireColumns(schema, database.lockSchemas());
-        schema.accept(shape);
-        session.execute(schema.probe(name));
-        opened.compareAndSet(null, shape);
-        return shape;
+    // Behind a balancer each statement may reach another server, so one that lacks the table can turn up at any point.
+    private <T> T afterOpening(Session session, Work<T> work) throws SQLException {
+        TableName name = database.locate(session, table);
+        for (int creates = 2; ; creates *= 2) {
+            Optional<TableShape> shape = open(session, name);
+            try {
+                if (shape.isPresent()) {
+                    return work.run(session, shape.get());
+                }
+            } catch (SQLException e) {
+                if (!isMissingOnThisServer(e)) {
+                    throw e;
+                }
+            }
+            if (!schema.spansServers() || creates > MOST_CREATES_IN_A_ROW) {
+                throw StoreException.unavailable("Table " + name + " was created, but is not on every server yet");
+            }
+            for (int i = 0; i < creates; i++) {
+                create(session, name);
+            }
+        }
     }
 
-    private TableShape create(Session session, TableName name) throws SQLException {
-        // A new table would know nothing of the locks held in the old one.
-        if (opened.get() != null && !schema.spansServers()) {
-            Optional<TableShape> justCreated = TableShape.read(session, name);
-            return justCreated.orElseThrow(() -> StoreException.refused(
-                    "Table " + name + " is gone. If it was dropped on purpose, restart every client"));
+    private boolean isMissingOnThisServer(SQLException failure) {
+        return schema.spansServers() && Failures.code(failure) == NO_SUCH_TABLE;
+    }
+
+    /** Empty if a statement has reached a server that lacks it. */
+    private Optional<TableShape> open(Session session, TableName name) throws SQLException {
+        Optional<TableShape> found = TableShape.read(session, name);
+        boolean created = false;
+        if (found.isEmpty()) {
+            // A new table would know nothing of the locks held in the old one.
+            if (opened.get() != null && !schema.spansServers()) {
+                found = Optional.of(TableShape.read(session, name)
+                        .orElseThrow(() -> StoreException.refused(
+                                "Table " + name + " is gone. If it was dropped on purpose, restart every client")));
+            } else {
+                schema.requireFitServer(session);
+                created = create(session, name);
+                found = TableShape.read(session, name);
+            }
         }
+        if (found.isEmpty()) {
+            return found;
+        }
+        accept(session, found.get(), created);
+        try {
+            session.executeRepeatable(schema.probe(name));
+        } catch (SQLException e) {
+            if (isMissingOnThisServer(e)) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+        if (opened.compareAndSet(null, found.get())) {
+            schema.advise(session, found.get());
+        }
+        return found;
+    }
+
+    private void accept(Session session, TableShape shape, boolean created) {
+        try {
+            shape.requireColumns(schema, database.lockSchemas());
+            schema.accept(shape);
+        } catch (StoreException refusal) {
+            // The server made something else of our DDL. Left there, it would also be in the way of the right protocol.
+            if (created && !schema.spansServers()) {
+                try {
+                    session.executeRepeatable(
+                            "DROP TABLE IF EXISTS " + shape.name().sql() + Sql.PINNED);
+                } catch (SQLException e) {
+                    LOG.warn("Table {} was just created and cannot be used; drop it", shape.name(), e);
+                }
+            }
+            throw refusal;
+        }
+    }
+
+    /** False if it was there already. */
+    private boolean create(Session session, TableName name) throws SQLException {
         if (!database.create()) {
             throw StoreException.refused("Table " + name + " does not exist or is hidden from this user, and"
                     + " createTable is false. Create it with: " + schema.ddl(name));
         }
         try {
-            session.execute(schema.ddl(name) + Sql.PINNED);
+            session.executeRepeatable(schema.ddl(name).replaceFirst(" IF NOT EXISTS", "") + Sql.PINNED);
+            return true;
         } catch (SQLException e) {
             if (!CREATED_BY_ANOTHER.contains(Failures.code(e))) {
                 throw e;
             }
+            return false;
         }
-        return TableShape.read(session, name)
-                .orElseThrow(() -> StoreException.unavailable("Table " + name + " was created but is not visible"));
     }
 
     /** Statements on the opened table. */

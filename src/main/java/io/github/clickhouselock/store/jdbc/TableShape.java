@@ -34,20 +34,26 @@ public record TableShape(
                     + "(?: SETTINGS |$)");
 
     static Optional<TableShape> read(Session session, TableName name) throws SQLException {
-        List<List<String>> found = session.query(
-                "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment " + name.catalogRow(),
-                row -> List.of(
-                        row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getString(5)));
-        if (found.isEmpty()) {
-            return Optional.empty();
-        }
-        List<String> columns = session.query(
-                "SELECT concat(name, ' ', type) FROM system.columns WHERE database = " + Sql.literal(name.database())
-                        + " AND table = " + Sql.literal(name.table()),
-                row -> row.getString(1));
-        List<String> table = found.get(0);
-        return Optional.of(
-                new TableShape(name, table.get(0), table.get(1), table.get(2), table.get(3), table.get(4), columns));
+        // One statement, because behind a balancer a second could be answered by a server without the table.
+        String columns =
+                "(SELECT arrayStringConcat(groupArray(concat(name, ' ', type)), '\\n') FROM system.columns WHERE database = "
+                        + Sql.literal(name.database()) + " AND table = " + Sql.literal(name.table()) + ")";
+        return session
+                .query(
+                        "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment, " + columns + " "
+                                + name.catalogRow(),
+                        row -> new TableShape(
+                                name,
+                                row.getString(1),
+                                row.getString(2),
+                                row.getString(3),
+                                row.getString(4),
+                                row.getString(5),
+                                row.getString(6).lines().toList()))
+                .stream()
+                // The columns are read first, so a table that has none was made in between.
+                .filter(shape -> !shape.columns().isEmpty())
+                .findFirst();
     }
 
     /** How long a row is kept after {@code locked_at}; empty when it is kept for ever. */

@@ -47,14 +47,14 @@ final class BucketDraft {
     /** The claim holds the lock, and inherits these dead claims. */
     record Taken(List<String> inherited) implements Answer {}
 
-    /** These claims come first. */
-    record Behind(List<BucketClaim> ahead) implements Answer {}
+    /** These claims come first. {@code place} is its own waiting claim, if it had one already. */
+    record Behind(List<BucketClaim> ahead, @Nullable BucketClaim place) implements Answer {}
 
     /** The bucket has no room for the claim. */
     record Full() implements Answer {}
 
     /** Finding its own id means that an update of unknown outcome was applied; it is stamped again to be sure. */
-    Answer acquire(BucketClaim holder, @Nullable BucketClaim waiter, boolean heartbeat) {
+    Answer acquire(BucketClaim holder, @Nullable BucketClaim waiter) {
         BucketClaim mine = find(holder.id());
         List<BucketClaim> ahead = new ArrayList<>();
         boolean beforeMine = true;
@@ -83,12 +83,9 @@ final class BucketDraft {
         }
         turnedAway = true;
         if (waiter != null && (mine == null || mine.isDead())) {
-            return put(waiter) ? new Behind(ahead) : new Full();
+            return put(waiter) ? new Behind(ahead, null) : new Full();
         }
-        if (waiter != null && mine != null && heartbeat) {
-            put(mine.restamped(State.WAITING, waiter.lease()));
-        }
-        return new Behind(ahead);
+        return new Behind(ahead, mine);
     }
 
     private List<String> unseenDead(String name) {
@@ -98,14 +95,9 @@ final class BucketDraft {
                 .toList();
     }
 
-    boolean renew(String id, List<String> inherited) {
-        BucketClaim mine = find(id);
-        if (mine == null || mine.state() != State.HELD) {
-            return false;
-        }
-        urgent = true;
-        put(mine.restamped(State.HELD, mine.lease()));
-        inherited.forEach(dead -> advance(dead, State.INHERITED));
+    /** Its holder has heard of these dead claims. */
+    boolean inherit(List<String> deadIds) {
+        deadIds.forEach(dead -> advance(dead, State.INHERITED));
         return true;
     }
 
@@ -115,8 +107,10 @@ final class BucketDraft {
         if (mine == null || mine.state() != State.HELD) {
             return false;
         }
-        items.set(items.indexOf(mine), mine.withId(Guard.revokedId(id)));
-        return renew(Guard.revokedId(id), List.of());
+        items.set(items.indexOf(mine), mine.withId(Guard.revokedId(id)).restamped(State.HELD, mine.lease()));
+        changed = true;
+        urgent = true;
+        return true;
     }
 
     String currentId(String id) {
@@ -143,7 +137,7 @@ final class BucketDraft {
             remove(mine);
         }
         if (ending instanceof Ending.Released) {
-            inherited.forEach(dead -> advance(dead, State.INHERITED));
+            inherit(inherited);
         }
     }
 
@@ -238,7 +232,7 @@ final class BucketDraft {
         return turnedAway;
     }
 
-    /** Whether it grants, renews or ends a claim. */
+    /** Whether it grants or ends a claim. */
     boolean isUrgent() {
         return urgent;
     }

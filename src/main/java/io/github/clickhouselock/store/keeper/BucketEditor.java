@@ -28,14 +28,52 @@ final class BucketEditor {
     private final KeeperTable table;
     private final int number;
     private final Batcher<Edit<?>, Bucket> edits;
+    private final Batcher<BucketClaim, Bucket> renewals;
+    private final Batcher<BucketClaim, Boolean> heartbeats;
+    /** The newest that a read has returned. */
     private @Nullable Bucket known;
+    /** What a later update wrote, if its acknowledgement is to be believed. */
+    private @Nullable Bucket believed;
+
     private boolean shared;
 
     BucketEditor(Loop loop, KeeperTable table, Throttle throttle, int number) {
         this.loop = loop;
         this.table = table;
         this.number = number;
-        edits = new Batcher<>(loop, throttle, edit -> "", batch -> commit(batch, shared ? null : known, 1));
+        edits = new Batcher<>(loop, throttle, edit -> "", batch -> commit(batch, rememberedBase(), 1));
+        renewals = new Batcher<>(loop, throttle, BucketEditor::sizeInStatement, claims -> renewAll(claims, 1));
+        heartbeats = new Batcher<>(
+                loop, throttle, BucketEditor::sizeInStatement, claims -> table.restamp(number, claims, false));
+    }
+
+    private static String sizeInStatement(BucketClaim claim) {
+        return claim.id();
+    }
+
+    // Heartbeats leave the revision alone, so an old copy of a waiter would undo them.
+    private @Nullable Bucket rememberedBase() {
+        Bucket newest = believed != null ? believed : known;
+        return (shared
+                        || newest == null
+                        || newest.items().stream().anyMatch(item -> item.state() == BucketClaim.State.WAITING))
+                ? null
+                : newest;
+    }
+
+    /** Extends a holder's claim with no expected revision, so that no crowd of rivals can starve it. Returns the read-back. */
+    CompletableFuture<Bucket> renew(BucketClaim holder) {
+        return renewals.submit(holder);
+    }
+
+    private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
+        return table.restamp(number, holders, true)
+                .thenCompose(applied -> applied || tries == MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
+    }
+
+    /** Keeps a waiter's place without making anyone's update fail. One that is lost shows in the waiter's next look. */
+    CompletableFuture<Boolean> heartbeat(BucketClaim waiter) {
+        return heartbeats.submit(waiter);
     }
 
     /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */
@@ -53,6 +91,7 @@ final class BucketEditor {
 
     private CompletableFuture<Bucket> commit(List<Edit<?>> batch, @Nullable Bucket remembered, int tries) {
         long startedAt = loop.nanoTime();
+        boolean unread = remembered != null && remembered.equals(believed);
         CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
         return base.thenCompose(bucket -> {
             BucketDraft draft = new BucketDraft(bucket);
@@ -65,7 +104,7 @@ final class BucketEditor {
                 return completedFuture(bucket);
             }
             List<BucketClaim> items = draft.items();
-            return table.update(number, bucket.revision(), items)
+            return table.update(number, bucket, unread, items)
                     .thenCompose(applied -> applied
                             ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
                             : retry(
@@ -89,11 +128,18 @@ final class BucketEditor {
     // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
     private CompletableFuture<Bucket> confirm(Bucket written) {
         if (!BucketClaim.anyUnstamped(written.items())) {
-            remember(written);
+            if (known == null || written.revision() > known.revision()) {
+                believed = written;
+            }
             return completedFuture(written);
         }
+        return readBack(written.revision());
+    }
+
+    private CompletableFuture<Bucket> readBack(long revision) {
+        long atLeast = Math.max(revision, known == null ? 0 : known.revision());
         return table.read(number).thenApply(found -> {
-            Bucket bucket = requireAtLeast(found, written.revision());
+            Bucket bucket = requireAtLeast(found, atLeast);
             remember(bucket);
             return bucket;
         });
@@ -101,6 +147,7 @@ final class BucketEditor {
 
     private CompletableFuture<Bucket> readOrCreate() {
         Bucket before = known;
+        long expected = believed != null ? believed.revision() : before == null ? Long.MAX_VALUE : before.revision();
         return table.read(number)
                 .thenCompose(found -> found.isPresent() || before != null
                         ? completedFuture(found)
@@ -111,7 +158,7 @@ final class BucketEditor {
                     }
                     Bucket bucket = requireAtLeast(found, before == null ? 0 : before.revision());
                     // While other clients write here too, reading first is cheaper than a failed update.
-                    shared = before != null && bucket.revision() > before.revision();
+                    shared = bucket.revision() > expected;
                     remember(bucket);
                     return bucket;
                 });
@@ -121,13 +168,15 @@ final class BucketEditor {
         Bucket bucket = found.orElseThrow(() -> StoreException.refused("A row of the lock table is gone, and its locks"
                 + " with it. Never delete from this table; if that was done on purpose, restart every client"));
         if (bucket.revision() < revision) {
-            throw StoreException.unavailable("A server returned an old revision of the lock table. If this lasts,"
-                    + " check that all servers share one Keeper and one keeper_map_path_prefix");
+            throw StoreException.unavailable(
+                    "ClickHouse acknowledged an update that the next read did not return. If this lasts, look for a proxy that answers in its place, and"
+                            + " check that all servers share one Keeper and one keeper_map_path_prefix");
         }
         return bucket;
     }
 
     private void remember(Bucket bucket) {
+        believed = null;
         if (known == null || bucket.revision() >= known.revision()) {
             known = bucket;
         }

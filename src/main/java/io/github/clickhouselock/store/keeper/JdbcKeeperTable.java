@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
@@ -8,6 +9,7 @@ import io.github.clickhouselock.store.jdbc.Failures;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -59,7 +61,10 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items) {
+    public CompletableFuture<Boolean> update(int bucket, Bucket base, boolean believed, List<BucketClaim> items) {
+        long revision = base.revision();
+        String otherClaims =
+                believed ? " OR SHA256(locks) != unhex('" + Text.sha256("0" + Bucket.encode(base.items())) + "')" : "";
         // Asking for the time makes the update slower, and a release seldom needs it.
         String locks = BucketClaim.anyUnstamped(items)
                 ? "concat(toString(" + Sql.NOW + "), " + Sql.literal(Bucket.encode(items)) + ")"
@@ -67,7 +72,26 @@ public final class JdbcKeeperTable implements KeeperTable {
         return write(
                 table,
                 name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
-                        + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + STRICT);
+                        + " + throwIf(revision != " + revision + otherClaims + ") WHERE bucket = " + bucket + STRICT);
+    }
+
+    // The later time is kept, so that a statement that was held up cannot shorten a lease.
+    @Override
+    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision) {
+        Map<String, Long> leases = new LinkedHashMap<>();
+        claims.forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
+        String lease = "transform(concat(f[2], ',', f[4]), "
+                + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
+                + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
+                + ", '')";
+        String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + lease
+                + " = '', f, [f[1], f[2], f[3], f[4],"
+                + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
+                + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
+        return write(
+                table,
+                name -> "ALTER TABLE " + name.sql() + " UPDATE locks = " + locks
+                        + (newRevision ? ", revision = revision + 1" : "") + " WHERE bucket = " + bucket + STRICT);
     }
 
     /** False if it was not applied, or nobody can tell. */

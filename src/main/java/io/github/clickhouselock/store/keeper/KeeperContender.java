@@ -16,8 +16,9 @@ import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
-/** A contender under the {@code keeper} protocol. Only an update that is known to have applied grants. */
+/** A contender under the {@code keeper} protocol. Only its own update, read back, grants. */
 final class KeeperContender implements Contender {
     private final Loop loop;
     private final BucketEditor bucket;
@@ -25,7 +26,7 @@ final class KeeperContender implements Contender {
     private final String owner;
     private final Pacing pacing;
 
-    private long heartbeatDue;
+    private final LeaseMarks marks;
 
     private boolean mayHaveWritten;
     private boolean ended;
@@ -36,29 +37,34 @@ final class KeeperContender implements Contender {
         this.spec = spec;
         this.owner = owner;
         pacing = new Pacing(spec);
-        heartbeatDue = loop.nanoTime();
+        marks = new LeaseMarks(NANOSECONDS.toMicros(spec.lease()));
     }
 
     @Override
     public CompletableFuture<RoundResult> advance() {
         long sentAt = loop.nanoTime();
-        boolean heartbeat = sentAt - heartbeatDue >= 0;
-        BucketClaim holder = item(BucketClaim.State.HELD, spec.lease());
-        BucketClaim waiter = spec.tryOnce() ? null : item(BucketClaim.State.WAITING, pacing.waiterLease());
+        BucketClaim waiter =
+                spec.tryOnce() ? null : item(BucketClaim.State.WAITING, NANOSECONDS.toMicros(pacing.waiterLease()));
+        long write = marks.peek();
+        BucketClaim holder = item(BucketClaim.State.HELD, marks.leaseOf(write));
         return bucket.edit(draft -> {
                     // A redo after the withdrawal must not bring the claim back.
                     BucketDraft.Answer answer =
-                            ended ? new BucketDraft.Behind(List.of()) : draft.acquire(holder, waiter, heartbeat);
+                            ended ? new BucketDraft.Behind(List.of(), null) : draft.acquire(holder, waiter);
+                    if (answer instanceof BucketDraft.Taken && marks.peek() == write) {
+                        marks.next();
+                    }
                     mayHaveWritten |= answer instanceof BucketDraft.Taken || waiter != null;
                     return answer;
                 })
-                .thenApply(edited -> {
+                .thenCompose(edited -> {
                     if (edited.result() instanceof BucketDraft.Taken taken) {
-                        return granted(taken, edited.bucket(), sentAt);
+                        return completedFuture(granted(taken, edited.bucket(), write, sentAt));
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
-                        heartbeatDue = heartbeat ? sentAt + pacing.heartbeatInterval() : heartbeatDue;
-                        return busy(behind.ahead(), edited.bucket().now());
+                        return keepPlace(behind.place(), edited.bucket().now())
+                                .thenApply(sent ->
+                                        busy(behind.ahead(), edited.bucket().now()));
                     }
                     throw StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper"
                             + " keeps " + Bucket.MAX_BYTES + " bytes of holders and waiters in each of " + Bucket.COUNT
@@ -66,9 +72,16 @@ final class KeeperContender implements Contender {
                 });
     }
 
-    private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long sentAt) {
+    private CompletableFuture<Boolean> keepPlace(@Nullable BucketClaim place, long now) {
+        return (place != null && now - place.stamp() >= NANOSECONDS.toMicros(pacing.heartbeatInterval()))
+                ? bucket.heartbeat(place)
+                : completedFuture(false);
+    }
+
+    private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long write, long sentAt) {
         BucketClaim mine = readBack.holder(spec.id())
-                .orElseThrow(() -> StoreException.unavailable("The claim was removed as soon as it was written"));
+                .filter(found -> marks.shows(write, found))
+                .orElseThrow(KeeperHeldClaim::notReadBack);
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();
         }
@@ -86,9 +99,8 @@ final class KeeperContender implements Contender {
         return new RoundResult.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
     }
 
-    private BucketClaim item(BucketClaim.State state, long leaseNanos) {
-        return new BucketClaim(
-                spec.name(), spec.id(), owner, state, 0, NANOSECONDS.toMicros(leaseNanos), 0, 0, spec.permits());
+    private BucketClaim item(BucketClaim.State state, long lease) {
+        return new BucketClaim(spec.name(), spec.id(), owner, state, 0, lease, 0, 0, spec.permits());
     }
 
     @Override

@@ -13,7 +13,9 @@ import java.util.concurrent.CompletableFuture;
 final class KeeperHeldClaim implements HeldClaim {
     private final BucketEditor bucket;
     private final BucketClaim granted;
+    private final LeaseMarks marks;
     private final List<String> inherited;
+    private boolean inheritanceMarked;
     private long token;
 
     KeeperHeldClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited) {
@@ -21,6 +23,8 @@ final class KeeperHeldClaim implements HeldClaim {
         this.granted = granted;
         this.inherited = inherited;
         token = granted.token();
+        marks = new LeaseMarks(granted.lease());
+        marks.next();
     }
 
     @Override
@@ -29,9 +33,30 @@ final class KeeperHeldClaim implements HeldClaim {
         if (granted.id().equals(Guard.revokedId(granted.id()))) {
             return CompletableFuture.completedFuture(false);
         }
-        return bucket.edit(draft -> draft.renew(granted.id(), inherited))
-                .thenApply(edited ->
-                        edited.result() && edited.bucket().holder(granted.id()).isPresent());
+        long write = marks.next();
+        return bucket.renew(granted.restamped(BucketClaim.State.HELD, marks.leaseOf(write)))
+                .thenApply(readBack -> {
+                    Optional<BucketClaim> mine = readBack.holder(granted.id());
+                    if (mine.isPresent() && !marks.shows(write, mine.get())) {
+                        throw notReadBack();
+                    }
+                    if (mine.isPresent()) {
+                        markInherited();
+                    }
+                    return mine.isPresent();
+                });
+    }
+
+    // Beside the renewal, which must not wait for it. If it fails, the next renewal or the release does it.
+    private void markInherited() {
+        if (!inherited.isEmpty() && !inheritanceMarked) {
+            bucket.edit(draft -> draft.inherit(inherited)).thenRun(() -> inheritanceMarked = true);
+        }
+    }
+
+    static StoreException notReadBack() {
+        return StoreException.unavailable("ClickHouse acknowledged an update that the next read did not return. If this"
+                + " lasts, look for a proxy that answers in its place");
     }
 
     @Override
@@ -39,7 +64,7 @@ final class KeeperHeldClaim implements HeldClaim {
         return bucket.edit(draft -> draft.revokeGuard(granted.id())).thenAccept(edited -> {
             if (edited.result()
                     && edited.bucket().holder(Guard.firstId(granted.id())).isPresent()) {
-                throw StoreException.unavailable("ClickHouse acknowledged an update that the next read did not return");
+                throw notReadBack();
             }
         });
     }

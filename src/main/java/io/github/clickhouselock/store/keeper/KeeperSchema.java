@@ -24,7 +24,7 @@ public final class KeeperSchema implements Schema {
     @Override
     public String ddl(TableName name) {
         return "CREATE TABLE IF NOT EXISTS " + name.sql() + " (" + String.join(", ", COLUMNS) + ") ENGINE = "
-                + engine(name) + " PRIMARY KEY bucket";
+                + engine(name) + " PRIMARY KEY bucket COMMENT 'clickhouse-lock keeper, format 1'";
     }
 
     static String engine(TableName name) {

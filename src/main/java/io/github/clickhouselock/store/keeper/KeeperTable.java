@@ -12,8 +12,22 @@ public interface KeeperTable {
     /** Creates an empty row, unless it exists. */
     CompletableFuture<Void> create(int bucket);
 
-    /** True if it was applied, or the row is missing. False if it was not, or nobody can tell. */
-    CompletableFuture<Boolean> update(int bucket, long revision, List<BucketClaim> items);
+    /**
+     * Replaces a row's claims if it is still at {@code base}. True if that was acknowledged, which a missing row and a
+     * proxy do too. False if it was not applied, or nobody can tell.
+     *
+     * @param believed whether {@code base} is what an earlier update wrote, and was never read back. Another client may
+     *     then have written that revision instead, so the claims are compared too
+     */
+    CompletableFuture<Boolean> update(int bucket, Bucket base, boolean believed, List<BucketClaim> items);
+
+    /**
+     * Gives those of these claims that are still in the same state the server's time and their new lease, whatever else
+     * has changed in the row. It answers as {@link #update} does.
+     *
+     * @param newRevision whether an update that was decided on the old times must fail
+     */
+    CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision);
 
     /** The {@link Guard} of a holder. May be called from any thread. */
     String guard(BucketClaim holder);

@@ -28,7 +28,7 @@ public final class QueueKeys implements KeyStore {
             name -> "ReplacingMergeTree(written_at) ORDER BY name",
             " TTL toDateTime(written_at) + toIntervalSecond(intDiv(retention_ms, 1000) + 2)"
                     + " SETTINGS index_granularity = 64, min_compress_block_size = 4096, merge_with_ttl_timeout = 3600,"
-                    + " min_rows_to_fsync_after_merge = 1, " + QueueSchema.SMALL_DURABLE_INSERTS,
+                    + " " + QueueSchema.SMALL_DURABLE_INSERTS,
             false);
     private static final String COLUMNS = " (name, finished, retention_ms)";
 

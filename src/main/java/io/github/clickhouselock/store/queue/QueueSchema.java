@@ -1,20 +1,30 @@
 package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.Session;
 import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.Surroundings;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The {@code queue} table, format 1. */
 public final class QueueSchema implements Schema {
     /** Longer than the longest lease, or the TTL could drop a tombstone and revive its claim. */
     private static final Duration SHORTEST_TTL = Duration.ofDays(2);
 
-    /** Each insert is synced to disk, and the many parts that merges leave behind go quickly. */
-    static final String SMALL_DURABLE_INSERTS = "fsync_after_insert = 1, fsync_part_directory = 1,"
+    private static final Logger LOG = LoggerFactory.getLogger(QueueSchema.class);
+    private static final List<String> DURABLE =
+            List.of("fsync_after_insert = 1", "fsync_part_directory = 1", "min_rows_to_fsync_after_merge = 1");
+
+    /** Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. */
+    static final String SMALL_DURABLE_INSERTS = String.join(", ", DURABLE) + ","
             + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
             + " cleanup_delay_period_random_add = 0";
 
@@ -50,7 +60,8 @@ public final class QueueSchema implements Schema {
                 + String.join(", ", COLUMNS).replace(LOCKED_AT, LOCKED_AT + " DEFAULT now64(6)")
                 + ") ENGINE = ReplacingMergeTree(version) ORDER BY (state_id, client_id)"
                 + " TTL toDateTime(locked_at) + INTERVAL 3 DAY"
-                + " SETTINGS index_granularity = 256, " + SMALL_DURABLE_INSERTS;
+                + " SETTINGS index_granularity = 256, " + SMALL_DURABLE_INSERTS
+                + " COMMENT 'clickhouse-lock queue, format 1'";
     }
 
     @Override
@@ -67,6 +78,36 @@ public final class QueueSchema implements Schema {
         if (shape.ttl().orElse(SHORTEST_TTL).compareTo(SHORTEST_TTL) < 0) {
             throw shape.refusal("its TTL is under 2 days, so it could drop the row of a live lease");
         }
+    }
+
+    @Override
+    public void requireFitServer(Session session) throws SQLException {
+        if (Surroundings.isCloud(session)) {
+            throw StoreException.refused("This is ClickHouse Cloud, where several servers would each grant a lock under"
+                    + " protocol=queue, so no table was created; use protocol=keeper, or leave protocol unset");
+        }
+    }
+
+    @Override
+    public void advise(Session session, TableShape shape) {
+        List<String> missing = DURABLE.stream()
+                .filter(setting -> !(shape.definition() + ",").contains(setting + ","))
+                .toList();
+        if (!missing.isEmpty()) {
+            LOG.warn(
+                    "Table {} does not sync all its writes to disk, so a power loss could drop a held lock. Mend it, with"
+                            + " the clients running, by: ALTER TABLE {} MODIFY SETTING {}",
+                    shape.name(),
+                    shape.name().sql(),
+                    String.join(", ", missing));
+        }
+        Surroundings.signOfCluster(session)
+                .ifPresent(sign -> LOG.warn(
+                        "Table {} uses protocol=queue on a server that seems to be part of a cluster: {}. Clients that"
+                                + " reach different servers would hold one lock at the same time. Point every client at"
+                                + " this one server, or use protocol=keeper with a new table",
+                        shape.name(),
+                        sign));
     }
 
     @Override

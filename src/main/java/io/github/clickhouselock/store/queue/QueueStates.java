@@ -24,7 +24,7 @@ public final class QueueStates implements StateStore {
                     "value Nullable(String)",
                     "written_at DateTime64(6, 'UTC')"),
             name -> "ReplacingMergeTree(version) ORDER BY name",
-            " SETTINGS index_granularity = 64, min_rows_to_fsync_after_merge = 1, " + QueueSchema.SMALL_DURABLE_INSERTS,
+            " SETTINGS index_granularity = 64, " + QueueSchema.SMALL_DURABLE_INSERTS,
             false);
 
     private final Table table;

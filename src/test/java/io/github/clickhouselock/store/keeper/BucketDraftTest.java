@@ -23,7 +23,7 @@ class BucketDraftTest {
     }
 
     private static BucketDraft.Answer tryFor(BucketDraft draft) {
-        return draft.acquire(claim("mine", State.HELD), null, false);
+        return draft.acquire(claim("mine", State.HELD), null);
     }
 
     @Test
@@ -45,7 +45,7 @@ class BucketDraftTest {
     @ParameterizedTest
     @EnumSource(value = State.class, mode = EnumSource.Mode.EXCLUDE, names = "HELD")
     void onlyAHolderIsRenewed(State state) {
-        assertThat(draft(STAMP, claim("mine", state)).renew("mine", List.of())).isFalse();
+        assertThat(draft(STAMP, claim("mine", state)).revokeGuard("mine")).isFalse();
     }
 
     @Test

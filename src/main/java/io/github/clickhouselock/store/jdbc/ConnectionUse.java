@@ -1,0 +1,99 @@
+package io.github.clickhouselock.store.jdbc;
+
+import io.github.clickhouselock.store.StoreException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One try of a piece of work, on one connection and a thread that may block. */
+final class ConnectionUse<T> {
+    private static final Logger LOG = LoggerFactory.getLogger(ConnectionUse.class);
+
+    private final Connections connections;
+    private final Duration requestTimeout;
+    private final Jdbc.Work<T> work;
+    private final CompletableFuture<T> answer = new CompletableFuture<>();
+    private @Nullable Future<?> task;
+    private volatile @Nullable Connection connection;
+    private volatile @Nullable Session session;
+    private volatile boolean givenUp;
+
+    ConnectionUse(Connections connections, Duration requestTimeout, Jdbc.Work<T> work) {
+        this.connections = connections;
+        this.requestTimeout = requestTimeout;
+        this.work = work;
+    }
+
+    CompletableFuture<T> start(ExecutorService threads) {
+        task = threads.submit(() -> {
+            try {
+                answer.complete(run());
+            } catch (SQLException | RuntimeException | Error e) {
+                answer.completeExceptionally(e);
+            }
+        });
+        return answer;
+    }
+
+    private T run() throws SQLException {
+        Connection taken = connections.take();
+        connection = taken;
+        boolean broken = false;
+        try {
+            boundSocketWait(taken);
+            Session opened = new Session(taken, () -> givenUp);
+            session = opened;
+            return work.run(opened);
+        } catch (SQLException e) {
+            StoreException failure = Failures.explain(e, "");
+            if (Failover.blamesServer(failure)) {
+                connections.suspect(taken);
+            }
+            broken = failure.code() == 0;
+            throw e;
+        } finally {
+            connection = null;
+            connections.giveBack(taken);
+            if (broken) {
+                // Whatever closed this one, such as a proxy's reload, has probably closed the idle ones too.
+                connections.discardIdle();
+            }
+        }
+    }
+
+    // A user's DataSource has no socket timeout by default, and a dead link would keep this thread for ever.
+    private void boundSocketWait(Connection taken) {
+        try {
+            if (connections instanceof DataSourceConnections) {
+                taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
+            }
+        } catch (SQLException e) {
+            LOG.debug("The dataSource does not take a network timeout", e);
+        }
+    }
+
+    boolean hasWritten() {
+        Session used = session;
+        return used != null && used.hasWritten();
+    }
+
+    void suspectServer() {
+        Connection slow = connection;
+        if (slow != null) {
+            connections.suspect(slow);
+        }
+    }
+
+    void giveUp() {
+        givenUp = true;
+        if (task != null && !answer.isDone()) {
+            task.cancel(true);
+        }
+    }
+}
