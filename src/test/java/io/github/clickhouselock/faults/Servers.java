@@ -57,9 +57,10 @@ final class Servers implements AutoCloseable {
     /** Read from the table, because the repository does not tell a finished key from a busy one. */
     Set<String> markedKeys() {
         String name = all.size() > 1 ? "arrayJoin(marks).1" : "name";
-        return Set.copyOf(query("SELECT extract(" + name + ", '" + KeyWorkload.PREFIX + ".*') FROM " + table() + "_keys")
-                .lines()
-                .toList());
+        return Set.copyOf(
+                query("SELECT extract(" + name + ", '" + KeyWorkload.PREFIX + ".*') FROM " + table() + "_keys")
+                        .lines()
+                        .toList());
     }
 
     void restart(int choice) {

@@ -61,12 +61,10 @@ public final class ClassicSchema implements Schema {
         }
         Surroundings.firstIfAllowed(
                         session,
-                        "SELECT database FROM system.tables WHERE name = 'state_lock' AND database != "
-                                + Sql.literal(shape.name().database())
-                                + " AND database IN (SELECT database FROM system.tables"
-                                + " WHERE name = 'state') AND NOT (SELECT count() "
-                                + new TableName(shape.name().database(), "state").catalogRow()
-                                + ")")
+                        "SELECT database FROM system.tables WHERE name IN ('state', 'state_lock') GROUP BY database HAVING count() = 2"
+                                + " ORDER BY database != "
+                                + Sql.literal(shape.name().database()))
+                .filter(database -> !shape.name().equals(new TableName(database, "state_lock")))
                 .ifPresent(other -> LOG.warn(
                         "Table {} is not Meltano's, whose locks are in {}.state_lock, so the two do not exclude each other."
                                 + " To share them, set database={} and table=state_lock",
