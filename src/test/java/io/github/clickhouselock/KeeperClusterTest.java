@@ -23,7 +23,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code keeper} behind proxies and balancers, and on servers that fail in their own ways. */
 class KeeperClusterTest {
-    private static final Predicate<String> RENEWAL = sql -> sql.contains("revision = revision + 1");
+    private static final Predicate<String> RENEWAL =
+            Statements.WRITE.and(sql -> sql.contains("revision = revision + 1"));
     private static final Predicate<String> UPDATE = Statements.WRITE.and(sql -> sql.contains("throwIf"));
 
     @RegisterExtension
