@@ -13,18 +13,18 @@ import java.util.stream.Stream;
 import org.apache.curator.test.InstanceSpec;
 import org.apache.curator.test.TestingServer;
 
-/** Arguments: PostgreSQL's JDBC URL, then the parts to run. {@code -Donly}, {@code -Drounds} and {@code -Dseconds} narrow it. */
+/** Arguments: PostgreSQL's JDBC URL, then the parts to run. {@code -Donly}, {@code -Drounds}, {@code -Dseconds} and {@code -DwarmUp} narrow it. */
 public final class Benchmark {
     private static final int ROUNDS = Integer.getInteger("rounds", 3);
     private static final Duration LENGTH = Duration.ofSeconds(Integer.getInteger("seconds", 4));
-    private static final Duration WARM_UP = Duration.ofSeconds(10);
+    private static final Duration WARM_UP = Duration.ofSeconds(Integer.getInteger("warmUp", 10));
     private static final String ONLY = System.getProperty("only", ".*");
 
     private Benchmark() {}
 
     public static void main(String[] args) throws Exception {
         List<String> parts = List.of(args).subList(1, args.length);
-        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("many", "aged"))
+        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("keys", "many", "aged"))
                 .toList();
         if (!known.containsAll(parts)) {
             System.err.println("The parts are " + String.join(" ", known) + " slots");
@@ -57,6 +57,13 @@ public final class Benchmark {
                                     .toList(),
                             report);
                 }
+            }
+            if (parts.isEmpty() || parts.contains("keys")) {
+                // The figures of this part are ratios, so it always runs all of its contenders.
+                Keys keys = new Keys(server, database, args[0]);
+                System.out.println(keys.fill(WARM_UP));
+                compare(Keys.WORK, keys.contenders(), report);
+                System.out.println(Keys.ratios(report));
             }
             System.out.println(report.table());
             Files.writeString(Path.of("target", "performance.svg"), report.chart());

@@ -37,7 +37,7 @@ final class Peers {
         }
     }
 
-    private record Peer(String name, Callable<Client> connector) implements Contender {
+    record Peer(String name, Callable<Client> connector) implements Contender {
         @Override
         public Client connect(Work work) throws Exception {
             return connector.call();
@@ -108,7 +108,7 @@ final class Peers {
         }
     }
 
-    private static HikariDataSource pool(String url) {
+    static HikariDataSource pool(String url) {
         HikariDataSource pool = new HikariDataSource();
         pool.setJdbcUrl(url);
         pool.setUsername("bench");

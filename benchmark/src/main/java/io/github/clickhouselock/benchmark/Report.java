@@ -5,7 +5,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.ToDoubleFunction;
 import org.HdrHistogram.Histogram;
 
@@ -21,6 +20,10 @@ final class Report {
 
     private static double median(List<Run> rounds, ToDoubleFunction<Run> figure) {
         return rounds.stream().mapToDouble(figure).sorted().toArray()[(rounds.size() - 1) / 2];
+    }
+
+    double rate(Work work, String contender) {
+        return median(runs.getOrDefault(work, Map.of()).getOrDefault(contender, List.of()), Run::perSecond);
     }
 
     String table() {
@@ -62,7 +65,7 @@ final class Report {
             for (Map.Entry<String, List<Run>> contender : work.getValue().entrySet()) {
                 double rate = median(contender.getValue(), Run::perSecond);
                 int width = (int) Math.ceil(440 * rate / most);
-                boolean ours = Set.of("queue", "keeper", "classic").contains(contender.getKey());
+                boolean ours = contender.getKey().matches("queue.*|keeper|classic");
                 y += 18;
                 out.append(String.format(
                         Locale.ROOT,

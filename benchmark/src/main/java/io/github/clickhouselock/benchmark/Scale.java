@@ -180,7 +180,7 @@ final class Scale {
         return took;
     }
 
-    private static long heap() {
+    static long heap() {
         ManagementFactory.getMemoryMXBean().gc();
         return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
     }
