@@ -179,8 +179,8 @@ final class DetectedStores {
         }
 
         @Override
-        public CompletableFuture<Void> requireRoom(Duration retention) {
-            return real().thenCompose(keys -> keys.requireRoom(retention));
+        public CompletableFuture<Void> reclaimIfDue(Duration retention) {
+            return real().thenCompose(keys -> keys.reclaimIfDue(retention));
         }
 
         @Override

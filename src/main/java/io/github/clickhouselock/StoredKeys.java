@@ -36,8 +36,8 @@ final class StoredKeys implements FinishedKeys {
     }
 
     @Override
-    public void requireRoom(Duration retention) {
-        ask(locks -> keys.requireRoom(retention));
+    public void reclaimIfDue(Duration retention) {
+        ask(locks -> keys.reclaimIfDue(retention));
     }
 
     @Override

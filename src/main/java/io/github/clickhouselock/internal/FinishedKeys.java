@@ -13,7 +13,7 @@ public interface FinishedKeys {
     /** Exact for the holder of the key's lock, who passes its token. */
     boolean isFinished(String name, long token);
 
-    void requireRoom(Duration retention);
+    void reclaimIfDue(Duration retention);
 
     /** False if the table no longer shows the claim with this id, so that its holder may have been force-released. */
     boolean finish(String name, Duration retention, String claimId);

@@ -53,7 +53,8 @@ final class Keys {
             server.query("INSERT INTO " + database + "." + FULL_TABLE + "_keys (name, finished, retention_ms)"
                     + " SELECT concat('bench:', " + rememberedKey("number") + "), 1, "
                     + Duration.ofDays(30).toMillis() + " FROM numbers(" + REMEMBERED + ")");
-            if (client.isNew(server.query("SELECT " + rememberedKey("toUInt64(7)")).strip(), () -> {})) {
+            if (client.isNew(
+                    server.query("SELECT " + rememberedKey("toUInt64(7)")).strip(), () -> {})) {
                 throw new IllegalStateException("A remembered key was taken for new");
             }
             client.drive(WORK.inFlight(), new Run(WORK, Duration.ZERO, length));

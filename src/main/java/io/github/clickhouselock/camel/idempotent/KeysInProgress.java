@@ -74,7 +74,7 @@ public final class KeysInProgress {
 
     private boolean take(String key, @Nullable String exchangeId) {
         FinishedKeys marks = marks();
-        marks.requireRoom(retention);
+        marks.reclaimIfDue(retention);
         Optional<Lease> taken;
         try {
             taken = client.get().tryAcquire(lockOf(key));

@@ -112,7 +112,7 @@ public final class KeeperKeys implements KeyStore {
 
     // Every write drops its buckets' expired keys. This is for the buckets that nobody writes to.
     @Override
-    public CompletableFuture<Void> requireRoom(Duration retention) {
+    public CompletableFuture<Void> reclaimIfDue(Duration retention) {
         if (loop.nanoTime() - sweptAt >= Math.min(retention.toNanos(), LONGEST_BETWEEN_SWEEPS)) {
             sweptAt = loop.nanoTime();
             dropWhere("NOT " + LIVE).exceptionally(failure -> {

@@ -54,7 +54,7 @@ public final class QueueKeys implements KeyStore {
     }
 
     @Override
-    public CompletableFuture<Void> requireRoom(Duration retention) {
+    public CompletableFuture<Void> reclaimIfDue(Duration retention) {
         return completedFuture(null);
     }
 
