@@ -15,6 +15,9 @@ enum Fault {
     DUPLICATE(Target.WORKER),
     /** A copy of a write of the counter arrives after later holders have written. */
     LATE_STATE_WRITE(Target.WORKER),
+    /** A proxy acknowledges writes that it never passes on. */
+    SWALLOW(Target.WORKER),
+    LATENCY(Target.WORKER),
     CUT_LINK(Target.WORKER),
     SILENT_LINK(Target.WORKER),
     KILL_HOLDER(Target.WORKER),
@@ -24,6 +27,8 @@ enum Fault {
     SATURATED_POOL(Target.WORKER),
     RESTART_CLICKHOUSE(Target.SERVER),
     STOP_ZOOKEEPER(Target.SERVER),
+    KILL_ZOOKEEPER_LEADER(Target.SERVER),
+    OVERLOADED_SERVER(Target.SERVER),
     TOO_MANY_PARTS(Target.SERVER),
     FORCED_MERGE(Target.SERVER),
     HOSTILE_PROFILE(Target.STANDING),
@@ -43,8 +48,9 @@ enum Fault {
     }
 
     static List<Fault> of(Protocol protocol) {
-        Set<Fault> impossible =
-                protocol == Protocol.KEEPER ? EnumSet.of(TOO_MANY_PARTS, FORCED_MERGE) : EnumSet.of(STOP_ZOOKEEPER);
+        Set<Fault> impossible = protocol == Protocol.KEEPER
+                ? EnumSet.of(TOO_MANY_PARTS, FORCED_MERGE)
+                : EnumSet.of(STOP_ZOOKEEPER, KILL_ZOOKEEPER_LEADER, OVERLOADED_SERVER, SWALLOW, LATENCY);
         if (protocol == Protocol.CLASSIC) {
             impossible.add(LATE_STATE_WRITE);
         }

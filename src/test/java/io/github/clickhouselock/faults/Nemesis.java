@@ -104,14 +104,25 @@ final class Nemesis implements AutoCloseable {
         }));
     }
 
-    private boolean inflictOnServer(Fault fault, int millis, Random dice) throws InterruptedException {
+    private boolean inflictOnServer(Fault fault, int millis, Random dice) throws Exception {
         return switch (fault) {
             case TOO_MANY_PARTS -> servers.stopMerges(millis);
             case FORCED_MERGE -> servers.forceMerges(millis);
             case STOP_ZOOKEEPER -> {
-                servers.stopZooKeeper(millis);
+                servers.ensemble.stop(millis);
                 yield true;
             }
+            case KILL_ZOOKEEPER_LEADER -> {
+                servers.ensemble.killLeader(millis);
+                yield true;
+            }
+            case OVERLOADED_SERVER ->
+                servers.overload(
+                        dice.nextInt(2),
+                        millis,
+                        workers.stream()
+                                .flatMap(worker -> worker.links.stream())
+                                .toList());
             case RESTART_CLICKHOUSE -> {
                 servers.restart(dice.nextInt(2));
                 yield true;

@@ -19,9 +19,12 @@ record Plan(
         int names,
         List<Fault> kinds,
         BinaryOperator<String> sabotage) {
+    /** A longer soak is several runs with different seeds. */
+    private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
+
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
         // Many names let statements be batched, which a long run needs for its throughput.
-        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(64, acquisitions / 50));
+        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(320, acquisitions / 50));
         return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql);
     }
 
@@ -31,6 +34,6 @@ record Plan(
     }
 
     Duration timeLimit() {
-        return Duration.ofSeconds(60 + acquisitions / 50 + 2L * faults);
+        return Duration.ofSeconds(Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / 50 + 4L * faults));
     }
 }

@@ -5,11 +5,13 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.testkit.LocalClickHouse;
-import io.github.clickhouselock.testkit.LocalCluster;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
 /** A run's own ClickHouse or cluster, since it kills them, and the faults that hit them. */
@@ -18,13 +20,17 @@ final class Servers implements AutoCloseable {
     final String database;
 
     private final Protocol protocol;
-    private final LocalCluster cluster;
+    /** Only under keeper. */
+    final Ensemble ensemble;
 
-    Servers(Protocol protocol) {
+    Servers(Protocol protocol) throws Exception {
         this.protocol = protocol;
-        cluster = protocol == Protocol.KEEPER ? LocalCluster.start() : null;
-        all = cluster == null ? List.of(LocalClickHouse.start()) : List.of(cluster.server(0), cluster.server(1));
-        database = cluster == null ? all.get(0).createDatabase() : cluster.createDatabase();
+        ensemble = protocol == Protocol.KEEPER ? new Ensemble() : null;
+        all = ensemble == null
+                ? List.of(LocalClickHouse.start())
+                : List.of(LocalClickHouse.start(ensemble.config()), LocalClickHouse.start(ensemble.config()));
+        database = all.get(0).createDatabase();
+        all.stream().skip(1).forEach(server -> server.query("CREATE DATABASE " + database));
     }
 
     void createTable() {
@@ -67,10 +73,17 @@ final class Servers implements AutoCloseable {
         all.get(choice % all.size()).restart();
     }
 
-    void stopZooKeeper(int millis) throws InterruptedException {
-        cluster.stopZooKeeper();
+    /** Says whether a statement was turned away. */
+    boolean overload(int choice, int millis, List<FaultProxy> links) throws InterruptedException {
+        String victim = all.get(choice % all.size()).url();
+        AtomicBoolean hit = new AtomicBoolean();
+        links.forEach(link -> link.overload(url -> {
+            hit.compareAndSet(false, url.equals(victim));
+            return url.equals(victim);
+        }));
         Thread.sleep(millis);
-        cluster.restartZooKeeper();
+        links.forEach(link -> link.overload(url -> false));
+        return hit.get();
     }
 
     /** Says whether an insert was refused. */
@@ -142,11 +155,10 @@ final class Servers implements AutoCloseable {
     }
 
     @Override
-    public void close() {
-        if (cluster == null) {
-            all.get(0).close();
-        } else {
-            cluster.close();
+    public void close() throws IOException {
+        all.forEach(LocalClickHouse::close);
+        if (ensemble != null) {
+            ensemble.close();
         }
     }
 }

@@ -2,6 +2,7 @@ package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.support.ChildJvm;
 import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,9 +37,14 @@ final class Worker implements AutoCloseable {
         this.directory = directory;
         database = servers.database;
         random = new Random(plan.seed() * COUNT + index);
-        for (int i = 0; i < servers.all.size(); i++) {
+        // One worker lists the servers, and the others reach them through a balancer.
+        boolean balanced = index != COUNT - 1;
+        for (int i = 0; i < (balanced ? 1 : servers.all.size()); i++) {
             FaultProxy link = new FaultProxy(
                     servers.all.get((index + i) % servers.all.size()).url());
+            if (balanced) {
+                link.balance(servers.all.stream().map(LocalClickHouse::url).toList());
+            }
             link.recording(false);
             link.rewrite(sql -> plan.sabotage().apply(owner(), sql));
             links.add(link);

@@ -1,12 +1,15 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.support.Statements;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -56,6 +59,7 @@ final class WorkerFaults {
                 victim.process().send("saturate " + millis);
                 yield victim.process().awaitLine("starved").endsWith("true");
             }
+            case LATENCY -> addLatency();
             case CUT_LINK -> breakLinks(FaultProxy::cut);
             case SILENT_LINK -> breakLinks(FaultProxy::silence);
             default -> disturb(FaultProxy.Fault.valueOf(fault.name()));
@@ -111,11 +115,23 @@ final class WorkerFaults {
         return links.stream().anyMatch(link -> !link.statements().isEmpty());
     }
 
+    private boolean addLatency() throws InterruptedException {
+        AtomicBoolean hit = new AtomicBoolean();
+        victim.links.forEach(link -> link.chaos(sql -> {
+            hit.set(true);
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(60));
+            return FaultProxy.Fault.NONE;
+        }));
+        Thread.sleep(2L * millis);
+        victim.links.forEach(FaultProxy::heal);
+        return hit.get();
+    }
+
     // Half of the statements, so that a protocol's steps succeed and fail in every combination.
     private boolean disturb(FaultProxy.Fault fault) throws InterruptedException {
         AtomicBoolean hit = new AtomicBoolean();
         victim.links.forEach(link -> link.chaos(sql -> {
-            if (random.nextBoolean()) {
+            if (random.nextBoolean() || (fault == FaultProxy.Fault.SWALLOW && !Statements.WRITE.test(sql))) {
                 return FaultProxy.Fault.NONE;
             }
             hit.set(true);

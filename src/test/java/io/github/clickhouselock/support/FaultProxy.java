@@ -16,6 +16,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -33,7 +34,9 @@ public final class FaultProxy implements AutoCloseable {
         DROP_REPLY,
         DELAY_REQUEST,
         DELAY_REPLY,
-        DUPLICATE
+        DUPLICATE,
+        /** Reports success without running the statement. */
+        SWALLOW
     }
 
     private enum Link {
@@ -58,14 +61,16 @@ public final class FaultProxy implements AutoCloseable {
     private final Queue<String> statements = new ConcurrentLinkedQueue<>();
     private final Queue<Rule> rules = new ConcurrentLinkedQueue<>();
     private final Queue<Gate> gates = new ConcurrentLinkedQueue<>();
-    private volatile URI target;
+    private final AtomicInteger forwarded = new AtomicInteger();
+    private volatile List<URI> targets;
+    private volatile Predicate<String> overloaded = url -> false;
     private volatile boolean recording = true;
     private volatile Link link = Link.UP;
     private volatile UnaryOperator<String> rewrite = UnaryOperator.identity();
     private volatile Function<String, Fault> chaos = sql -> Fault.NONE;
 
     public FaultProxy(String targetUrl) {
-        target = URI.create(targetUrl);
+        targets = List.of(URI.create(targetUrl));
         try {
             listener = new ServerSocket(0, 512, InetAddress.getLoopbackAddress());
         } catch (IOException e) {
@@ -79,7 +84,17 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     public void target(String url) {
-        target = URI.create(url);
+        balance(List.of(url));
+    }
+
+    /** Sends each request to the next of these servers. */
+    public void balance(List<String> urls) {
+        targets = urls.stream().map(URI::create).toList();
+    }
+
+    /** Servers that this accepts answer every statement with "too many queries". It is asked once for each statement. */
+    public void overload(Predicate<String> serverUrl) {
+        overloaded = serverUrl;
     }
 
     /** Every statement received, forwarded or not, in order of arrival. */
@@ -245,6 +260,7 @@ public final class FaultProxy implements AutoCloseable {
         switch (fault) {
             case NONE -> client.write(forward(call));
             case DROP_REQUEST -> client.close();
+            case SWALLOW -> client.write(EMPTY_OK);
             case DROP_REPLY -> {
                 forward(call);
                 client.close();
@@ -282,7 +298,14 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     private byte[] forward(HttpCall call) throws IOException {
-        return call.withSql(rewrite.apply(call.sql())).sendTo(target);
+        String sql = rewrite.apply(call.sql());
+        List<URI> servers = targets;
+        URI target = servers.get(Math.floorMod(forwarded.getAndIncrement(), servers.size()));
+        if (overloaded.test(target.toString())) {
+            sql = "SELECT throwIf(1, 'Too many simultaneous queries', toInt16(202))"
+                    + " SETTINGS allow_custom_error_code_in_throwif = 1";
+        }
+        return call.withSql(sql).sendTo(target);
     }
 
     private static void pause(long millis) {
