@@ -237,6 +237,11 @@ public final class LockClient implements AutoCloseable {
         }
 
         @Override
+        public void checkStateTable() {
+            answer(engine.ask(locks -> states().read("", 0)));
+        }
+
+        @Override
         public FinishedKeys finishedKeys() {
             return new StoredKeys(engine, supported(stores.keys(), "An idempotent repository"));
         }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.support.Relay;
+import javax.net.ServerSocketFactory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -23,8 +25,8 @@ class ReloadedProxyTest {
     @EnumSource
     void everyOperationSucceedsAfterIt(Protocol protocol) throws Exception {
         Fixture db = new Fixture(protocol);
-        Relay relay = db.closing(new Relay(URI.create(db.server.url())));
-        try (LockClient client = db.builder(relay.url()).build()) {
+        Relay relay = new Relay(ServerSocketFactory.getDefault(), db.server.url());
+        try (LockClient client = db.builder("http://" + relay.address()).build()) {
             Lease lease = client.acquire(db.request("sales"));
             Lease detached = client.acquire(db.request("detached").withReleaseOnClose(false));
             detached.close();
@@ -45,41 +47,5 @@ class ReloadedProxyTest {
         }
     }
 
-    /** Passes bytes on, on loopback. */
-    private static final class Relay implements AutoCloseable {
-        private final ServerSocket listener = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
-        private final Queue<Socket> open = new ConcurrentLinkedQueue<>();
-        private final ExecutorService threads = Executors.newCachedThreadPool();
-
-        Relay(URI server) throws IOException {
-            threads.submit(() -> {
-                while (true) {
-                    Socket client = listener.accept();
-                    Socket upstream = new Socket(server.getHost(), server.getPort());
-                    open.addAll(List.of(client, upstream));
-                    threads.submit(() -> client.getInputStream().transferTo(upstream.getOutputStream()));
-                    threads.submit(() -> upstream.getInputStream().transferTo(client.getOutputStream()));
-                }
-            });
-        }
-
-        String url() {
-            return "http://127.0.0.1:" + listener.getLocalPort();
-        }
-
-        int closeConnections() throws IOException {
-            int closed = 0;
-            for (Socket socket = open.poll(); socket != null; socket = open.poll(), closed++) {
-                socket.close();
-            }
-            return closed;
-        }
-
-        @Override
-        public void close() throws IOException {
-            listener.close();
-            closeConnections();
-            threads.shutdownNow();
-        }
-    }
+    
 }

@@ -70,9 +70,6 @@ class TableBesideTest {
         @Override
         public void accept(TableShape shape) {}
 
-        @Override
-        public String probe(TableName name) {
-            return "INSERT INTO " + name.sql() + " SELECT '' WHERE 0";
-        }
+        
     }
 }

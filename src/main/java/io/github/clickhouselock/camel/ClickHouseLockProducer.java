@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.internal.ClientInternals;
+import io.github.clickhouselock.camel.hold.LockSource;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.ProducerHolds;
@@ -26,7 +28,11 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
 
     @Override
     protected void doStart() throws Exception {
-        options.terms.source().checkOnce();
+        LockSource source = options.terms.source();
+        source.checkOnce();
+        if (options.usesState()) {
+            source.checkAtStart(ClientInternals.of(source.client())::checkStateTable);
+        }
         super.doStart();
     }
 

@@ -70,7 +70,7 @@ final class EndpointOptions {
         if (keys != null) {
             requireKeysFit();
         }
-        if (operation == Operation.READ_STATE || operation == Operation.WRITE_STATE) {
+        if (usesState()) {
             ClientInternals.of(component.client()).requireMoreThanLocks("operation=" + endpoint.getOperation());
         }
         terms = new LockTerms(
@@ -82,6 +82,10 @@ final class EndpointOptions {
                 onBusy == OnBusy.SKIP,
                 !endpoint.isReleaseOnCompletion(),
                 endpoint.getSynchronous());
+    }
+
+    boolean usesState() {
+        return operation == Operation.READ_STATE || operation == Operation.WRITE_STATE;
     }
 
     private void requireKeysFit() {

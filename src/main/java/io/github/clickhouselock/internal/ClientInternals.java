@@ -12,6 +12,9 @@ public interface ClientInternals {
 
     FinishedKeys finishedKeys();
 
+    /** Creates the table of stored state if it is missing, and proves that it can be used. */
+    void checkStateTable();
+
     static ClientInternals of(AutoCloseable client) {
         return requireNonNull(Access.ofClient).apply(client);
     }

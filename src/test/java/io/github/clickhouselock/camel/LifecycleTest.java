@@ -90,7 +90,7 @@ class LifecycleTest extends RouteTest {
         sales?timeuot=1s             | timeuot
         sales?timeout=-1s            | timeout is negative
         sales?timeout=soon           | write it like 30s
-        sales?lease=1.5s             | is not a duration
+        sales?lease=1,5s             | is not a duration
         sales?lease=500ms            | use 1s or more
         sales?lease=25h              | the table's TTL allows
         sales?lease=2s&settle=1s     | three times the settle
@@ -140,7 +140,11 @@ class LifecycleTest extends RouteTest {
         "30000,30000",
         "pt30s,30000",
         "1m500ms,60500",
-        "1d,86400000"
+        "1d,86400000",
+        "5 min,300000",
+        "30 s,30000",
+        "1.5s,1500",
+        "1 hour 30 Minutes,5400000"
     })
     void durationsReadAsDocumented(String text, long millis) {
         assertThat(OptionValues.duration("lease", text)).hasMillis(millis);

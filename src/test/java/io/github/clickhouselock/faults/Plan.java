@@ -24,7 +24,7 @@ record Plan(
 
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
         // Many names let statements be batched, which a long run needs for its throughput.
-        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(320, acquisitions / 50));
+        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(64, acquisitions / 50));
         return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql);
     }
 

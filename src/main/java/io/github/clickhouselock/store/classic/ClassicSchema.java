@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.classic;
 
+import java.util.ArrayList;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.Session;
@@ -80,7 +81,12 @@ public final class ClassicSchema implements Schema {
     }
 
     @Override
-    public String probe(TableName name) {
-        return "INSERT INTO " + name.sql() + " (state_id) SELECT '' WHERE 0" + Sql.PINNED;
+    public List<String> probes(TableName name, boolean first) {
+        List<String> probes = new ArrayList<>(Schema.super.probes(name, first));
+        if (first) {
+            // Only once, because even this delete is a mutation.
+            probes.add("ALTER TABLE " + name.sql() + " DELETE WHERE 0" + Sql.PINNED);
+        }
+        return probes;
     }
 }

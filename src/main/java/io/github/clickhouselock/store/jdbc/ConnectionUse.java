@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
+import java.util.Set;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -16,6 +17,10 @@ final class ConnectionUse<T> {
     private static final Logger LOG = LoggerFactory.getLogger(ConnectionUse.class);
 
     private final Connections connections;
+    /** A constraint on a setting, an unknown setting, and an index or a kind of update that a profile insists on. */
+    private static final Set<Integer> CAUSED_BY_PROFILE = Set.of(452, 115, 277, 344);
+
+    private final Profile profile;
     private final Duration requestTimeout;
     private final Jdbc.Work<T> work;
     private final CompletableFuture<T> answer = new CompletableFuture<>();
@@ -24,7 +29,8 @@ final class ConnectionUse<T> {
     private volatile @Nullable Session session;
     private volatile boolean givenUp;
 
-    ConnectionUse(Connections connections, Duration requestTimeout, Jdbc.Work<T> work) {
+    ConnectionUse(Connections connections, Profile profile, Duration requestTimeout, Jdbc.Work<T> work) {
+        this.profile = profile;
         this.connections = connections;
         this.requestTimeout = requestTimeout;
         this.work = work;
@@ -47,13 +53,16 @@ final class ConnectionUse<T> {
         boolean broken = false;
         try {
             boundSocketWait(taken);
-            Session opened = new Session(taken, () -> givenUp);
+            Session opened = new Session(taken, profile, () -> givenUp);
             session = opened;
             return work.run(opened);
         } catch (SQLException e) {
             StoreException failure = Failures.explain(e, "");
             if (Failover.blamesServer(failure)) {
                 connections.suspect(taken);
+            }
+            if (CAUSED_BY_PROFILE.contains(failure.code())) {
+                profile.forget();
             }
             broken = failure.code() == 0;
             throw e;

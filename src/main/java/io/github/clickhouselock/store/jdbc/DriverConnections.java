@@ -22,6 +22,8 @@ public final class DriverConnections implements Connections {
     private static final Logger LOG = LoggerFactory.getLogger(DriverConnections.class);
 
     private final List<String> endpoints;
+    /** The driver takes the last segment of a path for a database, which our statements do not depend on. */
+    private final String path;
     private final Properties properties = new Properties();
     private final Map<Connection, Integer> endpointOf = new ConcurrentHashMap<>();
     private final Deque<Connection> idle = new ConcurrentLinkedDeque<>();
@@ -29,7 +31,8 @@ public final class DriverConnections implements Connections {
     private final List<Connections> singles = new ArrayList<>();
     private volatile boolean closed;
 
-    private DriverConnections(String endpoint, Properties shared) {
+    private DriverConnections(String endpoint, String path, Properties shared) {
+        this.path = path;
         endpoints = List.of(endpoint);
         properties.putAll(shared);
     }
@@ -37,6 +40,7 @@ public final class DriverConnections implements Connections {
     public DriverConnections(
             ServerUrl url, @Nullable String username, @Nullable String password, Duration requestTimeout) {
         endpoints = url.endpoints();
+        path = url.pathPrefix().isEmpty() ? "/" : url.pathPrefix() + "/default";
         // The caller's deadline comes first; these only free the thread afterwards.
         String timeout = Long.toString(requestTimeout.toMillis() + 500);
         properties.putAll(Map.of("user", "default", "password", "", "compress", "false"));
@@ -53,7 +57,7 @@ public final class DriverConnections implements Connections {
             properties.put("password", password);
         }
         if (endpoints.size() > 1) {
-            endpoints.forEach(endpoint -> singles.add(new DriverConnections(endpoint, properties)));
+            endpoints.forEach(endpoint -> singles.add(new DriverConnections(endpoint, path, properties)));
         }
     }
 
@@ -71,7 +75,7 @@ public final class DriverConnections implements Connections {
             }
             discard(reused);
         }
-        Connection opened = new Driver().connect("jdbc:clickhouse:" + endpoints.get(endpoint) + "/", properties);
+        Connection opened = new Driver().connect("jdbc:clickhouse:" + endpoints.get(endpoint) + path, properties);
         endpointOf.put(opened, endpoint);
         return opened;
     }

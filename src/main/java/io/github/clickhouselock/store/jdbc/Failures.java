@@ -37,14 +37,18 @@ public final class Failures {
         if (fix != null) {
             return new StoreException(server + " " + fix + ". It said: " + detail, false, code, failure);
         }
-        String what = code == 0 ? " could not be reached; check serverUrl and that it is running: " : " failed: ";
-        return new StoreException(server + what + detail, true, code, failure);
+        if (code != 0) {
+            return new StoreException(server + " failed: " + detail, true, code, failure);
+        }
+        ConnectionProblem problem = ConnectionProblem.of(causes(failure).toList());
+        return new StoreException(server + " " + problem.advice() + ": " + detail, problem.mayHeal(), 0, failure);
     }
 
     private static @Nullable String fix(int code) {
         return switch (code) {
             case 192, 193, 194, 516 -> "rejected the credentials: check username and password";
             case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
+            case 392 -> "forbids this user the ALTER and CREATE statements that the lock needs: set allow_ddl=1 in its profile";
             case 497 -> "denied access: grant this user the privilege that it names";
             case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
             case 60 ->

@@ -25,6 +25,7 @@ public final class Jdbc {
     private final Connections connections;
     private final Duration requestTimeout;
     private final Failover failover;
+    private final Profile profile = new Profile();
     private final ThreadPoolExecutor threads;
     private final Set<Call<?>> inFlight = new HashSet<>();
 
@@ -96,7 +97,7 @@ public final class Jdbc {
         private void tryAgain() {
             tries++;
             long startedAt = loop.nanoTime();
-            ConnectionUse<T> use = new ConnectionUse<>(servers, requestTimeout, work);
+            ConnectionUse<T> use = new ConnectionUse<>(servers, profile, requestTimeout, work);
             current = use;
             try {
                 use.start(threads)

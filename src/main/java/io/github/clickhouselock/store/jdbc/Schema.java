@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
+import java.util.stream.Collectors;
 import java.sql.SQLException;
 import java.util.List;
 
@@ -17,8 +18,26 @@ public interface Schema {
     /** Throws {@link TableShape#refusal} unless this table, which has the right columns, is safe to use. */
     void accept(TableShape shape);
 
-    /** A write that changes nothing, and fails if the user may not write. */
-    String probe(TableName name);
+    /**
+     * Statements that change nothing, and fail if the user lacks a grant that the table's work needs.
+     *
+     * @param first false when the table is only being checked again, as by a health check
+     */
+    default List<String> probes(TableName name, boolean first) {
+        return List.of("INSERT INTO " + name.sql() + " SELECT * FROM " + name.sql() + " WHERE 0" + Sql.PINNED);
+    }
+
+    /** For a {@code KeeperMap} table, whose first column is its key. */
+    default List<String> probesWithUpdate(TableName name) {
+        String unchanged = columns().stream()
+                .skip(1)
+                .map(column -> column.substring(0, column.indexOf(' ')))
+                .map(column -> column + " = " + column)
+                .collect(Collectors.joining(", "));
+        return List.of(
+                "INSERT INTO " + name.sql() + " SELECT * FROM " + name.sql() + " LIMIT 0" + Sql.PINNED,
+                "ALTER TABLE " + name.sql() + " UPDATE " + unchanged + " WHERE 0" + Sql.PINNED);
+    }
 
     /** Refuses a server on which the DDL would make a table that {@link #accept} refuses. */
     default void requireFitServer(Session session) throws SQLException {}

@@ -1,28 +1,39 @@
 package io.github.clickhouselock.store.jdbc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.net.URLDecoder;
 import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.stream.Collectors;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import java.util.Map;
 import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-
-/** A parsed {@code serverUrl}. Credentials are split off here, so that no later message can show them. */
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.Set;
+import java.util.stream.Stream;
+import io.github.clickhouselock.internal.Text;
+import java.net.URLDecoder;
+import static java.nio.charset.StandardCharsets.UTF_8;
+/**
+ * A parsed {@code serverUrl}. Credentials are split off here, so that no later message can show them. {@code URI} cannot
+ * do the splitting: it takes neither a list of hosts nor a password as people paste it.
+ */
 public final class ServerUrl {
+    private static final Logger LOG = LoggerFactory.getLogger(ServerUrl.class);
     private static final Pattern FORM = Pattern.compile(
-            "(?:jdbc:(?:clickhouse|ch):(?:(?<jdbc>https?):)?|(?<plain>https?):|clickhouse:)//"
+            "(?<scheme>https?|jdbc:(?:clickhouse|ch)(?::https?)?|clickhouse(?:s|db)?(?:\\+\\w+)?)://"
                     + "(?:(?<user>[^:?]*)(?::(?<password>[^?]*))?@)?"
-                    + "(?<hosts>[^/?@]+)(?:/(?<database>[^/?@]*))?(?:\\?(?<query>.*))?",
+                    + "(?<hosts>[^/?@]+)(?<path>/[^?@]*)?(?:\\?(?<query>.*))?",
             Pattern.CASE_INSENSITIVE);
-    private static final Pattern HOST = Pattern.compile("(?:[\\w.-]+|\\[[0-9a-fA-F:.]+])(?::(?<port>\\d{1,5}))?");
+    private static final Pattern HOST = Pattern.compile("(?<name>[\\w.-]+|\\[[0-9a-fA-F:.]+])(?::(?<port>\\d{1,5}))?");
+    private static final Set<String> TLS_PORTS = Set.of("8443", "443");
 
     private final List<String> endpoints = new ArrayList<>();
     private final Map<String, String> properties = new HashMap<>();
+    private final String pathPrefix;
     private final @Nullable String database;
 
     public ServerUrl(String url) {
@@ -30,47 +41,60 @@ public final class ServerUrl {
         if (!parts.matches()) {
             throw malformed();
         }
-        readQuery(parts.group("query"));
+        readQuery(Objects.requireNonNullElse(parts.group("query"), ""));
         for (String credential : List.of("user", "password")) {
             if (parts.group(credential) != null) {
                 properties.put(credential, decode(parts.group(credential)));
             }
         }
-        String inQuery = properties.remove("database");
-        String inPath = parts.group("database");
-        database = inPath == null || inPath.isEmpty() ? inQuery : decode(inPath);
-        List<@Nullable String> hints = Arrays.asList(
-                parts.group("jdbc"),
-                parts.group("plain"),
-                properties.remove("protocol"),
-                properties.remove("ssl"),
-                properties.remove("secure"));
-        boolean tls = hints.stream().anyMatch(hint -> "https".equalsIgnoreCase(hint) || "true".equalsIgnoreCase(hint));
+        List<String> segments = Stream.of(Objects.requireNonNullElse(parts.group("path"), "").split("/", -1))
+                .filter(segment -> !segment.isEmpty())
+                .toList();
+        pathPrefix = segments.stream().limit(Math.max(0, segments.size() - 1)).map(segment -> "/" + segment).collect(Collectors.joining());
+        database = database(segments.isEmpty() ? null : decode(segments.get(segments.size() - 1)), properties.remove("database"));
+        Boolean tls = TlsOptions.take(parts.group("scheme").toLowerCase(Locale.ROOT), properties);
         for (String host : parts.group("hosts").split(",", -1)) {
             endpoints.add(endpoint(host.strip(), tls));
         }
     }
 
-    private void readQuery(@Nullable String query) {
-        if (query == null || query.isEmpty()) {
-            return;
-        }
+    private void readQuery(String query) {
         for (String pair : query.split("&", -1)) {
             int equals = pair.indexOf('=');
-            if (equals < 1) {
+            if (equals >= 1) {
+                String name = pair.substring(0, equals);
+                properties.put(name.equals("username") ? "user" : name, decode(pair.substring(equals + 1)));
+            } else if (!pair.isEmpty()) {
                 throw malformed();
             }
-            properties.put(pair.substring(0, equals), decode(pair.substring(equals + 1)));
         }
     }
 
-    private static String endpoint(String host, boolean tls) {
+    private static @Nullable String database(@Nullable String inPath, @Nullable String inQuery) {
+        if (inPath != null && inQuery != null && !inPath.equals(inQuery)) {
+            LOG.warn(
+                    "serverUrl names database {} in its path and {} in its query. The locks are in {}; remove the other",
+                    Text.quote(inPath),
+                    Text.quote(inQuery),
+                    Text.quote(inPath));
+        }
+        return inPath != null ? inPath : inQuery;
+    }
+
+    /** {@code tls} is null when only the port can tell. */
+    private static String endpoint(String host, @Nullable Boolean tls) {
         Matcher parts = HOST.matcher(host);
         if (!parts.matches() || (parts.group("port") != null && Integer.parseInt(parts.group("port")) > 65_535)) {
             throw malformed();
         }
-        String defaultPort = tls ? ":8443" : ":8123";
-        return (tls ? "https://" : "http://") + host + (parts.group("port") == null ? defaultPort : "");
+        if (parts.group("name").contains("_")) {
+            throw new IllegalArgumentException("The host in serverUrl has an underscore, which the JDBC driver cannot"
+                    + " connect to. Use its IP address, or give it an alias without one, such as a Docker network alias");
+        }
+        String port = parts.group("port");
+        boolean secure = tls != null ? tls : (port != null && TLS_PORTS.contains(port));
+        String defaultPort = secure ? ":8443" : ":8123";
+        return (secure ? "https://" : "http://") + host + (port == null ? defaultPort : "");
     }
 
     private static String decode(String text) {
@@ -90,6 +114,11 @@ public final class ServerUrl {
     /** Each server as {@code http(s)://host:port}. */
     public List<String> endpoints() {
         return List.copyOf(endpoints);
+    }
+
+    /** Where a proxy serves ClickHouse: empty, or the path before the database. */
+    String pathPrefix() {
+        return pathPrefix;
     }
 
     public @Nullable String database() {

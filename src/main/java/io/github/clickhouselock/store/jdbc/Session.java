@@ -12,10 +12,12 @@ import java.util.function.BooleanSupplier;
 /** Runs statements on one connection, on a thread that may block. */
 public final class Session {
     private final Connection connection;
+    private final Profile profile;
     private final BooleanSupplier givenUp;
     private volatile boolean written;
 
-    Session(Connection connection, BooleanSupplier givenUp) {
+    Session(Connection connection, Profile profile, BooleanSupplier givenUp) {
+        this.profile = profile;
         this.connection = connection;
         this.givenUp = givenUp;
     }
@@ -26,12 +28,28 @@ public final class Session {
     }
 
     public void execute(String sql) throws SQLException {
+        String fitted = fitted(sql);
         written = true;
-        executeRepeatable(sql);
+        send(fitted);
+    }
+
+    // Users' text cannot contain the pinned settings, whose quotes and braces a literal would escape.
+    private String fitted(String sql) throws SQLException {
+        String pinned = profile.pinned();
+        if (pinned == null) {
+            pinned = profile.learn(read(
+                    Profile.QUERY + Sql.ALWAYS_PINNED,
+                    row -> new Profile.Setting(row.getString(1), row.getString(2), row.getInt(3) == 1)));
+        }
+        return sql.replace(Sql.PINNED, pinned);
     }
 
     /** For a statement that does no harm if it runs twice. */
     public void executeRepeatable(String sql) throws SQLException {
+        send(fitted(sql));
+    }
+
+    private void send(String sql) throws SQLException {
         // A pool's wrapper may want to see its statements, so only a bare connection takes the short way.
         if (connection instanceof ConnectionImpl bare) {
             sendUnparsed(bare, sql);
@@ -57,8 +75,12 @@ public final class Session {
 
     /** Runs a query with the pinned settings. */
     public <T> List<T> query(String sql, RowReader<T> reader) throws SQLException {
+        return read(fitted(sql + Sql.PINNED), reader);
+    }
+
+    private <T> List<T> read(String sql, RowReader<T> reader) throws SQLException {
         try (Statement statement = statement();
-                ResultSet result = statement.executeQuery(sql + Sql.PINNED)) {
+                ResultSet result = statement.executeQuery(sql)) {
             List<T> rows = new ArrayList<>();
             while (result.next()) {
                 rows.add(reader.read(result));

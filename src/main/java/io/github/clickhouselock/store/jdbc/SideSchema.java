@@ -50,9 +50,8 @@ public record SideSchema(
         }
     }
 
-    // A read, because a user who only reads needs no more. A write that is not allowed says so itself.
     @Override
-    public String probe(TableName name) {
-        return "SELECT 1 FROM " + name.sql() + " WHERE 0" + Sql.PINNED;
+    public List<String> probes(TableName name, boolean first) {
+        return spansServers ? probesWithUpdate(name) : Schema.super.probes(name, first);
     }
 }

@@ -9,16 +9,17 @@ import java.util.stream.Collectors;
 
 /** Builds SQL text. Users' text reaches a statement only through here. */
 public final class Sql {
-    /** For speed alone: these statements are too small to gain from helper threads or an early merge. */
-    private static final String ON_ONE_THREAD = " max_threads=1, output_format_parallel_formatting=0,"
-            + " input_format_parallel_parsing=0, local_filesystem_read_method='pread', optimize_on_insert=0";
+    
 
     /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
-    public static final String PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
+    static final String ALWAYS_PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
             + " additional_table_filters='{}', additional_result_filter='', insert_deduplication_token='',"
             + " timeout_overflow_mode='throw', result_overflow_mode='throw', group_by_overflow_mode='throw',"
-            + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw',"
-            + ON_ONE_THREAD;
+            + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw'";
+
+    /** Where a statement takes its settings. {@link Profile} fits them to the server and the user as it is sent. */
+    public static final String PINNED = ALWAYS_PINNED + ", max_threads=1, output_format_parallel_formatting=0,"
+            + " input_format_parallel_parsing=0, local_filesystem_read_method='pread', optimize_on_insert=0";
 
     /** The server's clock in microseconds, the same in every time zone. */
     public static final String NOW = "toUnixTimestamp64Micro(now64(6))";

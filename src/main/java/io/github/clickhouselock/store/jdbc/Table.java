@@ -121,7 +121,9 @@ public final class Table {
         }
         accept(session, found.get(), created);
         try {
-            session.executeRepeatable(schema.probe(name));
+            for (String probe : schema.probes(name, opened.get() == null)) {
+                session.executeRepeatable(probe);
+            }
         } catch (SQLException e) {
             if (isMissingOnThisServer(e)) {
                 return Optional.empty();

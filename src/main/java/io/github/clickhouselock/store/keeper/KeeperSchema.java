@@ -43,8 +43,8 @@ public final class KeeperSchema implements Schema {
     }
 
     @Override
-    public String probe(TableName name) {
-        return "ALTER TABLE " + name.sql() + " UPDATE locks = locks WHERE bucket = " + Bucket.COUNT + Sql.PINNED;
+    public List<String> probes(TableName name, boolean first) {
+        return probesWithUpdate(name);
     }
 
     @Override

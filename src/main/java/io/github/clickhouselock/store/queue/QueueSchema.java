@@ -110,8 +110,5 @@ public final class QueueSchema implements Schema {
                         sign));
     }
 
-    @Override
-    public String probe(TableName name) {
-        return "INSERT INTO " + name.sql() + " (state_id) SELECT '' WHERE 0" + Sql.PINNED;
-    }
+    
 }

@@ -1,0 +1,173 @@
+package io.github.clickhouselock;
+
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.params.provider.Arguments;
+import java.util.ArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.BeforeAll;
+import io.github.clickhouselock.internal.ClientInternals;
+import java.util.stream.Collectors;
+import java.time.Duration;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.nio.file.Files;
+import io.github.clickhouselock.internal.FinishedKeys;
+import java.io.IOException;
+import java.util.List;
+import io.github.clickhouselock.testkit.LocalClickHouse;
+import io.github.clickhouselock.testkit.LocalCluster;
+import java.util.Map;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import io.github.clickhouselock.support.Warnings;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+/** Users with exactly the documented grants, with each one missing, and with unusual profiles. */
+class RestrictedUsersTest {
+    private static final String FENCE = "SELECT ON system.processes";
+    private static final Map<Protocol, List<String>> GRANTS = Map.of(
+            Protocol.QUEUE, List.of("SELECT", "INSERT", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
+            Protocol.CLASSIC, List.of("SELECT", "INSERT", "ALTER DELETE", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
+            Protocol.KEEPER, List.of("SELECT", "INSERT", "ALTER UPDATE", "CREATE TABLE", "TABLE ENGINE ON KeeperMap"));
+    private static final String PROFILES = """
+            <odd>
+              <data_type_default_nullable>1</data_type_default_nullable>
+              <force_primary_key>1</force_primary_key>
+              <force_index_by_date>1</force_index_by_date>
+              <alter_update_mode>lightweight_force</alter_update_mode>
+              <aggregate_functions_null_for_empty>1</aggregate_functions_null_for_empty>
+              <empty_result_for_aggregation_by_empty_set>1</empty_result_for_aggregation_by_empty_set>
+              <prefer_column_name_to_alias>1</prefer_column_name_to_alias>
+              <enable_named_columns_in_function_tuple>1</enable_named_columns_in_function_tuple>
+              <input_format_defaults_for_omitted_fields>0</input_format_defaults_for_omitted_fields>
+              <input_format_values_interpret_expressions>0</input_format_values_interpret_expressions>
+              <transform_null_in>1</transform_null_in>
+              <extremes>1</extremes>
+              <final>1</final>
+              <max_threads>4</max_threads>
+              <constraints><max_threads><min>2</min></max_threads><optimize_on_insert><const/></optimize_on_insert></constraints>
+            </odd>
+            <no_ddl><allow_ddl>0</allow_ddl></no_ddl>
+            """;
+    private static final AtomicInteger TABLES = new AtomicInteger();
+    private static LocalCluster cluster;
+    private static LocalClickHouse server;
+
+    private final String table = "locks_" + TABLES.incrementAndGet();
+
+    @BeforeAll
+    static void addUsers() throws IOException {
+        cluster = LocalCluster.start();
+        server = cluster.server(0);
+        server.query("CREATE DATABASE etl");
+        StringBuilder users = new StringBuilder(user("odd", "odd", List.of()) + user("no_ddl", "no_ddl", List.of()));
+        GRANTS.forEach((protocol, grants) -> {
+            List<String> all = Stream.concat(grants.stream(), Stream.of(FENCE)).toList();
+            users.append(user(protocol.name(), "default", all));
+            for (String missing : grants) {
+                users.append(user(without(protocol, missing), "default", all.stream().filter(grant -> !grant.equals(missing)).toList()));
+            }
+        });
+        Path home = Path.of(server.query("SELECT path FROM system.disks WHERE name = 'default'")).getParent();
+        Files.writeString(
+                Files.createDirectories(home.resolve("users.d")).resolve("restricted.xml"),
+                "<clickhouse><profiles>" + PROFILES + "</profiles><users>" + users + "</users></clickhouse>");
+        server.restart();
+    }
+
+    @AfterAll
+    static void stop() {
+        cluster.close();
+    }
+
+    private static String without(Protocol protocol, String grant) {
+        return protocol + "_without_" + grant.replace(' ', '_');
+    }
+
+    private static String user(String name, String profile, List<String> grants) {
+        String queries = grants.stream()
+                .map(grant -> "<query>GRANT " + grant + (grant.contains(" ON ") ? "" : " ON etl.*") + "</query>")
+                .collect(Collectors.joining());
+        return "<%1$s><password/><profile>%2$s</profile><networks><ip>127.0.0.1</ip></networks>%3$s</%1$s>"
+                .formatted(name, profile, grants.isEmpty() ? "" : "<grants>" + queries + "</grants>");
+    }
+
+    private LockClient client(Protocol protocol, String user) {
+        return LockClient.builder().serverUrl(server.url() + "/etl").username(user).table(table).protocol(protocol).build();
+    }
+
+    static Stream<Arguments> usersThatWork() {
+        return Stream.of(Protocol.values())
+                .flatMap(protocol -> Stream.of(Arguments.of(protocol, protocol.name()), Arguments.of(protocol, "odd")));
+    }
+
+    @ParameterizedTest
+    @MethodSource("usersThatWork")
+    void everyFeatureWorksWithoutAWarning(Protocol protocol, String user) throws Exception {
+        LockRequest request = LockRequest.of("sales").withSettle(Duration.ZERO);
+        try (Warnings warnings = new Warnings();
+                LockClient client = client(protocol, user)) {
+            client.check();
+            if (protocol == Protocol.QUEUE) {
+                server.query("INSERT INTO etl." + table + " (state_id, client_id, version, state) SELECT 'sales', toString(number), 1,"
+                        + " 'released' FROM numbers(2000)");
+            }
+            try (Lease lease = client.acquire(request)) {
+                lease.renew();
+                assertThat(client.list("*")).hasSize(1);
+                assertThat(client.cleanup("*")).isEmpty();
+                if (protocol != Protocol.CLASSIC) {
+                    useStateKeysAndGuard(client, lease);
+                }
+            }
+            assertThat(client.status("sales").isLocked()).isFalse();
+            assertThat(warnings.containing("cannot be ended")).isEmpty();
+            assertThat(warnings.containing("Could not")).isEmpty();
+            client.acquire(request.withReleaseOnClose(false)).close();
+            assertThat(client.forceRelease("sales")).hasSize(1);
+        }
+    }
+
+    private static void useStateKeysAndGuard(LockClient client, Lease lease) {
+        lease.writeState("first");
+        lease.writeState(null);
+        FinishedKeys keys = ClientInternals.of(client).finishedKeys();
+        keys.finish("inbox:a", Duration.ofDays(1), "");
+        assertThat(keys.isFinishedOrBusy("inbox:a")).isTrue();
+        keys.forgetAll("inbox:", Duration.ofDays(1));
+        assertThat(keys.isFinishedOrBusy("inbox:a")).isFalse();
+        assertThat(server.query("SELECT " + lease.guard())).isEqualTo("1");
+    }
+
+    static Stream<Arguments> missingGrants() {
+        return Stream.of(Protocol.values()).flatMap(protocol -> GRANTS.get(protocol).stream().map(grant -> Arguments.of(protocol, grant)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("missingGrants")
+    void aMissingGrantFailsTheStartOfEachTableAndIsNamed(Protocol protocol, String grant) {
+        try (LockClient client = client(protocol, without(protocol, grant))) {
+            List<Runnable> starts = new ArrayList<>(List.of(client::check));
+            if (protocol != Protocol.CLASSIC) {
+                starts.add(ClientInternals.of(client)::checkStateTable);
+                starts.add(() -> ClientInternals.of(client).finishedKeys().isFinished("inbox", 0));
+            }
+            for (Runnable start : starts) {
+                assertThatThrownBy(start::run)
+                        .isInstanceOfSatisfying(LockStoreException.class, e -> assertThat(e.isRetryable()).isFalse())
+                        .hasMessageContaining("grant " + grant);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"CLASSIC", "KEEPER"})
+    void aProfileThatForbidsAlterFailsTheStart(Protocol protocol) {
+        try (LockClient admin = client(protocol, "default");
+                LockClient client = client(protocol, "no_ddl")) {
+            admin.check();
+            assertThatThrownBy(client::check).hasMessageContaining("allow_ddl=1");
+        }
+    }
+}
