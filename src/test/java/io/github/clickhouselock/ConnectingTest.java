@@ -1,37 +1,38 @@
 package io.github.clickhouselock;
 
-import java.util.Objects;
-import java.util.ArrayList;
-import java.util.Base64;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import io.github.clickhouselock.support.Fixture;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import io.github.clickhouselock.support.Relay;
-import io.github.clickhouselock.store.jdbc.ServerUrl;
-import org.junit.jupiter.api.Test;
-import java.net.URI;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.github.clickhouselock.support.Warnings;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
+import io.github.clickhouselock.store.jdbc.ServerUrl;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Relay;
+import io.github.clickhouselock.support.Warnings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.KeyStore;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Objects;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** URLs as people paste them, TLS with a private CA, and what stands between the client and the server. */
 class ConnectingTest {
@@ -53,7 +54,9 @@ class ConnectingTest {
         KeyStore keys = KeyStore.getInstance(folder.resolve("keys.p12").toFile(), STORE_PASSWORD);
         authority = Files.writeString(
                 folder.resolve("ca.pem"),
-                "-----BEGIN CERTIFICATE-----\n" + Base64.getMimeEncoder().encodeToString(keys.getCertificate("ca").getEncoded())
+                "-----BEGIN CERTIFICATE-----\n"
+                        + Base64.getMimeEncoder()
+                                .encodeToString(keys.getCertificate("ca").getEncoded())
                         + "\n-----END CERTIFICATE-----\n");
         keys.deleteEntry("ca");
         KeyManagerFactory managers = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
@@ -63,15 +66,21 @@ class ConnectingTest {
     }
 
     private static void keytool(String arguments) throws Exception {
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "keytool").toString()));
-        command.addAll(List.of(("-genkeypair -keyalg EC -keystore keys.p12 -storepass for-tests " + arguments).split(" ", -1)));
-        Process keytool = new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "keytool").toString()));
+        command.addAll(List.of(
+                ("-genkeypair -keyalg EC -keystore keys.p12 -storepass for-tests " + arguments).split(" ", -1)));
+        Process keytool = new ProcessBuilder(command)
+                .directory(folder.toFile())
+                .redirectErrorStream(true)
+                .start();
         String output = new String(keytool.getInputStream().readAllBytes(), UTF_8);
         assertThat(keytool.waitFor()).as(output).isZero();
     }
 
     private String tlsAddress() throws IOException {
-        return db.closing(new Relay(serverTls.getServerSocketFactory(), db.server.url())).address();
+        return db.closing(new Relay(serverTls.getServerSocketFactory(), db.server.url()))
+                .address();
     }
 
     private String httpAddress(String path, HttpHandler handler) throws IOException {
@@ -88,15 +97,23 @@ class ConnectingTest {
 
     private void assertFails(String url, boolean mayHeal, String... phrases) {
         assertThatThrownBy(client(url)::check)
-                .isInstanceOfSatisfying(LockStoreException.class, e -> assertThat(e.isRetryable()).as(e.getMessage()).isEqualTo(mayHeal))
+                .isInstanceOfSatisfying(
+                        LockStoreException.class,
+                        e -> assertThat(e.isRetryable()).as(e.getMessage()).isEqualTo(mayHeal))
                 .hasMessageContainingAll(phrases)
                 .hasMessageNotContaining("s3cret");
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"https://%s?sslrootcert=", "clickhouse://%s?secure=1&ca_cert=", "clickhouse+http://%s?protocol=https&verify="})
+    @ValueSource(
+            strings = {
+                "https://%s?sslrootcert=",
+                "clickhouse://%s?secure=1&ca_cert=",
+                "clickhouse+http://%s?protocol=https&verify="
+            })
     void aLockWorksOverTlsWithAPrivateAuthority(String form) throws Exception {
-        try (Lease lease = client(form.formatted("app:s3cret@" + tlsAddress() + "/" + db.database) + authority).acquire(db.request("sales"))) {
+        try (Lease lease = client(form.formatted("app:s3cret@" + tlsAddress() + "/" + db.database) + authority)
+                .acquire(db.request("sales"))) {
             lease.renew();
             assertThat(db.client("plain").status("sales").isLocked()).isTrue();
         }
@@ -142,16 +159,20 @@ class ConnectingTest {
 
     @Test
     void aProxysPathPrefixAndATrailingSlashWork() throws Exception {
-        HttpClient upstream = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+        HttpClient upstream =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
         String address = httpAddress("/warehouse", exchange -> {
-            HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(db.server.url() + "/?" + Objects.toString(exchange.getRequestURI().getRawQuery(), "")))
-                    .POST(HttpRequest.BodyPublishers.ofByteArray(exchange.getRequestBody().readAllBytes()));
+            HttpRequest.Builder request = HttpRequest.newBuilder(URI.create(db.server.url() + "/?"
+                            + Objects.toString(exchange.getRequestURI().getRawQuery(), "")))
+                    .POST(HttpRequest.BodyPublishers.ofByteArray(
+                            exchange.getRequestBody().readAllBytes()));
             exchange.getRequestHeaders().forEach((name, values) -> {
                 if (name.matches("(?i)x-clickhouse-.*|authorization")) {
                     request.header(name, values.get(0));
                 }
             });
-            HttpResponse<byte[]> reply = upstream.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArray()).join();
+            HttpResponse<byte[]> reply = upstream.sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArray())
+                    .join();
             reply.headers().map().forEach((name, values) -> {
                 if (name.matches("(?i)x-clickhouse-.*")) {
                     exchange.getResponseHeaders().put(name, values);
@@ -161,8 +182,11 @@ class ConnectingTest {
             exchange.getResponseBody().write(reply.body());
             exchange.close();
         });
-        try (Lease lease = client("http://" + address + "/warehouse/" + db.database + "/").acquire(db.request("sales"))) {
-            assertThat(db.client("direct").status("sales").holders()).extracting(LockInfo::id).containsExactly(lease.id());
+        try (Lease lease =
+                client("http://" + address + "/warehouse/" + db.database + "/").acquire(db.request("sales"))) {
+            assertThat(db.client("direct").status("sales").holders())
+                    .extracting(LockInfo::id)
+                    .containsExactly(lease.id());
         }
     }
 
@@ -170,7 +194,10 @@ class ConnectingTest {
     void twoDatabasesInOneUrlGetAWarningThatNamesBoth() {
         try (Warnings warnings = new Warnings()) {
             assertThat(new ServerUrl("http://h:8123/etl?database=x").database()).isEqualTo("etl");
-            assertThat(warnings.containing("serverUrl")).singleElement().asString().contains("'etl'", "'x'");
+            assertThat(warnings.containing("serverUrl"))
+                    .singleElement()
+                    .asString()
+                    .contains("'etl'", "'x'");
         }
     }
 

@@ -1,21 +1,12 @@
 package io.github.clickhouselock;
 
-import io.github.clickhouselock.support.Relay;
-import javax.net.ServerSocketFactory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.clickhouselock.support.Fixture;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.Socket;
-import java.net.URI;
+import io.github.clickhouselock.support.Relay;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import javax.net.ServerSocketFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -46,6 +37,4 @@ class ReloadedProxyTest {
             relay.close();
         }
     }
-
-    
 }

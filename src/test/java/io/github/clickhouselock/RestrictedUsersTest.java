@@ -1,34 +1,37 @@
 package io.github.clickhouselock;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.params.provider.Arguments;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import org.junit.jupiter.api.BeforeAll;
-import io.github.clickhouselock.internal.ClientInternals;
-import java.util.stream.Collectors;
-import java.time.Duration;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.nio.file.Files;
-import io.github.clickhouselock.internal.FinishedKeys;
-import java.io.IOException;
-import java.util.List;
-import io.github.clickhouselock.testkit.LocalClickHouse;
-import io.github.clickhouselock.testkit.LocalCluster;
-import java.util.Map;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.stream.Stream;
-import io.github.clickhouselock.support.Warnings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.github.clickhouselock.internal.ClientInternals;
+import io.github.clickhouselock.internal.FinishedKeys;
+import io.github.clickhouselock.support.Warnings;
+import io.github.clickhouselock.testkit.LocalClickHouse;
+import io.github.clickhouselock.testkit.LocalCluster;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
 /** Users with exactly the documented grants, with each one missing, and with unusual profiles. */
 class RestrictedUsersTest {
     private static final String FENCE = "SELECT ON system.processes";
     private static final Map<Protocol, List<String>> GRANTS = Map.of(
             Protocol.QUEUE, List.of("SELECT", "INSERT", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
-            Protocol.CLASSIC, List.of("SELECT", "INSERT", "ALTER DELETE", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
+            Protocol.CLASSIC,
+                    List.of("SELECT", "INSERT", "ALTER DELETE", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
             Protocol.KEEPER, List.of("SELECT", "INSERT", "ALTER UPDATE", "CREATE TABLE", "TABLE ENGINE ON KeeperMap"));
     private static final String PROFILES = """
             <odd>
@@ -66,10 +69,14 @@ class RestrictedUsersTest {
             List<String> all = Stream.concat(grants.stream(), Stream.of(FENCE)).toList();
             users.append(user(protocol.name(), "default", all));
             for (String missing : grants) {
-                users.append(user(without(protocol, missing), "default", all.stream().filter(grant -> !grant.equals(missing)).toList()));
+                users.append(user(
+                        without(protocol, missing),
+                        "default",
+                        all.stream().filter(grant -> !grant.equals(missing)).toList()));
             }
         });
-        Path home = Path.of(server.query("SELECT path FROM system.disks WHERE name = 'default'")).getParent();
+        Path home = Path.of(server.query("SELECT path FROM system.disks WHERE name = 'default'"))
+                .getParent();
         Files.writeString(
                 Files.createDirectories(home.resolve("users.d")).resolve("restricted.xml"),
                 "<clickhouse><profiles>" + PROFILES + "</profiles><users>" + users + "</users></clickhouse>");
@@ -94,7 +101,12 @@ class RestrictedUsersTest {
     }
 
     private LockClient client(Protocol protocol, String user) {
-        return LockClient.builder().serverUrl(server.url() + "/etl").username(user).table(table).protocol(protocol).build();
+        return LockClient.builder()
+                .serverUrl(server.url() + "/etl")
+                .username(user)
+                .table(table)
+                .protocol(protocol)
+                .build();
     }
 
     static Stream<Arguments> usersThatWork() {
@@ -110,7 +122,8 @@ class RestrictedUsersTest {
                 LockClient client = client(protocol, user)) {
             client.check();
             if (protocol == Protocol.QUEUE) {
-                server.query("INSERT INTO etl." + table + " (state_id, client_id, version, state) SELECT 'sales', toString(number), 1,"
+                server.query("INSERT INTO etl." + table
+                        + " (state_id, client_id, version, state) SELECT 'sales', toString(number), 1,"
                         + " 'released' FROM numbers(2000)");
             }
             try (Lease lease = client.acquire(request)) {
@@ -141,7 +154,8 @@ class RestrictedUsersTest {
     }
 
     static Stream<Arguments> missingGrants() {
-        return Stream.of(Protocol.values()).flatMap(protocol -> GRANTS.get(protocol).stream().map(grant -> Arguments.of(protocol, grant)));
+        return Stream.of(Protocol.values())
+                .flatMap(protocol -> GRANTS.get(protocol).stream().map(grant -> Arguments.of(protocol, grant)));
     }
 
     @ParameterizedTest
@@ -155,7 +169,9 @@ class RestrictedUsersTest {
             }
             for (Runnable start : starts) {
                 assertThatThrownBy(start::run)
-                        .isInstanceOfSatisfying(LockStoreException.class, e -> assertThat(e.isRetryable()).isFalse())
+                        .isInstanceOfSatisfying(
+                                LockStoreException.class,
+                                e -> assertThat(e.isRetryable()).isFalse())
                         .hasMessageContaining("grant " + grant);
             }
         }

@@ -69,7 +69,5 @@ class TableBesideTest {
 
         @Override
         public void accept(TableShape shape) {}
-
-        
     }
 }

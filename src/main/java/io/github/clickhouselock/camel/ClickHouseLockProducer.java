@@ -1,11 +1,11 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.internal.ClientInternals;
-import io.github.clickhouselock.camel.hold.LockSource;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.camel.hold.LockSource;
 import io.github.clickhouselock.camel.hold.ProducerHolds;
 import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.internal.ClientInternals;
 import java.util.List;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;

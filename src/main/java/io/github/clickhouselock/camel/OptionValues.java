@@ -1,15 +1,13 @@
 package io.github.clickhouselock.camel;
 
-import java.time.DateTimeException;
 import io.github.clickhouselock.internal.Text;
 import java.math.BigDecimal;
+import java.time.DateTimeException;
 import java.time.Duration;
-import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.regex.Pattern;
-import org.apache.camel.util.TimeUtils;
 
 /** Reads option values strictly. Camel's own converter reads a misspelt duration as zero. */
 public final class OptionValues {
@@ -39,7 +37,8 @@ public final class OptionValues {
         }
         return ONE_PART.matcher(text)
                 .results()
-                .map(part -> new BigDecimal(part.group(1)).multiply(BigDecimal.valueOf(unit(part.group(2)).toMillis())))
+                .map(part -> new BigDecimal(part.group(1))
+                        .multiply(BigDecimal.valueOf(unit(part.group(2)).toMillis())))
                 .map(millis -> Duration.ofMillis(millis.toBigIntegerExact().longValueExact()))
                 .reduce(Duration.ZERO, Duration::plus);
     }

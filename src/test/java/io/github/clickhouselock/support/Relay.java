@@ -1,16 +1,17 @@
 package io.github.clickhouselock.support;
 
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.util.List;
-import java.util.Queue;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import javax.net.ServerSocketFactory;
+
 /** Passes bytes on to a server, on loopback. With a TLS listener it is a proxy that ends TLS. */
 public final class Relay implements AutoCloseable {
     private final ServerSocket listener;

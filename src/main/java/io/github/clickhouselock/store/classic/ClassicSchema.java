@@ -1,6 +1,5 @@
 package io.github.clickhouselock.store.classic;
 
-import java.util.ArrayList;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.Session;
@@ -10,6 +9,7 @@ import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

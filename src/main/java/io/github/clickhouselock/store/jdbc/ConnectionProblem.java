@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.jdbc;
 
-import java.util.stream.Collectors;
-import java.util.List;
-import com.clickhouse.client.api.ServerException;
 import com.clickhouse.client.api.ClientMisconfigurationException;
+import com.clickhouse.client.api.ServerException;
 import java.security.cert.CertificateException;
+import java.util.List;
+import java.util.stream.Collectors;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLPeerUnverifiedException;
 
@@ -31,7 +31,8 @@ record ConnectionProblem(String advice, boolean mayHeal) {
             return mistake("speaks only TLS; use https://");
         }
         if (status == 401 || status == 403 || text.contains("Proxy authentication required")) {
-            return mistake("is behind a proxy that refused the request; check the credentials and what the proxy allows");
+            return mistake(
+                    "is behind a proxy that refused the request; check the credentials and what the proxy allows");
         }
         if (text.contains("Failed to create SSL context")) {
             return mistake("cannot be used with these certificates; check that sslrootcert names a readable PEM file");
@@ -48,7 +49,8 @@ record ConnectionProblem(String advice, boolean mayHeal) {
         }
         return status == 0
                 ? outage("could not be reached; check serverUrl and that it is running")
-                : outage("could not be reached, and something else answered; check the path in serverUrl, and the proxy");
+                : outage(
+                        "could not be reached, and something else answered; check the path in serverUrl, and the proxy");
     }
 
     private static boolean has(List<Throwable> causes, Class<?> type) {

@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.jdbc;
 
-import java.util.Set;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;

@@ -24,6 +24,7 @@ public final class DriverConnections implements Connections {
     private final List<String> endpoints;
     /** The driver takes the last segment of a path for a database, which our statements do not depend on. */
     private final String path;
+
     private final Properties properties = new Properties();
     private final Map<Connection, Integer> endpointOf = new ConcurrentHashMap<>();
     private final Deque<Connection> idle = new ConcurrentLinkedDeque<>();

@@ -48,7 +48,8 @@ public final class Failures {
         return switch (code) {
             case 192, 193, 194, 516 -> "rejected the credentials: check username and password";
             case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
-            case 392 -> "forbids this user the ALTER and CREATE statements that the lock needs: set allow_ddl=1 in its profile";
+            case 392 ->
+                "forbids this user the ALTER and CREATE statements that the lock needs: set allow_ddl=1 in its profile";
             case 497 -> "denied access: grant this user the privilege that it names";
             case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
             case 60 ->

@@ -1,18 +1,20 @@
 package io.github.clickhouselock.store.jdbc;
 
-import java.util.stream.Collectors;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The further settings that one client's statements need. The server is asked once which of them it has, because an
  * older one refuses a setting that it does not know, and a profile may forbid one that is only for speed.
  */
 final class Profile {
     /** The rest of {@link Sql#PINNED}: these statements are too small to gain from helper threads or an early merge. */
-    private static final Map<String, String> FOR_SPEED = Stream.of(Sql.PINNED.substring(Sql.ALWAYS_PINNED.length() + 2).split(", ", -1))
+    private static final Map<String, String> FOR_SPEED = Stream.of(
+                    Sql.PINNED.substring(Sql.ALWAYS_PINNED.length() + 2).split(", ", -1))
             .map(setting -> setting.replace("'", "").split("=", -1))
             .collect(Collectors.toMap(setting -> setting[0], setting -> setting[1]));
 
@@ -36,11 +38,12 @@ final class Profile {
             Map.entry("extremes", "0"),
             Map.entry("final", "0"));
 
-    static final String QUERY = "SELECT name, value, readonly = 0 AND min IS NULL AND max IS NULL FROM system.settings WHERE has("
-            + Stream.concat(FOR_SPEED.keySet().stream(), FOR_MEANING.keySet().stream())
-                    .map(Sql::literal)
-                    .collect(Collectors.joining(",", "[", "]"))
-            + ", name)";
+    static final String QUERY =
+            "SELECT name, value, readonly = 0 AND min IS NULL AND max IS NULL FROM system.settings WHERE has("
+                    + Stream.concat(FOR_SPEED.keySet().stream(), FOR_MEANING.keySet().stream())
+                            .map(Sql::literal)
+                            .collect(Collectors.joining(",", "[", "]"))
+                    + ", name)";
 
     private volatile @Nullable String pinned;
 
@@ -55,14 +58,16 @@ final class Profile {
     }
 
     /** Null until the server has been asked. */
-    @Nullable String pinned() {
+    @Nullable
+    String pinned() {
         return pinned;
     }
 
     String learn(List<Setting> settings) {
         Map<String, String> needed = new TreeMap<>();
         for (Setting setting : settings) {
-            String wanted = FOR_MEANING.getOrDefault(setting.name(), setting.isFree() ? FOR_SPEED.get(setting.name()) : null);
+            String wanted =
+                    FOR_MEANING.getOrDefault(setting.name(), setting.isFree() ? FOR_SPEED.get(setting.name()) : null);
             if (wanted != null && !wanted.equals(setting.value())) {
                 needed.put(setting.name(), wanted);
             }

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.jdbc;
 
-import java.util.stream.Collectors;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** What a protocol needs of its table. */
 public interface Schema {

@@ -1,22 +1,24 @@
 package io.github.clickhouselock.store.jdbc;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.internal.Text;
+import java.net.URLDecoder;
 import java.util.ArrayList;
-import java.util.stream.Collectors;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.regex.Pattern;
-import java.util.Set;
-import java.util.stream.Stream;
-import io.github.clickhouselock.internal.Text;
-import java.net.URLDecoder;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /**
  * A parsed {@code serverUrl}. Credentials are split off here, so that no later message can show them. {@code URI} cannot
  * do the splitting: it takes neither a list of hosts nor a password as people paste it.
@@ -47,11 +49,16 @@ public final class ServerUrl {
                 properties.put(credential, decode(parts.group(credential)));
             }
         }
-        List<String> segments = Stream.of(Objects.requireNonNullElse(parts.group("path"), "").split("/", -1))
+        List<String> segments = Stream.of(
+                        Objects.requireNonNullElse(parts.group("path"), "").split("/", -1))
                 .filter(segment -> !segment.isEmpty())
                 .toList();
-        pathPrefix = segments.stream().limit(Math.max(0, segments.size() - 1)).map(segment -> "/" + segment).collect(Collectors.joining());
-        database = database(segments.isEmpty() ? null : decode(segments.get(segments.size() - 1)), properties.remove("database"));
+        pathPrefix = segments.stream()
+                .limit(Math.max(0, segments.size() - 1))
+                .map(segment -> "/" + segment)
+                .collect(Collectors.joining());
+        database = database(
+                segments.isEmpty() ? null : decode(segments.get(segments.size() - 1)), properties.remove("database"));
         Boolean tls = TlsOptions.take(parts.group("scheme").toLowerCase(Locale.ROOT), properties);
         for (String host : parts.group("hosts").split(",", -1)) {
             endpoints.add(endpoint(host.strip(), tls));
@@ -88,8 +95,9 @@ public final class ServerUrl {
             throw malformed();
         }
         if (parts.group("name").contains("_")) {
-            throw new IllegalArgumentException("The host in serverUrl has an underscore, which the JDBC driver cannot"
-                    + " connect to. Use its IP address, or give it an alias without one, such as a Docker network alias");
+            throw new IllegalArgumentException(
+                    "The host in serverUrl has an underscore, which the JDBC driver cannot"
+                            + " connect to. Use its IP address, or give it an alias without one, such as a Docker network alias");
         }
         String port = parts.group("port");
         boolean secure = tls != null ? tls : (port != null && TLS_PORTS.contains(port));

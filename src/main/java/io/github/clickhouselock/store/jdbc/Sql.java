@@ -9,7 +9,6 @@ import java.util.stream.Collectors;
 
 /** Builds SQL text. Users' text reaches a statement only through here. */
 public final class Sql {
-    
 
     /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
     static final String ALWAYS_PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"

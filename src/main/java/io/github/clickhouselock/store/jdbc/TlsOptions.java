@@ -1,12 +1,13 @@
 package io.github.clickhouselock.store.jdbc;
 
+import io.github.clickhouselock.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
-import io.github.clickhouselock.internal.Text;
+import org.jspecify.annotations.Nullable;
+
 /** The many ways in which ClickHouse's clients ask for TLS in a URL. */
 final class TlsOptions {
     private static final Set<String> YES = Set.of("true", "1", "yes", "on", "y", "t", "https");
@@ -58,8 +59,9 @@ final class TlsOptions {
             String value = parameters.remove(name);
             String word = value == null ? "strict" : value.strip().toLowerCase(Locale.ROOT);
             if (NO.contains(word) || word.equals("none")) {
-                throw new IllegalArgumentException(name + " in serverUrl switches off the check of the server's certificate,"
-                        + " which the JDBC driver cannot do. Remove it, and trust the certificate with sslrootcert=/path/ca.pem");
+                throw new IllegalArgumentException(
+                        name + " in serverUrl switches off the check of the server's certificate,"
+                                + " which the JDBC driver cannot do. Remove it, and trust the certificate with sslrootcert=/path/ca.pem");
             }
             if (value != null && !YES.contains(word) && !word.equals("strict") && !name.equals("sslmode")) {
                 parameters.putIfAbsent(ROOT_CERTIFICATE, value);

@@ -2,7 +2,6 @@ package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
 import java.util.List;

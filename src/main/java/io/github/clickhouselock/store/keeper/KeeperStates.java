@@ -38,7 +38,8 @@ public final class KeeperStates implements StateStore {
                 .query(
                         "SELECT token, count, hex(value)"
                                 + Freshness.check(
-                                        new TableName(shape.name().database(), lockTable), token == 0 ? Map.of() : Map.of(name, token))
+                                        new TableName(shape.name().database(), lockTable),
+                                        token == 0 ? Map.of() : Map.of(name, token))
                                 + " FROM " + shape.name().sql() + " WHERE name = " + Sql.literal(name),
                         StateRows::read)
                 .stream()

@@ -4,7 +4,6 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Schema;
 import io.github.clickhouselock.store.jdbc.Session;
-import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.Surroundings;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
@@ -109,6 +108,4 @@ public final class QueueSchema implements Schema {
                         shape.name(),
                         sign));
     }
-
-    
 }
