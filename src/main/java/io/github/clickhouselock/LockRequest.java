@@ -115,6 +115,15 @@ public final class LockRequest {
     }
 
     /**
+     * Keeps the claim this long after {@link Lease#close}, up to 100 ms, so that this client's next request for the lock
+     * needs no statement. A rival's single try finds the lock taken meanwhile. Zero by default. Not for {@code classic}.
+     */
+    public LockRequest withLinger(Duration linger) {
+        return with(copy -> copy.linger =
+                atMost("withLinger", Limits.time("withLinger", linger), AcquireRequest.TURN, "one client's turn"));
+    }
+
+    /**
      * When false, {@link Lease#close} only stops the renewal. The lock stays until {@link LockClient#release} names its
      * id, from any client, or until it is stale.
      */
@@ -134,6 +143,13 @@ public final class LockRequest {
         }
         if (permits() != Sharing.EXCLUSIVE) {
             protocol.capabilities().require(terms.mode == LockMode.SHARED ? "withMode(SHARED)" : "withPermits");
+        }
+        if (!terms.linger.isZero()) {
+            protocol.capabilities().require("withLinger");
+            if (permits() != Sharing.EXCLUSIVE || !terms.releaseOnClose) {
+                throw new IllegalArgumentException(
+                        "withLinger passes a lock from one holder to the next, so it cannot go with withMode(SHARED), withPermits or withReleaseOnClose(false); remove one of them");
+            }
         }
         Duration longest = protocol.capabilities().longestLease();
         atMost("withLease", terms.lease, longest, "the table's TTL allows");
@@ -168,7 +184,8 @@ public final class LockRequest {
                         permits()),
                 (tryOnce ? requestTimeout.plus(settle(protocol)) : timeout()).toNanos(),
                 terms.holdAtLeast.toNanos(),
-                terms.holdAtMost.toNanos());
+                terms.holdAtMost.toNanos(),
+                terms.linger.toNanos());
     }
 
     int permits() {
@@ -204,6 +221,7 @@ public final class LockRequest {
 
         Duration holdAtLeast = Duration.ZERO;
         Duration holdAtMost = Duration.ZERO;
+        Duration linger = Duration.ZERO;
         boolean releaseOnClose = true;
         LockMode mode = LockMode.EXCLUSIVE;
         int permits = 1;
@@ -216,6 +234,7 @@ public final class LockRequest {
             copy.retryDelay = retryDelay;
             copy.holdAtLeast = holdAtLeast;
             copy.holdAtMost = holdAtMost;
+            copy.linger = linger;
             copy.releaseOnClose = releaseOnClose;
             copy.mode = mode;
             copy.permits = permits;

@@ -91,9 +91,10 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
         if (options.terms.mode() != LockMode.EXCLUSIVE
                 || options.terms.permits() != 1
                 || !OptionValues.duration("holdAtLeast", endpoint.getHoldAtLeast())
-                        .isZero()) {
+                        .isZero()
+                || !OptionValues.duration("linger", endpoint.getLinger()).isZero()) {
             throw new IllegalArgumentException(
-                    "A ClickHouseIdempotentRepository takes no mode, permits or holdAtLeast; remove it");
+                    "A ClickHouseIdempotentRepository takes no mode, permits, holdAtLeast or linger; remove it");
         }
         Duration retention = OptionValues.duration(
                 "retention", Objects.requireNonNullElse(endpoint.getRetention(), Defaults.RETENTION));

@@ -104,6 +104,14 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     @UriParam(
             label = "producer",
+            defaultValue = "0",
+            javaType = DURATION,
+            description =
+                    "Keeps the claim this long after a release, up to 100ms, so that this node's next exchange takes the lock with no statement.")
+    private String linger = "0";
+
+    @UriParam(
+            label = "producer",
             defaultValue = "true",
             description =
                     "When false, the producer's lock outlives the exchange, without automatic renewal, until it is released or stale.")
@@ -286,6 +294,14 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     public void setHoldAtMost(@Nullable String holdAtMost) {
         this.holdAtMost = holdAtMost;
+    }
+
+    public String getLinger() {
+        return linger;
+    }
+
+    public void setLinger(String linger) {
+        this.linger = linger;
     }
 
     public boolean isReleaseOnCompletion() {

@@ -118,6 +118,7 @@ final class EndpointOptions {
         request = with(request, LockRequest::withSettle, "settle", endpoint.getSettle());
         request = with(request, LockRequest::withRetryDelay, "retryDelay", endpoint.getRetryDelay());
         request = with(request, LockRequest::withHoldAtLeast, "holdAtLeast", endpoint.getHoldAtLeast());
+        request = with(request, LockRequest::withLinger, "linger", endpoint.getLinger());
         return with(request, LockRequest::withHoldAtMost, "holdAtMost", endpoint.getHoldAtMost());
     }
 

@@ -27,6 +27,9 @@ final class ActiveClaim {
     private Loop.Alarm graceAfterLoss = Loop.Alarm.NONE;
     private @Nullable CompletableFuture<Void> ended;
 
+    /** Set while the claim is kept with no holder. */
+    private Loop.@Nullable Alarm lingering;
+
     ActiveClaim(LockEngine engine, LocalWaitQueue queue, AcquireRequest request, RoundResult.Granted grant) {
         this.engine = engine;
         this.queue = queue;
@@ -90,6 +93,30 @@ final class ActiveClaim {
         renewer.replan();
         queue.handedTo(next, hold);
         return true;
+    }
+
+    /** Keeps the claim for this client's next request. False if no request could take it over. */
+    boolean linger(long atMost) {
+        long time = Math.min(atMost, handoff.timeLeft(renewer.deadline()));
+        if (time <= 0
+                || renewer.isStopped()
+                || engine.isClosing()
+                || queue.next().isPresent()) {
+            return false;
+        }
+        lingering = loop.schedule(time, this::stopLingering);
+        return true;
+    }
+
+    /** If it lingers, it goes to the next waiter in this client, or else back to the store. */
+    void stopLingering() {
+        if (lingering != null) {
+            lingering.cancel();
+            lingering = null;
+            if (!handOff()) {
+                release(loop.nanoTime());
+            }
+        }
     }
 
     CompletableFuture<Void> abandon() {

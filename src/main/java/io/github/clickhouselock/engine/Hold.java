@@ -189,8 +189,10 @@ public final class Hold {
             return active.detach();
         }
         // A guard names the claim, so it would keep passing for as long as a successor used the same one.
-        boolean handedOff = !guarded && takenUntil - active.loop.nanoTime() <= 0 && active.handOff();
-        return handedOff ? completedFuture(null) : active.release(takenUntil);
+        boolean staysInClient = !guarded
+                && takenUntil - active.loop.nanoTime() <= 0
+                && (active.handOff() || active.linger(request.linger()));
+        return staysInClient ? completedFuture(null) : active.release(takenUntil);
     }
 
     /** Nobody came to use it, so it ends at once and passes on any news of abandonment. */

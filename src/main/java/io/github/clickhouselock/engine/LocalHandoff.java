@@ -7,12 +7,11 @@ import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Sharing;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.concurrent.TimeUnit;
 
 /** Decides whether the next waiter in this client may go on under a claim, with no statement. */
 final class LocalHandoff {
-    /** How long waiters in this client may pass the lock on before other clients get a turn. */
-    private static final long TURN = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private static final long TURN = AcquireRequest.TURN.toNanos();
 
     private final Loop loop;
     private final AcquireRequest first;
@@ -27,10 +26,15 @@ final class LocalHandoff {
         turnEnds = loop.nanoTime() + TURN;
     }
 
+    /** How much longer the claim can be passed on; not positive if it no longer can. */
+    long timeLeft(long deadline) {
+        long now = loop.nanoTime();
+        return count == HeldClaim.TOKEN_ROOM - 1 ? 0 : Math.min(turnEnds - now, deadline - TURN - now);
+    }
+
     /** The successor's id and token; empty if it must go through the store. */
     Optional<ClaimInfo> to(AcquireRequest next, long deadline) {
-        long now = loop.nanoTime();
-        if (now - turnEnds >= 0 || deadline - now < TURN || count == HeldClaim.TOKEN_ROOM - 1 || !suits(next)) {
+        if (timeLeft(deadline) <= 0 || !suits(next)) {
             return Optional.empty();
         }
         OptionalLong token = grant.claim().handOff();

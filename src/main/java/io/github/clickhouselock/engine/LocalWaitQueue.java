@@ -45,7 +45,12 @@ final class LocalWaitQueue {
         if (waiter.request.spec().tryOnce()) {
             impatient.add(waiter);
         }
+        stopLingering();
         moveOn();
+    }
+
+    void stopLingering() {
+        claims().forEach(ActiveClaim::stopLingering);
     }
 
     private void onTimeout(Waiter waiter) {
@@ -220,5 +225,6 @@ final class LocalWaitQueue {
         queued.clear();
         impatient.clear();
         all.forEach(waiter -> dismiss(waiter, new Outcome.Cancelled()));
+        stopLingering();
     }
 }

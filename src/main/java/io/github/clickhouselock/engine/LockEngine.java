@@ -77,6 +77,7 @@ public final class LockEngine {
         return ask(ignored -> store.forceRelease(name).thenApply(released -> {
             // A renewal makes a holder in this client notice at once.
             queue(name).ifPresent(queue -> queue.claims().forEach(ActiveClaim::renewNow));
+            queue(name).ifPresent(LocalWaitQueue::stopLingering);
             return released;
         }));
     }
@@ -167,6 +168,10 @@ public final class LockEngine {
             }
         });
         return closed;
+    }
+
+    boolean isClosing() {
+        return closing;
     }
 
     private void closeIfIdle() {

@@ -34,8 +34,13 @@ public final class Pacing {
         return Math.max(SHORTEST, Math.min(age / 16, LONGEST));
     }
 
-    /** Looks less often further back, and the longer the line has stood still, but always when a row expires. */
-    public long pause(List<ClaimInfo> ahead, long serverNow, long now) {
+    /**
+     * Looks less often further back, and the longer the line has stood still, but always when its turn may have come
+     * by expiry.
+     *
+     * @param heartbeatAge how long ago its place in line was last written
+     */
+    public long pause(List<ClaimInfo> ahead, long serverNow, long now, long heartbeatAge) {
         if (spec.retryDelay() > 0) {
             return Math.min(spec.retryDelay(), waiterLease() / 2);
         }
@@ -48,12 +53,28 @@ public final class Pacing {
             lastAhead = ahead.size();
             movedAt = now;
         }
-        long pause = Math.max((now - movedAt) / 8, (ahead.size() - 1) * turn / 2);
-        long firstExpiry = ahead.stream().mapToLong(ClaimInfo::expiresAt).min().orElse(serverNow);
+        LongSummaryStatistics waitersExpire = ahead.stream()
+                .filter(info -> info.state() == ClaimInfo.State.WAITING)
+                .mapToLong(ClaimInfo::expiresAt)
+                .summaryStatistics();
+        long usual = Math.min(
+                Math.max((now - movedAt) / 8, (ahead.size() - 1) * turn / 2), Math.min(LONGEST, heartbeatInterval()));
+        long pause = Math.max(usual, restingPause(waitersExpire.getCount(), now - movedAt, heartbeatAge));
+        long expiry = waitersExpire.getCount() > 1
+                ? waitersExpire.getMax()
+                : ahead.stream().mapToLong(ClaimInfo::expiresAt).min().orElse(serverNow);
         // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
-        long untilExpiry = firstExpiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(firstExpiry - serverNow) : PER_PLACE;
-        long longest = Math.min(Math.min(LONGEST, heartbeatInterval()), untilExpiry);
-        return Math.max(SHORTEST, Math.min(pause, longest));
+        long untilExpiry = expiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(expiry - serverNow) : PER_PLACE;
+        return Math.max(SHORTEST, Math.min(pause, untilExpiry));
+    }
+
+    /** In a line that stands still it doubles with each place, until each look is also a heartbeat. */
+    private long restingPause(long waitersAhead, long stillFor, long heartbeatAge) {
+        if (waitersAhead == 0) {
+            return 0;
+        }
+        long byPlace = LONGEST << Math.min(waitersAhead, 3);
+        return Math.min(Math.min(byPlace, stillFor / 4), waiterLease() * 3 / 5 - heartbeatAge);
     }
 
     /** A first guess at one holder's turn: a line that lasts is served about as fast as it is joined. */

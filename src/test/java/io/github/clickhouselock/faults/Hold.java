@@ -22,7 +22,8 @@ record Hold(int worker, String name, int permits, long token, long asked, List<L
     /** What some exclusive holds do as well. */
     enum Extra {
         GUARDED_STATEMENT,
-        SECOND_NAME
+        SECOND_NAME,
+        LINGERING_CLAIM
     }
 
     long entered() {

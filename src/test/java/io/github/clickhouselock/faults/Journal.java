@@ -18,8 +18,8 @@ final class Journal {
         out = new FileOutputStream(file.toFile(), true);
     }
 
-    void enter(long id, String name, int permits, long token, long asked, boolean lingers) {
-        write("enter", id, System.nanoTime(), name, permits, token, asked, lingers);
+    void enter(long id, String name, int permits, long token, long asked, boolean prolonged) {
+        write("enter", id, System.nanoTime(), name, permits, token, asked, prolonged);
     }
 
     void step(long id) {

@@ -22,7 +22,7 @@ final class JournalReader {
     private final Path file;
     private final int worker;
     private final Map<String, Hold> open = new HashMap<>();
-    private final Set<String> lingering = new HashSet<>();
+    private final Set<String> prolonged = new HashSet<>();
     private final List<Hold> ended = new ArrayList<>();
     private final List<String> errors = new ArrayList<>();
     private final Map<String, Long> lastCompleted = new HashMap<>();
@@ -72,9 +72,9 @@ final class JournalReader {
         return List.copyOf(keyEvents);
     }
 
-    synchronized boolean isLingering() {
+    synchronized boolean isProlonging() {
         catchUp();
-        return !lingering.isEmpty();
+        return !prolonged.isEmpty();
     }
 
     /** The names with a hold that began after this time and completed. */
@@ -115,7 +115,7 @@ final class JournalReader {
                 long token = Long.parseLong(field[5]);
                 open.put(id, new Hold(worker, field[3], permits, token, Long.parseLong(field[6]), steps, End.OPEN));
                 if (Boolean.parseBoolean(field[7])) {
-                    lingering.add(id);
+                    prolonged.add(id);
                 }
             }
             case "step" -> open.get(id).steps().add(Long.parseLong(field[2]));
@@ -131,7 +131,7 @@ final class JournalReader {
 
     private void end(String id, End end) {
         Hold hold = open.remove(id);
-        lingering.remove(id);
+        prolonged.remove(id);
         ended.add(new Hold(worker, hold.name(), hold.permits(), hold.token(), hold.asked(), hold.steps(), end));
         if (end == End.COMPLETED) {
             lastCompleted.merge(hold.name(), hold.entered(), Math::max);

@@ -41,7 +41,7 @@ record Report(
     String summary() {
         StringBuilder text = new StringBuilder("""
                 %s, seed %d: %d seconds%s
-                  acquisitions     %d, with %d pairs of names and %d guarded statements
+                  acquisitions     %d, with %d pairs of names, %d guarded statements and %d from a lingering claim
                   faults           %d (not counting profile and time zone) %s
                   losses reported  %d
                   holders killed   %d
@@ -58,6 +58,7 @@ record Report(
                         history.holds().size(),
                         holdsWith(Hold.Extra.SECOND_NAME),
                         holdsWith(Hold.Extra.GUARDED_STATEMENT),
+                        holdsWith(Hold.Extra.LINGERING_CLAIM),
                         injected(),
                         tally(faults.stream()),
                         ended(Hold.End.LOST),

@@ -89,9 +89,9 @@ final class Worker implements AutoCloseable {
     }
 
     /** Orders a long hold, unless the process is down. */
-    synchronized boolean linger(int millis) {
+    synchronized boolean prolong(int millis) {
         if (up) {
-            process.send("linger " + millis);
+            process.send("prolong " + millis);
         }
         return up;
     }
@@ -100,7 +100,7 @@ final class Worker implements AutoCloseable {
     synchronized boolean kill() {
         up = false;
         process.kill();
-        boolean holding = journal().isLingering();
+        boolean holding = journal().isProlonging();
         journal().processKilled();
         return holding;
     }

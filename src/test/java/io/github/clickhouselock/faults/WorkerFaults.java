@@ -41,7 +41,7 @@ final class WorkerFaults {
         return switch (fault) {
             case KILL_HOLDER, KILL_WAITER -> {
                 boolean waiting =
-                        holder.index != victim.index && holder.journal().isLingering();
+                        holder.index != victim.index && holder.journal().isProlonging();
                 boolean holding = victim.kill();
                 victim.launch();
                 victim.awaitReady();
@@ -50,7 +50,7 @@ final class WorkerFaults {
             case FREEZE_HOLDER, FREEZE_WAITER -> {
                 victim.process().freeze();
                 boolean inRole = onWaiter == (holder.index != victim.index)
-                        && holder.journal().isLingering();
+                        && holder.journal().isProlonging();
                 Thread.sleep(millis);
                 victim.process().thaw();
                 yield inRole;
@@ -68,8 +68,8 @@ final class WorkerFaults {
 
     private Worker startLongHold(List<Worker> candidates, boolean awaited) throws InterruptedException {
         for (Worker worker : candidates) {
-            if (worker.linger(millis + 500)) {
-                Patience.until(SETUP_LIMIT, () -> !awaited || worker.journal().isLingering());
+            if (worker.prolong(millis + 500)) {
+                Patience.until(SETUP_LIMIT, () -> !awaited || worker.journal().isProlonging());
                 return worker;
             }
         }

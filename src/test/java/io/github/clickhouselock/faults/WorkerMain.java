@@ -62,7 +62,7 @@ public final class WorkerMain {
         for (String line = commands.readLine(); line != null; line = commands.readLine()) {
             String[] words = line.split(" ", -1);
             switch (words[0]) {
-                case "linger" -> workload.linger(Integer.parseInt(words[1]));
+                case "prolong" -> workload.prolong(Integer.parseInt(words[1]));
                 case "saturate" -> System.out.println("starved " + pool.saturate(Long.parseLong(words[1])));
                 case "drain" -> {
                     senders.drain();

@@ -13,6 +13,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.apache.camel.Exchange;
 import org.apache.camel.Message;
@@ -32,6 +33,7 @@ final class Workload extends RouteBuilder {
     private static final int WORK_STEPS = 4;
 
     private static final String PAIR = "direct:pair";
+    private static final String LINGERING = "direct:lingering";
     /** One exclusive hold in this many uses its guard, and one in this many takes a second name. */
     private static final int EXTRA_EVERY = 8;
 
@@ -39,10 +41,14 @@ final class Workload extends RouteBuilder {
     private final List<String> urls;
     private final Journal journal;
     private final AtomicLong ids = new AtomicLong();
-    private final AtomicInteger linger = new AtomicInteger();
+    private final AtomicInteger nextLength = new AtomicInteger();
 
-    /** One way of asking for a name. */
-    record Lock(String name, int permits) {}
+    /** One way of asking for a name. One that lingers has a single sender, or its claims would always be handed off. */
+    record Lock(String name, int permits, boolean lingers) {
+        Lock(String name, int permits) {
+            this(name, permits, false);
+        }
+    }
 
     Workload(List<Lock> locks, List<String> urls, Journal journal) {
         this.urls = urls;
@@ -54,7 +60,7 @@ final class Workload extends RouteBuilder {
     static List<Lock> locks(Protocol protocol, int count) {
         List<String> names = IntStream.iterate(0, i -> i + 1)
                 .mapToObj(i -> "n" + i)
-                .filter(name -> Bucket.of("lock:" + name) < 2)
+                .filter(name -> Bucket.of("lock:" + name) < 4)
                 .limit(count)
                 .toList();
         List<Lock> locks =
@@ -63,6 +69,9 @@ final class Workload extends RouteBuilder {
             locks.set(0, new Lock(SEMAPHORE, PERMITS));
             locks.set(1, new Lock(MIXED, 1));
             locks.add(new Lock(MIXED, 0));
+            for (int i = 2; i < names.size(); i += 2) {
+                locks.set(i, new Lock(names.get(i), 1, true));
+            }
         }
         return locks;
     }
@@ -78,6 +87,9 @@ final class Workload extends RouteBuilder {
         for (int permits : locks.stream().map(Lock::permits).distinct().toList()) {
             route("direct:" + permits, uri(permits));
         }
+        if (locks.stream().anyMatch(Lock::lingers)) {
+            route(LINGERING, uri(1) + "&linger=50ms");
+        }
         route(PAIR, "clickhouse-lock:lock?keys=${header.name}");
     }
 
@@ -91,21 +103,30 @@ final class Workload extends RouteBuilder {
 
     void begin(ProducerTemplate template, Senders senders) {
         for (Lock lock : locks) {
-            for (int i = 0; i < EXCHANGES_PER_LOCK; i++) {
-                senders.start(random -> send(template, job(lock, random)));
+            for (int i = 0; i < (lock.lingers() ? 1 : EXCHANGES_PER_LOCK); i++) {
+                AtomicReference<String> lastClaim = new AtomicReference<>();
+                senders.start(random -> {
+                    Job job = job(lock, random);
+                    send(template, job, lock.lingers() ? LINGERING : "direct:" + job.permits);
+                    if (lock.lingers() && job.claim != null && job.claim.equals(lastClaim.getAndSet(job.claim))) {
+                        journal.note(job.holds.get(0), Hold.Extra.LINGERING_CLAIM);
+                    }
+                });
             }
         }
     }
 
     /** Makes the next exclusive hold last this long. */
-    void linger(int millis) {
-        linger.set(millis);
+    void prolong(int millis) {
+        nextLength.set(millis);
     }
 
     private void enter(Exchange exchange) {
         Message message = exchange.getMessage();
         Job job = message.getBody(Job.class);
-        int ordered = job.permits == 1 ? linger.getAndSet(0) : 0;
+        job.claim =
+                message.getHeader(ClickHouseLockHeaders.ID, "", String.class).replaceFirst("\\..*", "");
+        int ordered = job.permits == 1 ? nextLength.getAndSet(0) : 0;
         job.millis = Math.max(job.millis, ordered);
         Map<?, ?> tokens = message.getHeader(ClickHouseLockHeaders.TOKENS, Map.of(), Map.class);
         for (String name : job.names) {
@@ -156,8 +177,8 @@ final class Workload extends RouteBuilder {
         return new Job(names, 1, length(random), random.nextInt(EXTRA_EVERY) == 0);
     }
 
-    private void send(ProducerTemplate template, Job job) {
-        Exception failure = template.send(job.names.size() > 1 ? PAIR : "direct:" + job.permits, exchange -> {
+    private void send(ProducerTemplate template, Job job, String route) {
+        Exception failure = template.send(job.names.size() > 1 ? PAIR : route, exchange -> {
                     exchange.getMessage().setHeader("name", String.join(",", job.names));
                     exchange.getMessage().setBody(job);
                 })
@@ -187,6 +208,7 @@ final class Workload extends RouteBuilder {
         final List<Long> holds = new ArrayList<>();
 
         int millis;
+        String claim;
 
         Job(List<String> names, int permits, int millis, boolean guarded) {
             this.names = names;

@@ -11,6 +11,7 @@ import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.simulation.World.Client;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
@@ -20,9 +21,12 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The engine's promises about time. On virtual time their bounds can be tight, and a busy machine cannot miss them. */
 @ParameterizedClass
@@ -248,6 +252,143 @@ class EngineTimingTest {
         assertThat(lateSharer).isNotDone();
         writing.close();
         assertThat(granted(lateSharer).isValid()).isTrue();
+    }
+
+    @Test
+    void aLingeringClaimServesTheNextRequestWithNoStatementAndAHigherToken() {
+        Hold first = hold(a, lingering());
+        int before = world.statements();
+        await(first.close());
+        world.loop.runFor(ofMillis(10));
+
+        Hold second = hold(a, lingering());
+
+        assertThat(world.statements()).isEqualTo(before);
+        assertThat(second.info().token()).isGreaterThan(first.info().token());
+        assertThat(first.isValid()).isFalse();
+        world.loop.runFor(LEASE.multipliedBy(2));
+        assertThat(second.isValid()).isTrue();
+    }
+
+    @Test
+    void aLingeringClaimThatNobodyTakesIsReleasedInGoodOrder() {
+        await(hold(a, lingering()).close());
+        CompletableFuture<Outcome> rival = ask(b, exclusive());
+
+        assertThat(timeUntil(rival)).isBetween(ofMillis(55), ofMillis(60).plus(MOMENT));
+        assertThat(granted(rival).abandoned()).isFalse();
+    }
+
+    @Test
+    void aClientThatKeepsComingBackLetsARivalInAfterOneTurn() {
+        Hold hold = hold(a, lingering());
+        CompletableFuture<Outcome> rival = ask(b, exclusive());
+        takeAgainAndAgain(hold);
+
+        assertThat(timeUntil(rival)).isBetween(ofMillis(95), ofMillis(100).plus(MOMENT));
+    }
+
+    private void takeAgainAndAgain(Hold hold) {
+        hold.close()
+                .thenCompose(closed -> world.loop.after(ofMillis(3).toNanos()))
+                .thenCompose(later -> ask(a, lingering()))
+                .thenAccept(outcome -> {
+                    if (outcome instanceof Outcome.Acquired acquired) {
+                        takeAgainAndAgain(acquired.hold());
+                    }
+                });
+    }
+
+    @Test
+    void lingerStepsAsideForAGuardOtherTermsAForceReleaseAndClosing() {
+        assertThat(isReusedAfter(Hold::guard, lingering())).isFalse();
+        assertThat(isReusedAfter(hold -> {}, shared())).isFalse();
+        assertThat(isReusedAfter(this::closeAndForceRelease, lingering())).isFalse();
+        assertThat(isReusedAfter(hold -> {}, exclusive())).isTrue();
+
+        startAfresh();
+        await(hold(a, lingering()).close());
+        assertThat(timeUntil(a.engine().close())).isLessThan(ofMillis(30));
+        List<ClaimInfo> left = await(b.engine().ask(store -> store.status(NAME)));
+        assertThat(left).isEmpty();
+    }
+
+    private void closeAndForceRelease(Hold hold) {
+        await(hold.close());
+        assertThat(await(a.engine().forceRelease(NAME))).hasSize(1);
+    }
+
+    private boolean isReusedAfter(Consumer<Hold> event, AcquireRequest next) {
+        startAfresh();
+        Hold first = hold(a, lingering());
+        event.accept(first);
+        await(first.close());
+        return World.claimId(hold(a, next)).equals(World.claimId(first));
+    }
+
+    @Test
+    void twentyIdleWaitersSendAtMostTwentyStatementsASecondAndKeepTheirOrder() {
+        Hold leader = hold(a, candidacy());
+        List<CompletableFuture<Outcome>> line = idleLine(new ArrayList<>());
+
+        int before = world.statements();
+        world.loop.runFor(ofSeconds(60));
+        assertThat(world.statements() - before).isLessThanOrEqualTo(20 * 60);
+
+        leader.close();
+        assertThat(timeUntil(line.get(0))).isLessThan(ofMillis(400).plus(MOMENT));
+        for (int place = 0; place < line.size(); place++) {
+            Hold next = granted(line.get(place));
+            assertThat(line.subList(place + 1, line.size())).noneMatch(CompletableFuture::isDone);
+            next.close();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 1, 5, 19})
+    void aRestingLineTakesOverWithinTheLeaseAndTwoSecondsAlsoWhenItsFrontDiesToo(int deadWaiters) {
+        hold(a, candidacy());
+        List<Client> clients = new ArrayList<>();
+        List<CompletableFuture<Outcome>> line = idleLine(clients);
+
+        a.link().cut = true;
+        clients.subList(0, deadWaiters).forEach(client -> client.link().cut = true);
+
+        assertThat(timeUntil(line.get(deadWaiters))).isLessThan(ofSeconds(12));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 5, 19})
+    void deadWaitersInARestingLineCostFiveSeconds(int deadWaiters) {
+        Hold leader = hold(a, candidacy());
+        List<Client> clients = new ArrayList<>();
+        List<CompletableFuture<Outcome>> line = idleLine(clients);
+
+        clients.subList(0, deadWaiters).forEach(client -> client.link().cut = true);
+        leader.close();
+
+        assertThat(timeUntil(line.get(deadWaiters))).isLessThan(ofMillis(5500).plus(MOMENT));
+    }
+
+    private List<CompletableFuture<Outcome>> idleLine(List<Client> clients) {
+        List<CompletableFuture<Outcome>> line = new ArrayList<>();
+        for (int place = 0; place < 20; place++) {
+            clients.add(world.client("w" + place));
+            line.add(ask(clients.get(place), candidacy()));
+            world.loop.runFor(MOMENT);
+        }
+        world.loop.runFor(ofSeconds(15));
+        return line;
+    }
+
+    private AcquireRequest candidacy() {
+        return new AcquireRequest(
+                request(1, ofSeconds(10), false).spec(), Duration.ofHours(1).toNanos(), 0, 0);
+    }
+
+    private AcquireRequest lingering() {
+        return new AcquireRequest(
+                exclusive().spec(), TIMEOUT.toNanos(), 0, 0, ofMillis(60).toNanos());
     }
 
     private AcquireRequest exclusive() {

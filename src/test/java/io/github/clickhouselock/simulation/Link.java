@@ -15,6 +15,8 @@ final class Link {
     final Random random;
     boolean faulty = true;
     boolean cut;
+    int statements;
+    int jointUpdates;
     Duration requestTimeout = Duration.ofMillis(800);
 
     Link(VirtualLoop loop, Random random) {
@@ -33,6 +35,7 @@ final class Link {
     }
 
     <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> server) {
+        statements++;
         CompletableFuture<T> reply = new CompletableFuture<>();
         Loop.Alarm timeout = loop.schedule(
                 requestTimeout.toNanos(), () -> reply.completeExceptionally(StoreException.unavailable("timeout")));

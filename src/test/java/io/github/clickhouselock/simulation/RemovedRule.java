@@ -13,6 +13,8 @@ enum RemovedRule {
     READ_BACK,
     /** An update from a revision that was never read back compares only the revision. */
     COMPARE_CLAIMS,
+    /** A joint update applies if any of its buckets is at the expected revision. */
+    COMPARE_EVERY_BUCKET,
     /** An update applies whatever the revision. */
     COMPARE_AND_SET
 }

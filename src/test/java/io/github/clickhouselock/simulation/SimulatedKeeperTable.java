@@ -4,25 +4,28 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.store.keeper.BucketClaim;
+import io.github.clickhouselock.store.keeper.BucketUpdate;
 import io.github.clickhouselock.store.keeper.KeeperTable;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongPredicate;
 
-/** One bucket as Keeper keeps it, behind a server with a skewed clock and a follower that may lag. */
+/** The buckets as Keeper keeps them, behind a server with a skewed clock and a follower that may lag. */
 final class SimulatedKeeperTable implements KeeperTable {
     private final Link link;
-    private final List<Bucket> revisions;
+    private final Map<Integer, List<Bucket>> buckets;
     private final RemovedRule removed;
     private final Set<String> forced;
     private final long skew;
 
     /** {@code forced} collects the claims that this client's updates mark as reported. */
-    SimulatedKeeperTable(Link link, List<Bucket> revisions, RemovedRule removed, Set<String> forced) {
+    SimulatedKeeperTable(Link link, Map<Integer, List<Bucket>> buckets, RemovedRule removed, Set<String> forced) {
         this.link = link;
-        this.revisions = revisions;
+        this.buckets = buckets;
         this.removed = removed;
         this.forced = forced;
         skew = link.random.nextLong(450_000);
@@ -31,7 +34,8 @@ final class SimulatedKeeperTable implements KeeperTable {
     @Override
     public CompletableFuture<Optional<Bucket>> read(int bucket) {
         return link.call(() -> {
-            if (revisions.isEmpty()) {
+            List<Bucket> revisions = buckets.get(bucket);
+            if (revisions == null) {
                 return completedFuture(Optional.empty());
             }
             int revision = Math.max(0, revisions.size() - 1 - (link.happens(5) ? link.random.nextInt(4) : 0));
@@ -48,9 +52,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     @Override
     public CompletableFuture<Void> create(int bucket) {
         return link.call(() -> {
-            if (revisions.isEmpty()) {
-                revisions.add(new Bucket(0, List.of(), 0));
-            }
+            buckets.putIfAbsent(bucket, new ArrayList<>(List.of(new Bucket(0, List.of(), 0))));
             return completedFuture(null);
         });
     }
@@ -58,6 +60,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     @Override
     public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision) {
         return write(stamp -> {
+            List<Bucket> revisions = buckets.get(bucket);
             Bucket current = revisions.get(revisions.size() - 1);
             List<BucketClaim> items = current.items().stream()
                     .map(item -> claims.stream()
@@ -99,22 +102,32 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> update(int bucket, Bucket base, boolean believed, List<BucketClaim> items) {
-        items.stream()
+    public CompletableFuture<Boolean> update(List<BucketUpdate> updates) {
+        updates.stream()
+                .flatMap(update -> Bucket.decode(0, "0" + update.encoded(), 0).items().stream())
                 .filter(item -> item.state() == BucketClaim.State.REPORTED)
                 .forEach(item -> forced.add(item.id()));
+        link.jointUpdates += updates.size() > 1 ? 1 : 0;
         return write(stamp -> {
-            Bucket current = revisions.get(revisions.size() - 1);
-            boolean sameClaims = !believed
-                    || removed == RemovedRule.COMPARE_CLAIMS
-                    || current.items().equals(base.items());
-            boolean applies =
-                    (base.revision() == current.revision() && sameClaims) || removed == RemovedRule.COMPARE_AND_SET;
-            if (applies) {
-                revisions.add(Bucket.decode(revisions.size(), stamp + Bucket.encode(items), stamp));
+            boolean applies = removed == RemovedRule.COMPARE_AND_SET
+                    || (removed == RemovedRule.COMPARE_EVERY_BUCKET
+                            ? updates.stream().anyMatch(this::isCurrent)
+                            : updates.stream().allMatch(this::isCurrent));
+            for (BucketUpdate update : applies ? updates : List.<BucketUpdate>of()) {
+                List<Bucket> revisions = buckets.get(update.number());
+                revisions.add(Bucket.decode(revisions.size(), stamp + update.encoded(), stamp));
             }
             return applies;
         });
+    }
+
+    private boolean isCurrent(BucketUpdate update) {
+        List<Bucket> revisions = buckets.get(update.number());
+        Bucket current = revisions.get(revisions.size() - 1);
+        return update.base().revision() == current.revision()
+                && (!update.believed()
+                        || removed == RemovedRule.COMPARE_CLAIMS
+                        || current.items().equals(update.base().items()));
     }
 
     @Override

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
@@ -24,12 +26,14 @@ final class Simulation {
     final List<Granted> grants = new ArrayList<>();
     int mostTogether;
     int handoffs;
+    int takenFromLinger;
     int renewalsById;
     int releasesById;
     int overstays;
     int exclusivesBehindOwnSharers;
 
-    private final World world;
+    final World world;
+    private final Protocol protocol;
     private final VirtualLoop loop;
     private final Random random;
     private final List<Integer> modes;
@@ -69,6 +73,7 @@ final class Simulation {
         loop = world.loop;
         random = world.random;
         this.modes = modes;
+        this.protocol = protocol;
     }
 
     Simulation run() {
@@ -78,7 +83,13 @@ final class Simulation {
             LockEngine engine = client.engine();
             Link link = client.link();
             work(engine);
-            work(engine);
+            // A claim lingers only in a client that has no other waiter.
+            if (i > 0) {
+                work(engine);
+            }
+            for (int other = 0; protocol == Protocol.KEEPER && other < 2; other++) {
+                keepCompany(engine, "own-" + i + "-" + other);
+            }
             every(8000, () -> link.cut = link.faulty && !link.cut && random.nextBoolean());
         }
         LockEngine janitor = world.client("janitor").engine();
@@ -99,6 +110,21 @@ final class Simulation {
         return this;
     }
 
+    /** Takes a name in another bucket again and again, so that updates of the contended one have company. */
+    private void keepCompany(LockEngine engine, String name) {
+        ClaimSpec spec = new ClaimSpec(name, "r" + ++requests, LEASE, 0, 0, false, 1);
+        engine.acquire(new AcquireRequest(spec, LEASE, 0, 0))
+                .outcome()
+                .thenCompose(outcome -> outcome instanceof Outcome.Acquired acquired
+                        ? acquired.hold().close()
+                        : completedFuture(null))
+                .thenRun(() -> {
+                    if (!healed) {
+                        loop.schedule(random.nextLong(40 * MILLI), () -> keepCompany(engine, name));
+                    }
+                });
+    }
+
     private void every(long atMostMillis, Runnable action) {
         loop.schedule(random.nextLong(atMostMillis * MILLI), () -> {
             if (!healed) {
@@ -116,7 +142,8 @@ final class Simulation {
                 new ClaimSpec(NAME, HoldIds.of("r" + ++requests, detachable), LEASE, 0, 0, tryOnce, permits),
                 random.nextLong(500, 4000) * MILLI,
                 holdAtLeast,
-                holdAtMost);
+                holdAtMost,
+                permits == 1 && !detachable && random.nextBoolean() ? 50 * MILLI : 0);
     }
 
     private void work(LockEngine engine) {
@@ -129,10 +156,16 @@ final class Simulation {
             exclusivesBehindOwnSharers++;
         }
         AcquireRequest request = request(permits, random.nextInt(6) == 0, random.nextInt(10) == 0);
+        boolean nobodyInside = grants.stream().noneMatch(Granted::isInside);
         engine.acquire(request).outcome().thenAccept(outcome -> {
             Runnable again = () -> loop.schedule(random.nextLong(60 * MILLI), () -> work(engine));
             if (outcome instanceof Outcome.Acquired acquired) {
                 Granted granted = new Granted(engine, acquired.hold(), permits);
+                takenFromLinger += nobodyInside
+                                && engine == workers.get(0).engine()
+                                && granted.hold.info().id().contains(".")
+                        ? 1
+                        : 0;
                 handoffs += granted.hold.info().id().contains(".") ? 1 : 0;
                 check(granted);
                 long time =

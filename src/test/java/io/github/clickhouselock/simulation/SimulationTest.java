@@ -40,7 +40,10 @@ class SimulationTest {
     void theAllowedConcurrencyAndEveryKindOfHoldAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
-        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20)).anyMatch(run -> run.handoffs > 10);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
+                .anyMatch(run -> run.handoffs > 10 && run.takenFromLinger > 3);
+        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
+                .anyMatch(run -> protocol == Protocol.QUEUE || run.world.jointUpdates() > 10);
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.renewalsById > 0 && run.releasesById > 0 && run.overstays > 0);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20))
@@ -54,6 +57,7 @@ class SimulationTest {
         "QUEUE,READ_BACK,overlap",
         "QUEUE,CARRY_TOKEN,token",
         "KEEPER,COMPARE_CLAIMS,overlap",
+        "KEEPER,COMPARE_EVERY_BUCKET,overlap",
         "KEEPER,COMPARE_AND_SET,overlap"
     })
     void aProtocolWithARuleRemovedIsCaught(Protocol protocol, RemovedRule rule, String violation) {

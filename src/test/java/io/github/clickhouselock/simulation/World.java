@@ -8,8 +8,10 @@ import io.github.clickhouselock.store.keeper.KeeperStore;
 import io.github.clickhouselock.store.queue.QueueStore;
 import io.github.clickhouselock.store.queue.Row;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 
@@ -24,7 +26,7 @@ final class World {
     private final RemovedRule removed;
     private final List<Link> links = new ArrayList<>();
     private final List<Row> rows = new ArrayList<>();
-    private final List<Bucket> revisions = new ArrayList<>();
+    private final Map<Integer, List<Bucket>> buckets = new HashMap<>();
     private boolean faulty = true;
 
     record Client(LockEngine engine, Link link) {}
@@ -58,8 +60,16 @@ final class World {
                 loop,
                 protocol == Protocol.QUEUE
                         ? new QueueStore(loop, new SimulatedQueueTable(link, rows, removed, name, reported), name, name)
-                        : new KeeperStore(loop, new SimulatedKeeperTable(link, revisions, removed, reported), name));
+                        : new KeeperStore(loop, new SimulatedKeeperTable(link, buckets, removed, reported), name));
         return new Client(engine, link);
+    }
+
+    int statements() {
+        return links.stream().mapToInt(link -> link.statements).sum();
+    }
+
+    int jointUpdates() {
+        return links.stream().mapToInt(link -> link.jointUpdates).sum();
     }
 
     /** From now on every link delivers every statement within milliseconds. */

@@ -1,14 +1,16 @@
 package io.github.clickhouselock.benchmark;
 
+import com.clickhouse.client.api.data_formats.ClickHouseBinaryFormatReader;
+import com.clickhouse.client.api.query.QueryResponse;
+import com.clickhouse.client.api.query.QuerySettings;
+import com.clickhouse.data.ClickHouseFormat;
 import com.clickhouse.jdbc.ConnectionImpl;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.store.jdbc.Sql;
 import java.sql.DriverManager;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Collectors;
@@ -23,7 +25,7 @@ record BareStatements(String protocol, String url, String database) implements C
 
     @Override
     public boolean runs(Work work) {
-        return work.freshNames() && (work.inFlight() == 1 || protocol.equals("queue"));
+        return work.freshNames() && work.clients() == 1 && (work.inFlight() == 1 || protocol.equals("queue"));
     }
 
     @Override
@@ -50,18 +52,20 @@ record BareStatements(String protocol, String url, String database) implements C
             this.connection = connection;
         }
 
-        // Past the driver's SQL parser, as the lock's own writes go.
+        // Past the driver's SQL parser, as the lock's own statements go.
         void write(String sql) throws Exception {
             connection.getClient().query(sql).get().close();
         }
 
         /** Reads every row, and returns the first column of the last. */
-        long read(String sql) throws SQLException {
+        long read(String sql) throws Exception {
             long value = 0;
-            try (Statement statement = connection.createStatement();
-                    ResultSet result = statement.executeQuery(sql + Sql.PINNED)) {
-                while (result.next()) {
-                    value = result.getLong(1);
+            QuerySettings binary = new QuerySettings().setFormat(ClickHouseFormat.RowBinaryWithNamesAndTypes);
+            try (QueryResponse response =
+                    connection.getClient().query(sql + Sql.PINNED, binary).get()) {
+                ClickHouseBinaryFormatReader rows = connection.getClient().newBinaryFormatReader(response);
+                while (rows.next() != null) {
+                    value = rows.getLong(1);
                 }
             }
             return value;
@@ -115,7 +119,7 @@ record BareStatements(String protocol, String url, String database) implements C
         private final long bucket;
         private long revision;
 
-        Keeper(ConnectionImpl connection, String table) throws SQLException {
+        Keeper(ConnectionImpl connection, String table) throws Exception {
             super(connection);
             this.table = table;
             bucket = read("SELECT bucket FROM " + table);

@@ -33,16 +33,40 @@ record CamelLock(String name, String serverUrl) implements Contender {
     }
 
     @Override
+    public boolean runs(Work work) {
+        return !name.equals("classic")
+                || !(work.id().equals("linger") || work.id().equals("four256"));
+    }
+
+    @Override
     public Client connect(Work work) throws Exception {
         CamelContext context = context(serverUrl, name, name + "_" + work.id());
         RouteBuilder.addRoutes(
                 context,
                 r -> r.from("direct:in")
-                        .policy(new ClickHouseLockPolicy("clickhouse-lock:bench?key=${header.name}&timeout=5m"))
+                        .policy(new ClickHouseLockPolicy(
+                                "clickhouse-lock:bench?key=${header.name}&timeout=5m" + work.options()))
                         .process(exchange ->
                                 exchange.getIn().getBody(Runnable.class).run()));
         context.start();
-        return new RouteClient(context, entry(context, "direct:in"));
+        RouteClient client = new RouteClient(context, entry(context, "direct:in"));
+        return work.isSynchronous() ? new OneThread(client) : client;
+    }
+
+    private record OneThread(RouteClient client) implements BlockingClient {
+        @Override
+        public void cycle(String name, Runnable segment) throws Exception {
+            Exchange exchange = client.exchange(name, segment);
+            client.route().process(exchange);
+            if (exchange.getException() != null) {
+                throw exchange.getException();
+            }
+        }
+
+        @Override
+        public void close() {
+            client.close();
+        }
     }
 
     private record RouteClient(CamelContext context, AsyncProcessor route) implements Client {

@@ -18,7 +18,7 @@ import org.apache.camel.support.DefaultExchange;
 
 /** One {@code idempotentConsumer} route on our repository, empty and full, and on Camel's JDBC repository. */
 final class Keys {
-    static final Work WORK = new Work("keys", "New keys, 256 in flight", 1, 256, true, 0);
+    static final Work WORK = new Work("keys", "New keys, 256 in flight", 1, 256, true, 0, "");
 
     private static final int REMEMBERED = 1_000_000;
     private static final String EMPTY = "queue";

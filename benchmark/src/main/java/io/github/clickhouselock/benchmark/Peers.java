@@ -38,6 +38,12 @@ final class Peers {
     }
 
     record Peer(String name, Callable<Client> connector) implements Contender {
+        // That work compares us with ourselves, and would cost a peer a thousand threads.
+        @Override
+        public boolean runs(Work work) {
+            return !work.id().equals("four256");
+        }
+
         @Override
         public Client connect(Work work) throws Exception {
             return connector.call();

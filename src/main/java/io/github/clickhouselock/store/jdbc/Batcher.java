@@ -95,10 +95,11 @@ public final class Batcher<I, R> {
     private CompletableFuture<Void> sendPending() {
         flushQueued = false;
         List<Pending<I, R>> batch = new ArrayList<>();
-        for (int bytes = 0; bytes < MAX_BYTES && !pending.isEmpty(); ) {
-            Pending<I, R> next = pending.remove();
-            bytes += ITEM_BYTES + nameOf.apply(next.item()).getBytes(UTF_8).length;
-            batch.add(next);
+        for (int bytes = 0; !pending.isEmpty(); batch.add(pending.remove())) {
+            bytes += ITEM_BYTES + nameOf.apply(pending.element().item()).getBytes(UTF_8).length;
+            if (bytes > MAX_BYTES && !batch.isEmpty()) {
+                break;
+            }
         }
         long mine = ++generation;
         open = false;

@@ -53,7 +53,7 @@ final class ConnectionUse<T> {
         boolean broken = false;
         try {
             boundSocketWait(taken);
-            Session opened = new Session(taken, profile, () -> givenUp);
+            Session opened = new Session(Wire.of(taken), profile, () -> givenUp);
             session = opened;
             return work.run(opened);
         } catch (SQLException e) {

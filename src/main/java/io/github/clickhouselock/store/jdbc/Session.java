@@ -1,24 +1,19 @@
 package io.github.clickhouselock.store.jdbc;
 
-import com.clickhouse.jdbc.ConnectionImpl;
-import java.sql.Connection;
-import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
 /** Runs statements on one connection, on a thread that may block. */
 public final class Session {
-    private final Connection connection;
+    private final Wire wire;
     private final Profile profile;
     private final BooleanSupplier givenUp;
     private volatile boolean written;
 
-    Session(Connection connection, Profile profile, BooleanSupplier givenUp) {
+    Session(Wire wire, Profile profile, BooleanSupplier givenUp) {
         this.profile = profile;
-        this.connection = connection;
+        this.wire = wire;
         this.givenUp = givenUp;
     }
 
@@ -50,27 +45,8 @@ public final class Session {
     }
 
     private void send(String sql) throws SQLException {
-        // A pool's wrapper may want to see its statements, so only a bare connection takes the short way.
-        if (connection instanceof ConnectionImpl bare) {
-            sendUnparsed(bare, sql);
-            return;
-        }
-        try (Statement statement = statement()) {
-            statement.execute(sql);
-        }
-    }
-
-    // Statement.execute parses the SQL first, which for a large insert costs several times what the server needs.
-    private void sendUnparsed(ConnectionImpl bare, String sql) throws SQLException {
         requireWanted();
-        try {
-            bare.getClient().query(sql, bare.getDefaultQuerySettings()).get().close();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new SQLException(e);
-        } catch (Exception e) {
-            throw new SQLException(e);
-        }
+        wire.send(sql);
     }
 
     /** Runs a query with the pinned settings. */
@@ -79,14 +55,8 @@ public final class Session {
     }
 
     private <T> List<T> read(String sql, RowReader<T> reader) throws SQLException {
-        try (Statement statement = statement();
-                ResultSet result = statement.executeQuery(sql)) {
-            List<T> rows = new ArrayList<>();
-            while (result.next()) {
-                rows.add(reader.read(result));
-            }
-            return rows;
-        }
+        requireWanted();
+        return wire.read(sql, reader);
     }
 
     public long serverTime() throws SQLException {
@@ -100,15 +70,8 @@ public final class Session {
         }
     }
 
-    private Statement statement() throws SQLException {
-        requireWanted();
-        Statement statement = connection.createStatement();
-        statement.setEscapeProcessing(false);
-        return statement;
-    }
-
     /** Maps the current row. */
     public interface RowReader<T> {
-        T read(ResultSet row) throws SQLException;
+        T read(ResultRow row) throws SQLException;
     }
 }

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
 import io.github.clickhouselock.store.StateStore;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 
 /** Stored state on its way to and from SQL, in hex, so that every character arrives as it was. */
@@ -9,7 +8,7 @@ public final class StateRows {
     private StateRows() {}
 
     /** Reads the token, the count and the value in hex. */
-    public static StateStore.Version read(ResultSet row) throws SQLException {
+    public static StateStore.Version read(ResultRow row) throws SQLException {
         String hex = row.getString(3);
         return new StateStore.Version(row.getLong(1), row.getLong(2), hex == null ? null : Sql.fromHex(hex));
     }

@@ -20,7 +20,7 @@ public final class Throttle {
         free = turns;
     }
 
-    <T> CompletableFuture<T> run(Supplier<CompletableFuture<T>> statement) {
+    public <T> CompletableFuture<T> run(Supplier<CompletableFuture<T>> statement) {
         CompletableFuture<Void> turn = new CompletableFuture<>();
         if (free > 0) {
             free--;

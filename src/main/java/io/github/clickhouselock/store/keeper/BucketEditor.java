@@ -21,11 +21,14 @@ import org.jspecify.annotations.Nullable;
 final class BucketEditor {
     private static final int MAX_TRIES = 12;
     private static final int QUICK_TRIES = 2;
+    private static final int TRIES_IN_COMPANY = 10;
     private static final long JITTER = TimeUnit.MILLISECONDS.toNanos(4);
     private static final long LONGEST_BACKOFF = TimeUnit.MILLISECONDS.toNanos(600);
 
     private final Loop loop;
     private final KeeperTable table;
+    private final JointUpdates updates;
+    private final Throttle throttle;
     private final int number;
     private final Batcher<Edit<?>, Bucket> edits;
     private final Batcher<BucketClaim, Bucket> renewals;
@@ -37,11 +40,13 @@ final class BucketEditor {
 
     private boolean shared;
 
-    BucketEditor(Loop loop, KeeperTable table, Throttle throttle, int number) {
+    BucketEditor(Loop loop, KeeperTable table, JointUpdates updates, Throttle throttle, int number) {
+        this.updates = updates;
+        this.throttle = throttle;
         this.loop = loop;
         this.table = table;
         this.number = number;
-        edits = new Batcher<>(loop, throttle, edit -> "", batch -> commit(batch, rememberedBase(), 1));
+        edits = new Batcher<>(loop, edit -> "", batch -> commit(batch, rememberedBase(), 1));
         renewals = new Batcher<>(loop, throttle, BucketEditor::sizeInStatement, claims -> renewAll(claims, 1));
         heartbeats = new Batcher<>(
                 loop, throttle, BucketEditor::sizeInStatement, claims -> table.restamp(number, claims, false));
@@ -104,7 +109,7 @@ final class BucketEditor {
                 return completedFuture(bucket);
             }
             List<BucketClaim> items = draft.items();
-            return table.update(number, bucket, unread, items)
+            return updates.submit(BucketUpdate.of(number, bucket, unread, items), contention(tries))
                     .thenCompose(applied -> applied
                             ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
                             : retry(
@@ -112,6 +117,13 @@ final class BucketEditor {
                                     tries,
                                     draft.isUrgent() || tries <= QUICK_TRIES ? JITTER : loop.nanoTime() - startedAt));
         });
+    }
+
+    private JointUpdates.Contention contention(int tries) {
+        if (tries > TRIES_IN_COMPANY) {
+            return JointUpdates.Contention.PERSISTENT;
+        }
+        return shared ? JointUpdates.Contention.SEEN : JointUpdates.Contention.NONE;
     }
 
     // Waiters soon back off by how long a try takes, or a crowd of them would keep the holder's updates from applying.
@@ -151,7 +163,7 @@ final class BucketEditor {
         return table.read(number)
                 .thenCompose(found -> found.isPresent() || before != null
                         ? completedFuture(found)
-                        : table.create(number).thenCompose(created -> table.read(number)))
+                        : throttle.run(() -> table.create(number)).thenCompose(created -> table.read(number)))
                 .thenApply(found -> {
                     if (found.isEmpty() && before == null) {
                         throw StoreException.unavailable("Keeper did not confirm a new lock bucket");

@@ -16,6 +16,7 @@ import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A contender under the {@code keeper} protocol. Only its own update, read back, grants. */
@@ -62,9 +63,8 @@ final class KeeperContender implements Contender {
                         return completedFuture(granted(taken, edited.bucket(), write, sentAt));
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
-                        return keepPlace(behind.place(), edited.bucket().now())
-                                .thenApply(sent ->
-                                        busy(behind.ahead(), edited.bucket().now()));
+                        long now = edited.bucket().now();
+                        return keepPlace(behind.place(), now).thenApply(age -> busy(behind.ahead(), now, age));
                     }
                     throw StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper"
                             + " keeps " + Bucket.MAX_BYTES + " bytes of holders and waiters in each of " + Bucket.COUNT
@@ -72,10 +72,14 @@ final class KeeperContender implements Contender {
                 });
     }
 
-    private CompletableFuture<Boolean> keepPlace(@Nullable BucketClaim place, long now) {
-        return (place != null && now - place.stamp() >= NANOSECONDS.toMicros(pacing.heartbeatInterval()))
-                ? bucket.heartbeat(place)
-                : completedFuture(false);
+    /** Returns how old its heartbeat then is. */
+    private CompletableFuture<Long> keepPlace(@Nullable BucketClaim place, long now) {
+        long age = (place == null || place.stamp() == 0) ? 0 : TimeUnit.MICROSECONDS.toNanos(now - place.stamp());
+        if (place == null || age < pacing.heartbeatInterval()) {
+            return completedFuture(age);
+        }
+        long sentAt = loop.nanoTime();
+        return bucket.heartbeat(place).thenApply(applied -> applied ? loop.nanoTime() - sentAt : age);
     }
 
     private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long write, long sentAt) {
@@ -89,14 +93,14 @@ final class KeeperContender implements Contender {
                 new KeeperHeldClaim(bucket, mine, taken.inherited()), mine.toInfo(), taken.inherited(), sentAt);
     }
 
-    private RoundResult busy(List<BucketClaim> ahead, long now) {
+    private RoundResult busy(List<BucketClaim> ahead, long now, long heartbeatAge) {
         Optional<String> disagreement = Sharing.disagreement(spec.name(), spec.permits(), ahead, BucketClaim::permits);
         if (disagreement.isPresent()) {
             return new RoundResult.Refused(disagreement.get());
         }
         List<ClaimInfo> entries =
                 ahead.stream().map(item -> item.stampedAt(now).toInfo()).toList();
-        return new RoundResult.Busy(entries, pacing.pause(entries, now, loop.nanoTime()));
+        return new RoundResult.Busy(entries, pacing.pause(entries, now, loop.nanoTime(), heartbeatAge));
     }
 
     private BucketClaim item(BucketClaim.State state, long lease) {

@@ -193,7 +193,7 @@ public final class KeeperKeys implements KeyStore {
                 : retrying(
                                 into -> "INSERT INTO " + into.sql() + " (bucket) SELECT number FROM numbers(" + BUCKETS
                                         + ") WHERE number NOT IN (SELECT bucket FROM " + into.sql() + ")"
-                                        + JdbcKeeperTable.STRICT,
+                                        + KeeperSql.STRICT,
                                 1)
                         .thenRun(() -> rowsExist = true);
     }
@@ -204,7 +204,7 @@ public final class KeeperKeys implements KeyStore {
             List<Integer> some = buckets.subList(from, Math.min(buckets.size(), from + BUCKETS_PER_UPDATE));
             done = done.thenCompose(earlier -> retrying(
                     into -> "ALTER TABLE " + into.sql() + " UPDATE marks = " + marks.apply(some) + " WHERE bucket IN ("
-                            + Freshness.list(some) + ")" + JdbcKeeperTable.STRICT,
+                            + Freshness.list(some) + ")" + KeeperSql.STRICT,
                     1));
         }
         return done;

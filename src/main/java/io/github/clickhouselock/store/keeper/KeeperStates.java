@@ -54,7 +54,7 @@ public final class KeeperStates implements StateStore {
                 ? JdbcKeeperTable.write(
                         table,
                         into -> "INSERT INTO " + into.sql() + " SELECT " + Sql.literal(name) + ", " + version.token()
-                                + ", " + version.count() + ", " + StateRows.value(version) + JdbcKeeperTable.STRICT)
+                                + ", " + version.count() + ", " + StateRows.value(version) + KeeperSql.STRICT)
                 : completedFuture(false);
         return created.thenCompose(done -> done
                         ? completedFuture(true)
@@ -64,7 +64,7 @@ public final class KeeperStates implements StateStore {
                                         + ", count = "
                                         + version.count() + ", value = " + StateRows.value(version) + " WHERE name = "
                                         + Sql.literal(name) + " AND ((token, count) < " + order(version)
-                                        + " OR (token, count) = " + order(found) + ")" + JdbcKeeperTable.STRICT))
+                                        + " OR (token, count) = " + order(found) + ")" + KeeperSql.STRICT))
                 .thenAccept(applied -> {});
     }
 

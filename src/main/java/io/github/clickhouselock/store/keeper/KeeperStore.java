@@ -39,8 +39,9 @@ public final class KeeperStore implements LockStore {
         this.table = table;
         this.owner = owner;
         Throttle throttle = new Throttle(loop, BUCKETS_AT_ONCE);
+        JointUpdates updates = new JointUpdates(loop, table, throttle);
         editors = IntStream.range(0, Bucket.COUNT)
-                .mapToObj(number -> new BucketEditor(loop, table, throttle, number))
+                .mapToObj(number -> new BucketEditor(loop, table, updates, throttle, number))
                 .toList();
     }
 

@@ -13,13 +13,10 @@ public interface KeeperTable {
     CompletableFuture<Void> create(int bucket);
 
     /**
-     * Replaces a row's claims if it is still at {@code base}. True if that was acknowledged, which a missing row and a
-     * proxy do too. False if it was not applied, or nobody can tell.
-     *
-     * @param believed whether {@code base} is what an earlier update wrote, and was never read back. Another client may
-     *     then have written that revision instead, so the claims are compared too
+     * Replaces the claims of these different rows, all or none. True if that was acknowledged, which a missing row and
+     * a proxy do too. False if it was not applied, or nobody can tell.
      */
-    CompletableFuture<Boolean> update(int bucket, Bucket base, boolean believed, List<BucketClaim> items);
+    CompletableFuture<Boolean> update(List<BucketUpdate> updates);
 
     /**
      * Gives those of these claims that are still in the same state the server's time and their new lease, whatever else

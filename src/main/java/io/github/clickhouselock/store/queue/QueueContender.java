@@ -209,7 +209,8 @@ final class QueueContender implements Contender {
             return new RoundResult.Refused(disagreement.get());
         }
         List<ClaimInfo> entries = seen.entries(ahead);
-        return new RoundResult.Busy(entries, pacing.pause(entries, seen.now(), loop.nanoTime()));
+        long now = loop.nanoTime();
+        return new RoundResult.Busy(entries, pacing.pause(entries, seen.now(), now, now - rows.sentAt()));
     }
 
     // Stops a round that was in flight when the claim ended from writing past its tombstone.

@@ -2,10 +2,10 @@ package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.jdbc.ResultRow;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.jdbc.TableShape;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Locale;
@@ -79,7 +79,7 @@ final class QueueSql {
                 + Sql.NOW;
     }
 
-    static Row row(ResultSet result) throws SQLException {
+    static Row row(ResultRow result) throws SQLException {
         return new Row(
                 result.getString(1),
                 result.getString(2),
@@ -96,7 +96,7 @@ final class QueueSql {
                 result.getString(12));
     }
 
-    static long serverTime(ResultSet result) throws SQLException {
+    static long serverTime(ResultRow result) throws SQLException {
         return result.getLong(14);
     }
 

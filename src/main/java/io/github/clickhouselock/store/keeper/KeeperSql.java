@@ -1,0 +1,103 @@
+package io.github.clickhouselock.store.keeper;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Guard;
+import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.jdbc.TableName;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** The statements of the {@code keeper} protocol. */
+final class KeeperSql {
+    // Without strict mode, two updates of one revision both succeed.
+    static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
+
+    private KeeperSql() {}
+
+    static String select(TableName table, List<Integer> buckets) {
+        return "SELECT bucket, revision, locks, " + Sql.NOW + " FROM " + table.sql() + " WHERE bucket IN ("
+                + Freshness.list(buckets.stream().distinct().toList()) + ")";
+    }
+
+    // Revisions start at the time in milliseconds, so that tokens keep rising even if the table is made anew.
+    static String create(TableName table, int bucket) {
+        return "INSERT INTO " + table.sql() + STRICT + " VALUES (" + bucket + ", intDiv(" + Sql.NOW + ", 1000), "
+                + Sql.literal("0" + Bucket.encode(List.of())) + ")";
+    }
+
+    static String update(TableName table, List<BucketUpdate> updates) {
+        String expected = each(updates, update -> Long.toString(update.base().revision()), "-1");
+        return "ALTER TABLE " + table.sql() + " UPDATE locks = concat(" + time(updates) + ", "
+                + each(updates, update -> Sql.literal(update.encoded()), "''")
+                + "), revision = 1 + revision + throwIf(revision != " + expected + otherClaims(updates)
+                + ") WHERE bucket IN (" + numbers(updates) + ")" + STRICT;
+    }
+
+    // Asking for the time makes the update slower, and a release seldom needs it.
+    private static String time(List<BucketUpdate> updates) {
+        List<BucketUpdate> stamped =
+                updates.stream().filter(BucketUpdate::needsTime).toList();
+        if (stamped.isEmpty()) {
+            return "'0'";
+        }
+        return stamped.size() == updates.size()
+                ? "toString(" + Sql.NOW + ")"
+                : "toString(" + Sql.NOW + " * " + isOneOf(stamped) + ")";
+    }
+
+    private static String otherClaims(List<BucketUpdate> updates) {
+        List<BucketUpdate> believed =
+                updates.stream().filter(BucketUpdate::believed).toList();
+        if (believed.isEmpty()) {
+            return "";
+        }
+        String hashes = each(
+                believed,
+                update -> "'" + Text.sha256("0" + Bucket.encode(update.base().items())) + "'",
+                "''");
+        return " OR (" + (believed.size() < updates.size() ? isOneOf(believed) + " AND " : "")
+                + "SHA256(locks) != unhex(" + hashes + "))";
+    }
+
+    private static String isOneOf(List<BucketUpdate> updates) {
+        return "has([" + numbers(updates) + "], bucket)";
+    }
+
+    private static String each(List<BucketUpdate> updates, Function<BucketUpdate, String> value, String otherwise) {
+        return updates.size() == 1
+                ? value.apply(updates.get(0))
+                : "transform(bucket, [" + numbers(updates) + "], "
+                        + updates.stream().map(value).collect(Collectors.joining(",", "[", "]")) + ", " + otherwise
+                        + ")";
+    }
+
+    private static String numbers(List<BucketUpdate> updates) {
+        return Freshness.list(updates.stream().map(BucketUpdate::number).toList());
+    }
+
+    // The later time is kept, so that a statement that was held up cannot shorten a lease.
+    static String restamp(TableName table, int bucket, List<BucketClaim> claims, boolean newRevision) {
+        Map<String, Long> leases = new LinkedHashMap<>();
+        claims.forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
+        String lease = "transform(concat(f[2], ',', f[4]), "
+                + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
+                + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
+                + ", '')";
+        String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + lease
+                + " = '', f, [f[1], f[2], f[3], f[4],"
+                + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
+                + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
+        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks
+                + (newRevision ? ", revision = revision + 1" : "") + " WHERE bucket = " + bucket + STRICT;
+    }
+
+    static String guard(TableName table, BucketClaim holder) {
+        return Guard.requiring("SELECT max(arrayExists(f -> f[2] = " + Sql.literal(BucketClaim.escape(holder.id()))
+                + " AND f[4] = 'HELD' AND toInt64OrZero(if(f[5] = '0', splitByChar('|', locks)[1], f[5])) + toInt64OrZero(f[6]) > "
+                + Sql.NOW + ", arrayMap(item -> splitByChar(',', item), splitByChar('|', locks)))) FROM "
+                + table.sql() + " WHERE bucket = " + Bucket.of(holder.name()));
+    }
+}
