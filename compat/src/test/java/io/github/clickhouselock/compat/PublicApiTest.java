@@ -80,7 +80,8 @@ class PublicApiTest {
                 .flatMap(type -> type.getMethods().stream())
                 .filter(method -> method.getChangeStatus() == JApiChangeStatus.NEW)
                 .forEach(method -> method.getCompatibilityChanges()
-                        .removeIf(change -> change.getType() == JApiCompatibilityChangeType.METHOD_NOW_THROWS_CHECKED_EXCEPTION));
+                        .removeIf(change ->
+                                change.getType() == JApiCompatibilityChangeType.METHOD_NOW_THROWS_CHECKED_EXCEPTION));
         classes.removeIf(type -> type.getChangeStatus() == JApiChangeStatus.NEW
                 || (type.isBinaryCompatible() && type.isSourceCompatible()));
         return classes.isEmpty() ? "" : new StdoutOutputGenerator(options, classes).generate();

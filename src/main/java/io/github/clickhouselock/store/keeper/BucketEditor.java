@@ -1,6 +1,5 @@
 package io.github.clickhouselock.store.keeper;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Loop;
@@ -10,7 +9,6 @@ import io.github.clickhouselock.store.jdbc.Throttle;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -19,18 +17,12 @@ import org.jspecify.annotations.Nullable;
  * the last known revision and is redone from a fresh read when that was stale.
  */
 final class BucketEditor {
-    private static final int MAX_TRIES = 12;
-    private static final int QUICK_TRIES = 2;
-    private static final int TRIES_IN_COMPANY = 10;
-    private static final long JITTER = TimeUnit.MILLISECONDS.toNanos(4);
-    private static final long LONGEST_BACKOFF = TimeUnit.MILLISECONDS.toNanos(600);
 
-    private final Loop loop;
     private final KeeperTable table;
     private final JointUpdates updates;
     private final Throttle throttle;
     private final int number;
-    private final Batcher<Edit<?>, Bucket> edits;
+    private final EditRounds rounds;
     private final Batcher<BucketClaim, Bucket> renewals;
     private final Batcher<BucketClaim, Boolean> heartbeats;
     /** The newest that a read has returned. */
@@ -40,13 +32,13 @@ final class BucketEditor {
 
     private boolean shared;
 
-    BucketEditor(Loop loop, KeeperTable table, JointUpdates updates, Throttle throttle, int number) {
+    BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, JointUpdates updates, Throttle throttle, int number) {
         this.updates = updates;
         this.throttle = throttle;
-        this.loop = loop;
+
         this.table = table;
         this.number = number;
-        edits = new Batcher<>(loop, edit -> "", batch -> commit(batch, rememberedBase(), 1));
+        this.rounds = rounds;
         renewals = new Batcher<>(loop, throttle, BucketEditor::sizeInStatement, claims -> renewAll(claims, 1));
         heartbeats = new Batcher<>(
                 loop, throttle, BucketEditor::sizeInStatement, claims -> table.restamp(number, claims, false));
@@ -73,7 +65,8 @@ final class BucketEditor {
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
         return table.restamp(number, holders, true)
-                .thenCompose(applied -> applied || tries == MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
+                .thenCompose(applied ->
+                        applied || tries == EditRounds.MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
     }
 
     /** Keeps a waiter's place without making anyone's update fail. One that is lost shows in the waiter's next look. */
@@ -86,55 +79,45 @@ final class BucketEditor {
 
     /** The edit may be run several times, also after its own effect was applied. */
     <T> CompletableFuture<Edited<T>> edit(Function<BucketDraft, T> change) {
-        Edit<T> edit = new Edit<>(change);
-        return edits.submit(edit).thenApply(bucket -> new Edited<>(requireNonNull(edit.result), bucket));
+        Edit<T> edit = new Edit<>(this, change);
+        rounds.submit(edit);
+        return edit.done;
     }
 
     String guard(BucketClaim holder) {
         return table.guard(holder);
     }
 
-    private CompletableFuture<Bucket> commit(List<Edit<?>> batch, @Nullable Bucket remembered, int tries) {
-        long startedAt = loop.nanoTime();
+    /** Completes the edits, unless they meet a conflict. */
+    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
+        return commit(edits, EditRounds.mostTries(edits) == 1 ? rememberedBase() : null);
+    }
+
+    private CompletableFuture<Optional<EditRounds.Conflict>> commit(List<Edit<?>> edits, @Nullable Bucket remembered) {
         boolean unread = remembered != null && remembered.equals(believed);
         CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
         return base.thenCompose(bucket -> {
             BucketDraft draft = new BucketDraft(bucket);
-            batch.forEach(edit -> edit.applyTo(draft));
+            edits.forEach(edit -> edit.applyTo(draft));
             // An update tests the remembered revision, but not its time; and without one, nothing tests it.
             if (remembered != null && (draft.turnedAway() || !draft.changed())) {
-                return commit(batch, null, tries);
+                return commit(edits, null);
             }
             if (!draft.changed()) {
-                return completedFuture(bucket);
+                return completedFuture(committed(edits, bucket));
             }
             List<BucketClaim> items = draft.items();
-            return updates.submit(BucketUpdate.of(number, bucket, unread, items), contention(tries))
+            return updates.submit(BucketUpdate.of(number, bucket, unread, items), shared, EditRounds.mostTries(edits))
                     .thenCompose(applied -> applied
                             ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
-                            : retry(
-                                    batch,
-                                    tries,
-                                    draft.isUrgent() || tries <= QUICK_TRIES ? JITTER : loop.nanoTime() - startedAt));
+                                    .thenApply(written -> committed(edits, written))
+                            : completedFuture(Optional.of(new EditRounds.Conflict(edits, draft.isUrgent()))));
         });
     }
 
-    private JointUpdates.Contention contention(int tries) {
-        if (tries > TRIES_IN_COMPANY) {
-            return JointUpdates.Contention.PERSISTENT;
-        }
-        return shared ? JointUpdates.Contention.SEEN : JointUpdates.Contention.NONE;
-    }
-
-    // Waiters soon back off by how long a try takes, or a crowd of them would keep the holder's updates from applying.
-    private CompletableFuture<Bucket> retry(List<Edit<?>> batch, int tries, long backoff) {
-        if (tries == MAX_TRIES) {
-            throw StoreException.unavailable("Keeper did not confirm " + MAX_TRIES + " updates of a lock bucket in a"
-                    + " row; check its health, and how many clients contend");
-        }
-        long pause =
-                tries == 1 ? 0 : Math.floorMod(loop.nanoTime() * 7919, Math.min(1 + backoff * tries, LONGEST_BACKOFF));
-        return loop.after(pause).thenCompose(paused -> commit(batch, null, tries + 1));
+    private static Optional<EditRounds.Conflict> committed(List<Edit<?>> edits, Bucket bucket) {
+        edits.forEach(edit -> edit.committedAs(bucket));
+        return Optional.empty();
     }
 
     // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
@@ -191,19 +174,6 @@ final class BucketEditor {
         believed = null;
         if (known == null || bucket.revision() >= known.revision()) {
             known = bucket;
-        }
-    }
-
-    private static final class Edit<T> {
-        private final Function<BucketDraft, T> change;
-        private @Nullable T result;
-
-        Edit(Function<BucketDraft, T> change) {
-            this.change = change;
-        }
-
-        void applyTo(BucketDraft draft) {
-            result = change.apply(draft);
         }
     }
 }

@@ -1,56 +1,94 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.jdbc.Batcher;
 import io.github.clickhouselock.store.jdbc.Throttle;
+import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Sends the updates of many buckets as one statement, which Keeper applies whole or not at all. One stale revision
- * fails them all, so buckets that other clients write to are kept apart from the rest.
+ * Sends the updates that are due together as one statement, which Keeper applies whole or not at all. One stale
+ * revision fails them all, so buckets that other clients write to are kept apart from the rest.
  */
 final class JointUpdates {
-    /** Up to this many contended buckets get a statement each. More mean a rival with large batches of its own. */
-    private static final int FEW = 4;
+    /** Up to this many contended buckets get a statement each. More suggest a rival with large batches of its own, against which small statements gain nothing. */
+    static final int FEW = 4;
 
-    /** How likely an update is to meet another client's. */
-    enum Contention {
-        NONE,
-        /** Another client wrote to the bucket between this one's last two looks. */
-        SEEN,
-        /** It has failed in company too often. */
-        PERSISTENT
-    }
+    /** After this many tries a statement covers fewer buckets each time, until none can hold up another. */
+    private static final int TRIES_UNDIVIDED = 9;
 
+    private static final int BYTES_BESIDE_CLAIMS = 120;
+
+    private final Loop loop;
     private final KeeperTable table;
     private final Throttle throttle;
-    private final Batcher<BucketUpdate, Boolean> calm;
-    private final Batcher<BucketUpdate, Boolean> contended;
-    private final Set<Integer> inCompany = new HashSet<>();
-    private int contendedAlone;
+    private List<Due> due = new ArrayList<>();
+
+    private record Due(BucketUpdate update, boolean contended, int tries, CompletableFuture<Boolean> applied) {}
+
+    /** Updates with equal groups may share a statement. */
+    private record Group(int width, int range) {}
 
     JointUpdates(Loop loop, KeeperTable table, Throttle throttle) {
+        this.loop = loop;
         this.table = table;
         this.throttle = throttle;
-        calm = new Batcher<>(loop, BucketUpdate::encoded, table::update);
-        contended = new Batcher<>(loop, BucketUpdate::encoded, table::update);
     }
 
     /** Answers as {@link KeeperTable#update} does. */
-    CompletableFuture<Boolean> submit(BucketUpdate update, Contention contention) {
-        if (contention == Contention.SEEN && contendedAlone < FEW) {
-            contendedAlone++;
-            return table.update(List.of(update)).whenComplete((applied, failure) -> contendedAlone--);
+    CompletableFuture<Boolean> submit(BucketUpdate update, boolean contended, int tries) {
+        if (due.isEmpty()) {
+            loop.execute(this::sendDue);
         }
-        // A slow update can be overtaken by the next of its bucket, and a statement changes a row only once.
-        if (contention == Contention.PERSISTENT || !inCompany.add(update.number())) {
-            return throttle.run(() -> table.update(List.of(update)));
+        CompletableFuture<Boolean> applied = new CompletableFuture<>();
+        due.add(new Due(update, contended, tries, applied));
+        return applied;
+    }
+
+    private void sendDue() {
+        List<Due> all = due;
+        due = new ArrayList<>();
+        boolean fewAreContended = all.stream().filter(Due::contended).count() <= FEW;
+        Map<Group, List<Due>> groups = new LinkedHashMap<>();
+        Set<Integer> buckets = new HashSet<>();
+        for (Due each : all) {
+            int number = each.update().number();
+            int width = (each.contended() && fewAreContended)
+                    ? 1
+                    : Math.max(1, Bucket.COUNT >> (2 * Math.max(0, each.tries() - TRIES_UNDIVIDED)));
+            if (buckets.add(number)) {
+                groups.computeIfAbsent(new Group(width, number / width), group -> new ArrayList<>())
+                        .add(each);
+            } else {
+                // A slow round was overtaken by the next, and a statement changes a row only once.
+                each.applied().complete(false);
+            }
         }
-        return (contention == Contention.NONE ? calm : contended)
-                .submit(update)
-                .whenComplete((applied, failure) -> inCompany.remove(update.number()));
+        groups.values().forEach(this::send);
+    }
+
+    private void send(List<Due> group) {
+        int bytes = group.stream()
+                .mapToInt(each -> each.update().encoded().length() + BYTES_BESIDE_CLAIMS)
+                .sum();
+        if (bytes > Bucket.MAX_BYTES && group.size() > 1) {
+            send(group.subList(0, group.size() / 2));
+            send(group.subList(group.size() / 2, group.size()));
+            return;
+        }
+        throttle.run(() -> Futures.calling(
+                        () -> table.update(group.stream().map(Due::update).toList())))
+                .whenComplete((applied, failure) -> group.forEach(each -> {
+                    if (failure == null) {
+                        each.applied().complete(applied);
+                    } else {
+                        each.applied().completeExceptionally(failure);
+                    }
+                }));
     }
 }

@@ -39,9 +39,10 @@ public final class KeeperStore implements LockStore {
         this.table = table;
         this.owner = owner;
         Throttle throttle = new Throttle(loop, BUCKETS_AT_ONCE);
+        EditRounds rounds = new EditRounds(loop);
         JointUpdates updates = new JointUpdates(loop, table, throttle);
         editors = IntStream.range(0, Bucket.COUNT)
-                .mapToObj(number -> new BucketEditor(loop, table, updates, throttle, number))
+                .mapToObj(number -> new BucketEditor(loop, table, rounds, updates, throttle, number))
                 .toList();
     }
 
