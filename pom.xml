@@ -23,6 +23,7 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <camel.version>4.18.0</camel.version>
     <spring-boot.version>3.5.16</spring-boot.version>
+    <shedlock.version>6.6.1</shedlock.version>
     <camel.generated>${project.build.directory}/camel</camel.generated>
     <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF</errorprone>
@@ -86,6 +87,33 @@
           <artifactId>spring-boot-starter-logging</artifactId>
         </exclusion>
       </exclusions>
+    </dependency>
+
+    <dependency>
+      <groupId>net.javacrumbs.shedlock</groupId>
+      <artifactId>shedlock-core</artifactId>
+      <version>${shedlock.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.integration</groupId>
+      <artifactId>spring-integration-core</artifactId>
+      <version>6.5.10</version>
+      <optional>true</optional>
+    </dependency>
+
+    <!-- For the cli jar -->
+    <dependency>
+      <groupId>info.picocli</groupId>
+      <artifactId>picocli</artifactId>
+      <version>4.7.7</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <version>2.13.2</version>
+      <optional>true</optional>
     </dependency>
 
     <!-- For the testkit jar -->
@@ -217,6 +245,18 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>net.javacrumbs.shedlock</groupId>
+      <artifactId>shedlock-test-support</artifactId>
+      <version>${shedlock.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>net.jqwik</groupId>
       <artifactId>jqwik</artifactId>
       <version>1.9.3</version>
@@ -250,7 +290,8 @@
           <execution>
             <id>testkit</id>
             <goals><goal>add-source</goal></goals>
-            <configuration><sources><source>src/testkit/java</source></sources></configuration>
+            <configuration><sources><source>src/testkit/java</source>
+                <source>src/cli/java</source></sources></configuration>
           </execution>
           <!-- For the sources jar; late, so that the first compiler pass does not see it. -->
           <execution>
@@ -351,6 +392,28 @@
             <configuration>
               <classifier>testkit</classifier>
               <includes><include>**/testkit/**</include></includes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.8.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/cli/assembly.xml</descriptor>
+              </descriptors>
+              <archive>
+                <manifest>
+                  <mainClass>io.github.clickhouselock.cli.Main</mainClass>
+                </manifest>
+              </archive>
             </configuration>
           </execution>
         </executions>

@@ -11,17 +11,19 @@ import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Turns the engine's outcomes into leases, exceptions, log lines and listener calls. Never runs on the loop. */
+/** Turns the engine's outcomes into leases, exceptions, log lines, history and listener calls. Never runs on the loop. */
 final class Events {
     private static final Logger LOG = LoggerFactory.getLogger(LockClient.class);
 
     private final List<LockListener> listeners;
     private final Executor callbacks;
 
+    private final History history;
     private final String owner;
     private final String shownOwner;
 
-    Events(List<LockListener> listeners, Executor callbacks, String owner) {
+    Events(List<LockListener> listeners, Executor callbacks, History history, String owner) {
+        this.history = history;
         this.listeners = List.copyOf(listeners);
         this.callbacks = callbacks;
         this.owner = owner;
@@ -32,6 +34,10 @@ final class Events {
         return owner;
     }
 
+    History history() {
+        return history;
+    }
+
     Executor callbacks() {
         return callbacks;
     }
@@ -39,13 +45,22 @@ final class Events {
     Lease leaseOrThrow(LockClient client, LockRequest request, Outcome outcome, long askedAt) {
         if (outcome instanceof Outcome.Acquired acquired) {
             return acquired(
-                    new Lease(acquired.hold(), this, request, client), Duration.ofNanos(System.nanoTime() - askedAt));
+                    new Lease(acquired.hold(), this, request, client, askedAt),
+                    Duration.ofNanos(System.nanoTime() - askedAt));
         }
         throw failure(request.name(), outcome, askedAt);
     }
 
     RuntimeException failure(String name, Outcome outcome, long askedAt) {
         Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
+        if (!(outcome instanceof Outcome.Cancelled)) {
+            history.record(
+                    name,
+                    0,
+                    waited,
+                    Duration.ZERO,
+                    outcome instanceof Outcome.Busy ? LockHistoryEntry.Outcome.BUSY : LockHistoryEntry.Outcome.FAILED);
+        }
         if (outcome instanceof Outcome.Busy busy) {
             tell(listener -> listener.busy(name, waited));
             return new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "

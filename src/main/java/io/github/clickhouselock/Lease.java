@@ -23,14 +23,17 @@ public final class Lease implements AutoCloseable {
     private final LockClient client;
     private @Nullable LeaseState state;
     private final long acquiredAt = System.nanoTime();
+    private final Duration waited;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    Lease(Hold hold, Events events, LockRequest request, LockClient client) {
+    Lease(Hold hold, Events events, LockRequest request, LockClient client, long askedAt) {
         this.request = request;
         this.client = client;
         protocol = client.protocol;
         this.hold = hold;
         this.events = events;
+        waited = Duration.ofNanos(acquiredAt - askedAt);
+        hold.loss().thenRun(() -> record(held(), LockHistoryEntry.Outcome.LOST));
     }
 
     /** The lock's full name. */
@@ -192,10 +195,28 @@ public final class Lease implements AutoCloseable {
 
     CompletableFuture<Void> end() {
         CompletableFuture<Void> ended = hold.close();
-        if (closed.compareAndSet(false, true)) {
-            events.released(this, Duration.ofNanos(System.nanoTime() - acquiredAt));
+        if (!closed.compareAndSet(false, true)) {
+            return ended;
         }
-        return ended;
+        Duration held = held();
+        events.released(this, held);
+        return ended.thenRun(() -> {
+            if (!hold.isLost()) {
+                record(
+                        held,
+                        request.releasesOnClose()
+                                ? LockHistoryEntry.Outcome.RELEASED
+                                : LockHistoryEntry.Outcome.DETACHED);
+            }
+        });
+    }
+
+    private Duration held() {
+        return Duration.ofNanos(System.nanoTime() - acquiredAt);
+    }
+
+    private void record(Duration held, LockHistoryEntry.Outcome outcome) {
+        events.history().record(name(), hold.info().token(), waited, held, outcome);
     }
 
     private void throwIfLost() {

@@ -15,6 +15,7 @@ import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -304,6 +305,14 @@ public final class LockClient implements AutoCloseable {
         return LockInfo.of(answer(engine.ask(store -> store.list(scope))));
     }
 
+    /**
+     * The holds and failed waits that have ended since a time, on the locks that {@link #list} covers: the newest
+     * 10,000, oldest first. Only clients that keep {@link LockClientBuilder#history history} leave any.
+     */
+    public List<LockHistoryEntry> history(String name, Instant since) {
+        return events.history().read(new Scope(Limits.name(name)), since);
+    }
+
     /** Breaks the lock with this full name, and returns its holders. They run on until their next renewal. */
     public List<LockInfo> forceRelease(String name) {
         List<LockInfo> holders = LockInfo.of(answer(engine.forceRelease(Limits.name(name))));
@@ -339,6 +348,7 @@ public final class LockClient implements AutoCloseable {
     @Override
     public void close() {
         engine.close().join();
+        events.history().close();
         retireThreads.run();
     }
 

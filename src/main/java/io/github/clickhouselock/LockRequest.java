@@ -188,6 +188,10 @@ public final class LockRequest {
                 terms.linger.toNanos());
     }
 
+    boolean releasesOnClose() {
+        return terms.releaseOnClose;
+    }
+
     int permits() {
         return terms.mode == LockMode.SHARED ? Sharing.SHARED : terms.permits;
     }

@@ -8,19 +8,24 @@ import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.fence.FencingStore;
 import io.github.clickhouselock.store.fence.GuardedStatements;
+import io.github.clickhouselock.store.history.HistorySchema;
 import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
 import io.github.clickhouselock.store.keeper.KeeperStates;
 import io.github.clickhouselock.store.keeper.KeeperStore;
+import io.github.clickhouselock.store.memory.MemoryDatabase;
 import io.github.clickhouselock.store.queue.JdbcQueueTable;
 import io.github.clickhouselock.store.queue.QueueKeys;
 import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.queue.QueueStates;
 import io.github.clickhouselock.store.queue.QueueStore;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +35,29 @@ record Stores(
         @Nullable StateStore states,
         @Nullable KeyStore keys) {
     static final List<Schema> LOCK_SCHEMAS = List.of(new QueueSchema(), new KeeperSchema(), new ClassicSchema());
+
+    /** It runs {@code queue} whatever the protocol, and lacks what that protocol lacks. */
+    static Stores inMemory(Protocol protocol, Loop loop, MemoryDatabase memory, String clientId, String owner) {
+        LockStore locks = new QueueStore(loop, memory.locks(), clientId, owner);
+        return protocol.capabilities().limitation() == null
+                ? new Stores(locks, memory.states(), memory.keys())
+                : new Stores(locks, null, null);
+    }
+
+    static List<String> ddl(Protocol protocol, String database, String table) {
+        Map<String, Schema> bySuffix = new TreeMap<>(
+                switch (protocol) {
+                    case QUEUE ->
+                        Map.of("", new QueueSchema(), "_state", QueueStates.SCHEMA, "_keys", QueueKeys.SCHEMA);
+                    case KEEPER ->
+                        Map.of("", new KeeperSchema(), "_state", KeeperStates.SCHEMA, "_keys", KeeperKeys.SCHEMA);
+                    case CLASSIC -> Map.of("", new ClassicSchema());
+                });
+        bySuffix.put("_" + HistorySchema.SUFFIX, new HistorySchema());
+        return bySuffix.entrySet().stream()
+                .map(each -> each.getValue().ddl(new TableName(database, table + each.getKey())))
+                .toList();
+    }
 
     static Stores open(Protocol protocol, Loop loop, Database database, String clientId, String owner) {
         if (protocol.capabilities().spansServers()) {

@@ -11,7 +11,9 @@ import org.junit.jupiter.api.Test;
 /** Imports point one way: adapters, API, engine, store interface. */
 class ArchitectureTest {
     private static final String API = "io.github.clickhouselock";
-    private static final String[] ADAPTERS = {API + ".camel..", API + ".spring..", API + ".micrometer.."};
+    private static final String[] ADAPTERS = {
+        API + ".camel..", API + ".spring..", API + ".micrometer..", API + ".shedlock..", API + ".cli.."
+    };
     private static final JavaClasses CLASSES = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages(API);

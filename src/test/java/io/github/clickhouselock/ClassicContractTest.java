@@ -2,7 +2,7 @@ package io.github.clickhouselock;
 
 import io.github.clickhouselock.support.Fixture;
 
-class ClassicContractTest extends LockContract {
+class ClassicContractTest extends ServerContract {
     ClassicContractTest() {
         super(new Fixture(Protocol.CLASSIC));
     }

@@ -28,7 +28,7 @@ import org.apache.camel.impl.DefaultCamelContext;
 import org.junit.jupiter.api.Test;
 
 /** The rest of the contract, for protocols that keep {@link Promise#SHARING_AND_GUARDS}. */
-abstract class SharingContract extends LockContract {
+abstract class SharingContract extends ServerContract {
     SharingContract(Fixture db) {
         super(db);
     }

@@ -39,7 +39,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
     @Metadata(
             secret = true,
             description =
-                    "The server and database: http(s)://host:port/db, jdbc:clickhouse://host:port/db, jdbc:ch://host:port/db or clickhouse://user:pass@host:port/db.")
+                    "The server and database: http(s)://host:port/db, jdbc:clickhouse://host:port/db, jdbc:ch://host:port/db or clickhouse://user:pass@host:port/db. In tests, memory:name needs no server.")
     private @Nullable String serverUrl;
 
     @Metadata(label = "security", secret = true, description = "The user. By default the URL's, or default.")
@@ -75,6 +75,11 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     @Metadata(description = "How operators see this node. By default its process id and host name.")
     private @Nullable String owner;
+
+    @Metadata(
+            javaType = DURATION,
+            description = "Keeps a row for each finished hold and failed wait for this long. Off by default.")
+    private @Nullable String history;
 
     @Metadata(defaultValue = Defaults.TIMEOUT, javaType = DURATION, description = "The endpoints' default timeout.")
     private String timeout = Defaults.TIMEOUT;
@@ -158,6 +163,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 .createTable(createTable)
                 .requestTimeout(OptionValues.duration("requestTimeout", requestTimeout))
                 .owner(owner)
+                .history(history == null || history.isBlank() ? null : OptionValues.duration("history", history))
                 .executor(task -> source.threads().execute(task))
                 .build();
     }
@@ -298,6 +304,14 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     public void setOwner(@Nullable String owner) {
         this.owner = owner;
+    }
+
+    public @Nullable String getHistory() {
+        return history;
+    }
+
+    public void setHistory(@Nullable String history) {
+        this.history = history;
     }
 
     public String getTimeout() {

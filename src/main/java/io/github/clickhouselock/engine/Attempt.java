@@ -8,6 +8,7 @@ import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
+import io.github.clickhouselock.store.Pacing;
 import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.StoreException;
 import java.util.List;
@@ -39,6 +40,7 @@ final class Attempt {
     private boolean logged;
     private boolean stopped;
     private boolean obstructed;
+    private boolean resting;
     private List<String> ownIds = List.of();
 
     Attempt(LockEngine engine, LocalWaitQueue queue, Waiter waiter) {
@@ -106,9 +108,21 @@ final class Attempt {
         if (isFinal || waiter.overdue) {
             queue.dismiss(waiter, finding);
         } else {
+            resting = waiter.request.spec().retryDelay() == 0
+                    && waiter.request.spec().settle() == 0
+                    && Pacing.isRest(pause);
             nextRound = loop.schedule(pause, this::start);
             queue.onProgress();
         }
+    }
+
+    /** Far back in line, its last look may be seconds old. False if it is recent enough to answer by. */
+    boolean lookAgainIfResting() {
+        if (resting) {
+            nextRound.cancel();
+            start();
+        }
+        return resting;
     }
 
     /** Whether its last round found another client in the way, or the store out of order. */

@@ -63,7 +63,7 @@ final class LocalWaitQueue {
                 impatient.add(waiter);
             }
             answerImpatient();
-        } else if (!attempt.inFlight()) {
+        } else if (!attempt.inFlight() && !attempt.lookAgainIfResting()) {
             dismiss(waiter, attempt.standing().orElseThrow());
         }
     }

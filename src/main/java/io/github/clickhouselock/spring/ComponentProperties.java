@@ -23,6 +23,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param createTable Whether to create a missing table. When false, the error carries the DDL.
  * @param requestTimeout Longest wait for one statement, and the bound on a timeout=0 try.
  * @param owner How operators see this node. By default its process id and host name.
+ * @param history How long to keep a row for each finished hold and failed wait. Off by default.
  * @param timeout The endpoints' default timeout.
  * @param lease The endpoints' default lease.
  * @param settle The endpoints' default settle.
@@ -46,6 +47,7 @@ record ComponentProperties(
         @DefaultValue("true") boolean createTable,
         @DefaultValue(Defaults.REQUEST_TIMEOUT) String requestTimeout,
         @Nullable String owner,
+        @Nullable String history,
         @DefaultValue(Defaults.TIMEOUT) String timeout,
         @DefaultValue(Defaults.LEASE) String lease,
         @Nullable String settle,
@@ -68,6 +70,7 @@ record ComponentProperties(
         component.setCreateTable(createTable);
         component.setRequestTimeout(requestTimeout);
         component.setOwner(owner);
+        component.setHistory(history);
         component.setTimeout(timeout);
         component.setLease(lease);
         component.setSettle(settle);

@@ -1,4 +1,4 @@
-/** Spring Boot auto-configuration. Applications use it through properties only. */
+/** Spring Boot auto-configuration, and the lock as a registry for Spring Integration. */
 @NullMarked
 package io.github.clickhouselock.spring;
 

@@ -9,6 +9,7 @@ public final class Pacing {
     private static final long SHORTEST = TimeUnit.MILLISECONDS.toNanos(2);
     private static final long LONGEST = TimeUnit.MILLISECONDS.toNanos(400);
     private static final long PER_PLACE = TimeUnit.MILLISECONDS.toNanos(20);
+    private static final long LATEST_AFTER_EXPIRY = TimeUnit.SECONDS.toNanos(1);
     private static final long WAITER_LEASE = TimeUnit.SECONDS.toNanos(5);
 
     private final ClaimSpec spec;
@@ -53,28 +54,45 @@ public final class Pacing {
             lastAhead = ahead.size();
             movedAt = now;
         }
-        LongSummaryStatistics waitersExpire = ahead.stream()
-                .filter(info -> info.state() == ClaimInfo.State.WAITING)
-                .mapToLong(ClaimInfo::expiresAt)
-                .summaryStatistics();
         long usual = Math.min(
                 Math.max((now - movedAt) / 8, (ahead.size() - 1) * turn / 2), Math.min(LONGEST, heartbeatInterval()));
-        long pause = Math.max(usual, restingPause(waitersExpire.getCount(), now - movedAt, heartbeatAge));
-        long expiry = waitersExpire.getCount() > 1
-                ? waitersExpire.getMax()
-                : ahead.stream().mapToLong(ClaimInfo::expiresAt).min().orElse(serverNow);
-        // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
-        long untilExpiry = expiry > serverNow ? TimeUnit.MICROSECONDS.toNanos(expiry - serverNow) : PER_PLACE;
+        LongSummaryStatistics waiters = expiries(ahead, true);
+        LongSummaryStatistics holders = expiries(ahead, false);
+        long turnsAhead = spec.permits() == Sharing.SHARED ? 0 : waiters.getCount() / spec.permits();
+        long pause = Math.max(usual, restingPause(turnsAhead, now - movedAt, heartbeatAge));
+        // Further back, the waiters in front take over from a dead holder, unless they are gone too.
+        long untilExpiry = turnsAhead > 1
+                ? Math.min(until(waiters.getMax(), serverNow), until(holders.getMin(), serverNow) + LATEST_AFTER_EXPIRY)
+                : until(Math.min(waiters.getMin(), holders.getMin()), serverNow);
         return Math.max(SHORTEST, Math.min(pause, untilExpiry));
     }
 
+    private static LongSummaryStatistics expiries(List<ClaimInfo> claims, boolean waiting) {
+        return claims.stream()
+                .filter(info -> (info.state() == ClaimInfo.State.WAITING) == waiting)
+                .mapToLong(ClaimInfo::expiresAt)
+                .summaryStatistics();
+    }
+
+    // A claim that is past its expiry and still in the way is waiting out the allowance for clock skew.
+    private static long until(long expiry, long serverNow) {
+        return expiry > serverNow
+                ? Math.min(TimeUnit.MICROSECONDS.toNanos(expiry - serverNow), WAITER_LEASE)
+                : PER_PLACE;
+    }
+
     /** In a line that stands still it doubles with each place, until each look is also a heartbeat. */
-    private long restingPause(long waitersAhead, long stillFor, long heartbeatAge) {
-        if (waitersAhead == 0) {
+    private long restingPause(long turnsAhead, long stillFor, long heartbeatAge) {
+        if (turnsAhead == 0) {
             return 0;
         }
-        long byPlace = LONGEST << Math.min(waitersAhead, 3);
+        long byPlace = LONGEST << Math.min(turnsAhead, 3);
         return Math.min(Math.min(byPlace, stillFor / 4), waiterLease() * 3 / 5 - heartbeatAge);
+    }
+
+    /** Whether this is longer than any pause of a waiter that is not resting. */
+    public static boolean isRest(long pause) {
+        return pause > LONGEST;
     }
 
     /** A first guess at one holder's turn: a line that lasts is served about as fast as it is joined. */

@@ -370,6 +370,61 @@ class EngineTimingTest {
         assertThat(timeUntil(line.get(deadWaiters))).isLessThan(ofMillis(5500).plus(MOMENT));
     }
 
+    @Test
+    void aRestingWaiterTakesOverInTimeWhenThoseInFrontWithdrawAsTheHolderExpires() {
+        for (int millis = 0; millis < 3000; millis += 250) {
+            startAfresh();
+            Hold holder = hold(a, candidacy());
+            world.loop.runFor(ofMillis(millis));
+            List<Client> clients = new ArrayList<>();
+            List<CompletableFuture<Outcome>> line = idleLine(clients);
+            a.link().cut = true;
+            await(holder.loss());
+            world.loop.runFor(ofMillis(900));
+
+            clients.subList(0, 19).forEach(client -> client.engine().close());
+
+            assertThat(timeUntil(line.get(19))).isLessThan(ofMillis(2100));
+        }
+    }
+
+    @Test
+    void aRestingWaiterLooksOnceMoreBeforeItTimesOut() {
+        for (int millis = 0; millis < 3000; millis += 250) {
+            startAfresh();
+            Hold holder = hold(a, candidacy());
+            List<Client> clients = new ArrayList<>();
+            idleLine(clients);
+            clients.subList(3, 20).forEach(client -> client.engine().close());
+            Duration timeout = ofSeconds(20).plusMillis(millis);
+            CompletableFuture<Outcome> last =
+                    ask(b, new AcquireRequest(candidacy().spec(), timeout.toNanos(), 0, 0));
+            world.loop.runFor(timeout.minusMillis(300));
+
+            clients.forEach(client -> client.engine().close());
+            holder.close();
+
+            assertThat(await(last)).isInstanceOf(Outcome.Acquired.class);
+        }
+    }
+
+    @Test
+    void aWaiterWhoseHeartbeatsWereLostTakesItsOldPlaceAgain() {
+        Hold holder = hold(a, candidacy());
+        List<Client> clients = new ArrayList<>();
+        List<CompletableFuture<Outcome>> line = idleLine(clients);
+        clients.get(1).link().cut = true;
+        world.loop.runFor(ofSeconds(8));
+        clients.get(1).link().cut = false;
+        world.loop.runFor(ofSeconds(3));
+
+        holder.close();
+        granted(line.get(0)).close();
+
+        granted(line.get(1));
+        assertThat(line.subList(2, 20)).noneMatch(CompletableFuture::isDone);
+    }
+
     private List<CompletableFuture<Outcome>> idleLine(List<Client> clients) {
         List<CompletableFuture<Outcome>> line = new ArrayList<>();
         for (int place = 0; place < 20; place++) {

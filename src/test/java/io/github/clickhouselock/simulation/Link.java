@@ -17,6 +17,7 @@ final class Link {
     boolean cut;
     int statements;
     int jointUpdates;
+    int staleUpdates;
     Duration requestTimeout = Duration.ofMillis(800);
 
     Link(VirtualLoop loop, Random random) {

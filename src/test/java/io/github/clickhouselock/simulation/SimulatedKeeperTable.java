@@ -113,6 +113,7 @@ final class SimulatedKeeperTable implements KeeperTable {
                     || (removed == RemovedRule.COMPARE_EVERY_BUCKET
                             ? updates.stream().anyMatch(this::isCurrent)
                             : updates.stream().allMatch(this::isCurrent));
+            link.staleUpdates += applies ? 0 : 1;
             for (BucketUpdate update : applies ? updates : List.<BucketUpdate>of()) {
                 List<Bucket> revisions = buckets.get(update.number());
                 revisions.add(Bucket.decode(revisions.size(), stamp + update.encoded(), stamp));

@@ -3,12 +3,19 @@ package io.github.clickhouselock.simulation;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.engine.AcquireRequest;
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.store.ClaimSpec;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -66,6 +73,28 @@ class SimulationTest {
                         .filter(found -> found.startsWith(violation))
                         .findFirst())
                 .isPresent();
+    }
+
+    @Test
+    void underKeeperAClientsOwnRenewalsFailNoneOfItsUpdates() {
+        World world = new World(1, Protocol.KEEPER, RemovedRule.NONE);
+        world.heal();
+        World.Client client = world.client("a");
+        long lease = Duration.ofSeconds(3).toNanos();
+        List<CompletableFuture<Outcome>> holds = new ArrayList<>();
+        for (int i = 0; i < 1500; i++) {
+            ClaimSpec spec = new ClaimSpec("n" + i, "r" + i, lease, 0, 0, false, 1);
+            holds.add(client.engine()
+                    .acquire(new AcquireRequest(spec, lease, 0, 0))
+                    .outcome());
+            world.loop.runFor(Duration.ofMillis(2));
+        }
+        world.loop.runFor(Duration.ofSeconds(1));
+
+        assertThat(holds)
+                .allMatch(hold -> hold.getNow(null) instanceof Outcome.Acquired acquired
+                        && acquired.hold().isValid());
+        assertThat(client.link().staleUpdates).isZero();
     }
 
     private static Stream<Simulation> runs(Protocol protocol, RemovedRule rule, List<Integer> modes) {

@@ -42,6 +42,7 @@ public final class Fixture implements AfterEachCallback {
     public final String database;
     public final String table = "locks_" + TABLES.incrementAndGet();
     public final Protocol protocol;
+    private final String url;
 
     private final List<FaultProxy> proxies = new ArrayList<>();
     private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
@@ -53,9 +54,22 @@ public final class Fixture implements AfterEachCallback {
     public Fixture(Protocol protocol, ClickHouseServer server) {
         this.protocol = protocol;
         this.server = server;
+        url = server.url();
         database = DATABASES.computeIfAbsent(
                 server,
                 on -> cluster != null && on.equals(cluster.server(0)) ? cluster.createDatabase() : on.createDatabase());
+    }
+
+    private Fixture() {
+        protocol = Protocol.QUEUE;
+        server = null;
+        database = null;
+        url = "memory:contract";
+    }
+
+    /** It has no server, and so no proxies. */
+    public static Fixture inMemory() {
+        return new Fixture();
     }
 
     public static synchronized LocalCluster cluster() {
@@ -76,15 +90,15 @@ public final class Fixture implements AfterEachCallback {
     public LockClientBuilder builder(String url) {
         return LockClient.builder()
                 .serverUrl(url)
-                .username(server.username())
-                .password(server.password())
+                .username(server == null ? null : server.username())
+                .password(server == null ? null : server.password())
                 .database(database)
                 .table(table)
                 .protocol(protocol);
     }
 
     public LockClient client(String owner) {
-        return closing(builder(server.url()).owner(owner).build());
+        return closing(builder(url).owner(owner).build());
     }
 
     /** Its table is open already, so the proxy's rules meet the protocol's statements only. */

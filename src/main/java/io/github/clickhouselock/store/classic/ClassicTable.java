@@ -38,7 +38,7 @@ final class ClassicTable {
     }
 
     CompletableFuture<ClassicView> scan(Scope scope) {
-        return select(Sql.inScope(scope));
+        return select(Sql.inScope("state_id", scope));
     }
 
     CompletableFuture<Void> insert(String name, String lockId) {

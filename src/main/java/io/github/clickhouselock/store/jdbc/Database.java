@@ -26,6 +26,10 @@ public record Database(Jdbc jdbc, @Nullable String name, String lockTable, boole
 
     /** A table named after the lock table. Nothing is asked of it until its first use. */
     public Table beside(String suffix, Schema schema) {
-        return new Table(this, lockTable + "_" + suffix, schema);
+        return new Table(this, nameBeside(suffix), schema);
+    }
+
+    public String nameBeside(String suffix) {
+        return lockTable + "_" + suffix;
     }
 }

@@ -50,11 +50,11 @@ public final class Sql {
         return texts.stream().distinct().map(Sql::literal).collect(Collectors.joining(",", "(", ")"));
     }
 
-    public static String inScope(Scope scope) {
+    public static String inScope(String column, Scope scope) {
         return scope.coversAll()
                 ? "1"
-                : "(state_id = " + literal(scope.name()) + " OR startsWith(state_id, " + literal(scope.keyPrefix())
-                        + "))";
+                : "(" + column + " = " + literal(scope.name()) + " OR startsWith(" + column + ", "
+                        + literal(scope.keyPrefix()) + "))";
     }
 
     // Anything else is spelt in hex: the driver parses statements too, and gives '?', '{' and comments a meaning.

@@ -1,21 +1,27 @@
 package io.github.clickhouselock.store.jdbc;
 
 import io.github.clickhouselock.store.Loop;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** Runs a few statements at a time, in order. One that hangs gives up its turn, so it holds up nobody for long. */
 public final class Throttle {
-    private static final long TURN = TimeUnit.MILLISECONDS.toNanos(400);
+    private static final Duration USUAL_TURN = Duration.ofMillis(400);
 
     private final Loop loop;
     private final Deque<CompletableFuture<Void>> waiting = new ArrayDeque<>();
+    private final long longestTurn;
     private int free;
 
     public Throttle(Loop loop, int turns) {
+        this(loop, turns, USUAL_TURN);
+    }
+
+    public Throttle(Loop loop, int turns, Duration longestTurn) {
+        this.longestTurn = longestTurn.toNanos();
         this.loop = loop;
         free = turns;
     }
@@ -30,7 +36,7 @@ public final class Throttle {
         }
         return turn.thenCompose(mine -> {
             CompletableFuture<Void> over = new CompletableFuture<>();
-            Loop.Alarm alarm = loop.schedule(TURN, () -> over.complete(null));
+            Loop.Alarm alarm = loop.schedule(longestTurn, () -> over.complete(null));
             over.thenRunAsync(this::passOn, loop);
             return statement.get().whenComplete((result, failure) -> {
                 alarm.cancel();

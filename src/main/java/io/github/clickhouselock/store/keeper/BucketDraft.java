@@ -83,9 +83,24 @@ final class BucketDraft {
         }
         turnedAway = true;
         if (waiter != null && (mine == null || mine.isDead())) {
-            return put(waiter) ? new Behind(ahead, null) : new Full();
+            return join(waiter) ? new Behind(ahead, null) : new Full();
         }
         return new Behind(ahead, mine);
+    }
+
+    /** At the end of the line, unless it has waited before and knows since when. */
+    private boolean join(BucketClaim waiter) {
+        if (!put(waiter)) {
+            return false;
+        }
+        named(waiter.name()).stream()
+                .filter(item -> waiter.since() != 0 && item.state() == State.WAITING && item.since() > waiter.since())
+                .findFirst()
+                .ifPresent(later -> {
+                    items.remove(waiter);
+                    items.add(items.indexOf(later), waiter);
+                });
+        return true;
     }
 
     private List<String> unseenDead(String name) {

@@ -6,6 +6,7 @@ import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
 import io.github.clickhouselock.store.jdbc.Throttle;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -17,6 +18,11 @@ import org.jspecify.annotations.Nullable;
  * the last known revision and is redone from a fresh read when that was stale.
  */
 final class BucketEditor {
+
+    private static final Duration LONGEST_TURN = Duration.ofMillis(150);
+
+    /** Edits and renewals take turns, because a renewal fails an update that is under way, and all that share it. */
+    private final Throttle turns;
 
     private final KeeperTable table;
     private final JointUpdates updates;
@@ -39,7 +45,9 @@ final class BucketEditor {
         this.table = table;
         this.number = number;
         this.rounds = rounds;
-        renewals = new Batcher<>(loop, throttle, BucketEditor::sizeInStatement, claims -> renewAll(claims, 1));
+        turns = new Throttle(loop, 1, LONGEST_TURN);
+        renewals = new Batcher<>(
+                loop, throttle, BucketEditor::sizeInStatement, claims -> turns.run(() -> renewAll(claims, 1)));
         heartbeats = new Batcher<>(
                 loop, throttle, BucketEditor::sizeInStatement, claims -> table.restamp(number, claims, false));
     }
@@ -69,7 +77,7 @@ final class BucketEditor {
                         applied || tries == EditRounds.MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
     }
 
-    /** Keeps a waiter's place without making anyone's update fail. One that is lost shows in the waiter's next look. */
+    /** Keeps a waiter's place without making anyone's update fail. An update from an older copy can undo it, so a waiter that lapses takes its old place again. */
     CompletableFuture<Boolean> heartbeat(BucketClaim waiter) {
         return heartbeats.submit(waiter);
     }
@@ -90,7 +98,7 @@ final class BucketEditor {
 
     /** Completes the edits, unless they meet a conflict. */
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
-        return commit(edits, EditRounds.mostTries(edits) == 1 ? rememberedBase() : null);
+        return turns.run(() -> commit(edits, EditRounds.mostTries(edits) == 1 ? rememberedBase() : null));
     }
 
     private CompletableFuture<Optional<EditRounds.Conflict>> commit(List<Edit<?>> edits, @Nullable Bucket remembered) {

@@ -29,6 +29,7 @@ final class KeeperContender implements Contender {
 
     private final LeaseMarks marks;
 
+    private long waitingSince;
     private boolean mayHaveWritten;
     private boolean ended;
 
@@ -64,6 +65,9 @@ final class KeeperContender implements Contender {
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
                         long now = edited.bucket().now();
+                        waitingSince = behind.place() == null
+                                ? waitingSince
+                                : behind.place().since();
                         return keepPlace(behind.place(), now).thenApply(age -> busy(behind.ahead(), now, age));
                     }
                     throw StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper"
@@ -104,7 +108,16 @@ final class KeeperContender implements Contender {
     }
 
     private BucketClaim item(BucketClaim.State state, long lease) {
-        return new BucketClaim(spec.name(), spec.id(), owner, state, 0, lease, 0, 0, spec.permits());
+        return new BucketClaim(
+                spec.name(),
+                spec.id(),
+                owner,
+                state,
+                0,
+                lease,
+                state == BucketClaim.State.WAITING ? waitingSince : 0,
+                0,
+                spec.permits());
     }
 
     @Override

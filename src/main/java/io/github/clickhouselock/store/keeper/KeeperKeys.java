@@ -41,7 +41,7 @@ public final class KeeperKeys implements KeyStore {
     private static final int TRIES = 4;
     private static final long LONGEST_BETWEEN_SWEEPS = TimeUnit.HOURS.toNanos(1);
     private static final String LIVE = "m.2 > " + Sql.NOW;
-    private static final Schema SCHEMA = new SideSchema(
+    public static final Schema SCHEMA = new SideSchema(
             "keys",
             1,
             List.of("bucket UInt32", "marks Array(Tuple(String, Int64))"),

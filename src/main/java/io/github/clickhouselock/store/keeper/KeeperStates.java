@@ -16,7 +16,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** Stored state under {@code keeper}: one row for each lock, changed by a conditional update and never deleted. */
 public final class KeeperStates implements StateStore {
-    private static final Schema SCHEMA = new SideSchema(
+    public static final Schema SCHEMA = new SideSchema(
             "state",
             1,
             List.of("name String", "token Int64", "count Int64", "value Nullable(String)"),

@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 public final class KeeperStore implements LockStore {
     public static final Capabilities CAPABILITIES = Capabilities.complete("keeper", true);
 
-    private static final int BUCKETS_AT_ONCE = 8;
+    private static final int STATEMENTS_AT_ONCE = 8;
 
     private final Loop loop;
     private final KeeperTable table;
@@ -38,9 +38,9 @@ public final class KeeperStore implements LockStore {
         this.loop = loop;
         this.table = table;
         this.owner = owner;
-        Throttle throttle = new Throttle(loop, BUCKETS_AT_ONCE);
+        Throttle throttle = new Throttle(loop, STATEMENTS_AT_ONCE);
         EditRounds rounds = new EditRounds(loop);
-        JointUpdates updates = new JointUpdates(loop, table, throttle);
+        JointUpdates updates = new JointUpdates(loop, table, new Throttle(loop, STATEMENTS_AT_ONCE));
         editors = IntStream.range(0, Bucket.COUNT)
                 .mapToObj(number -> new BucketEditor(loop, table, rounds, updates, throttle, number))
                 .toList();

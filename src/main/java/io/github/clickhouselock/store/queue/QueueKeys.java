@@ -21,7 +21,7 @@ import java.util.stream.Collectors;
 /** Finished keys under {@code queue}: a row for each, which the table's TTL reclaims. */
 public final class QueueKeys implements KeyStore {
     // Small blocks, because a batch looks up keys that lie all over a large table.
-    private static final Schema SCHEMA = new SideSchema(
+    public static final Schema SCHEMA = new SideSchema(
             "keys",
             1,
             List.of("name String", "finished UInt8", "retention_ms Int64", "written_at DateTime64(6, 'UTC')"),

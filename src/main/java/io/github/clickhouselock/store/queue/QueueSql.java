@@ -75,7 +75,8 @@ final class QueueSql {
 
     static String currentRows(TableName table, Scope scope, String check) {
         return "SELECT " + READ + ", " + Sql.NOW + check + " FROM (SELECT * FROM " + table.sql() + " FINAL WHERE "
-                + Sql.inScope(scope) + ") WHERE state IN ('claimed', 'held', 'abandoned') OR " + EXPIRY + " > "
+                + Sql.inScope("state_id", scope) + ") WHERE state IN ('claimed', 'held', 'abandoned') OR " + EXPIRY
+                + " > "
                 + Sql.NOW;
     }
 

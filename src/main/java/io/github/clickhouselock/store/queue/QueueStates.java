@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** Stored state under {@code queue}: inserts, of which readers and merges keep the highest version. It has no TTL. */
 public final class QueueStates implements StateStore {
-    private static final Schema SCHEMA = new SideSchema(
+    public static final Schema SCHEMA = new SideSchema(
             "state",
             1,
             List.of(

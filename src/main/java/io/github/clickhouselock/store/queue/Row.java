@@ -58,6 +58,11 @@ public record Row(
         }
     }
 
+    /** As a table stores it. */
+    public Row stampedAt(long time) {
+        return new Row(name, slot, version, state, id, owner, time, lease, ticket, heldSince, token, permits, behind);
+    }
+
     long seq() {
         return version >>> STEP_BITS;
     }

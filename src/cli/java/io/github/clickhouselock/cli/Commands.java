@@ -1,0 +1,107 @@
+package io.github.clickhouselock.cli;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.internal.Durations;
+import io.github.clickhouselock.internal.Text;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.function.Function;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ScopeType;
+
+/** The commands that look at locks or mend them. */
+@Command(
+        name = "clickhouse-lock",
+        description = "Takes, shows and breaks locks that are kept in ClickHouse.",
+        subcommands = RunCommand.class,
+        synopsisSubcommandLabel = "COMMAND")
+final class Commands {
+    private static final String SCOPE = "A name, which also covers NAME:<key>, or * for every lock (the default).";
+
+    @Mixin
+    ClientOptions options = new ClientOptions();
+
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Command(name = "list", description = "List holders, waiters and stale claims.")
+    void list(
+            @Parameters(paramLabel = "NAME", defaultValue = "*", description = SCOPE) String name,
+            @Mixin Output output) {
+        output.claims(ask(client -> client.list(name)), "No lock is held or awaited");
+    }
+
+    @Command(name = "status", description = "Show who holds one lock, and who waits for it.")
+    void status(
+            @Parameters(paramLabel = "NAME", description = "The lock's full name.") String name, @Mixin Output output) {
+        output.status(ask(client -> client.status(name)));
+    }
+
+    @Command(name = "history", description = "List finished holds and failed waits, oldest first.")
+    void history(
+            @Parameters(paramLabel = "NAME", defaultValue = "*", description = SCOPE) String name,
+            @Option(
+                            names = "--since",
+                            paramLabel = "WHEN",
+                            defaultValue = "7d",
+                            description = "A duration, or a time such as 2025-01-31T00:00Z; 7d by default.")
+                    String since,
+            @Mixin Output output) {
+        Instant from = instant(since);
+        output.history(ask(client -> client.history(name, from)));
+    }
+
+    @Command(name = "force-release", description = "Break a lock. A live holder runs on until its next renewal.")
+    void forceRelease(
+            @Parameters(paramLabel = "NAME", description = "The lock's full name.") String name, @Mixin Output output) {
+        output.claims(
+                ask(client -> client.forceRelease(name)),
+                "Nobody holds " + Text.quote(name) + "; list shows the full names");
+    }
+
+    @Command(name = "cleanup", description = "Report each stale claim once.")
+    void cleanup(
+            @Parameters(paramLabel = "NAME", defaultValue = "*", description = SCOPE) String name,
+            @Mixin Output output) {
+        output.claims(ask(client -> client.cleanup(name)), "No claim is stale");
+    }
+
+    @Command(name = "check", description = "Check the server, the credentials, the grants and the lock table.")
+    void check(@Mixin Output output) {
+        try (LockClient client = options.server().build()) {
+            client.check();
+        }
+        output.ok();
+    }
+
+    @Command(name = "ddl", description = "Print the statements that create the tables, without asking a server.")
+    void ddl(@Mixin Output output) {
+        output.statements(options.builder().ddl());
+    }
+
+    private <T> T ask(Function<LockClient, T> question) {
+        try (LockClient client = options.server().build()) {
+            return question.apply(client);
+        }
+    }
+
+    private static Instant instant(String since) {
+        if (!since.strip().matches("\\d{4}-.*")) {
+            return Instant.now().minus(Durations.parse("--since", since).abs());
+        }
+        try {
+            return OffsetDateTime.parse(since.strip()).toInstant();
+        } catch (DateTimeParseException e) {
+            throw new IllegalArgumentException(
+                    "--since " + Text.quote(since) + " needs a time and its zone, as in 2025-01-31T00:00Z", e);
+        }
+    }
+}

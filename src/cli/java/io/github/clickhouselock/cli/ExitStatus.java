@@ -1,0 +1,32 @@
+package io.github.clickhouselock.cli;
+
+import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.LockTimeoutException;
+import java.util.Optional;
+
+/** The tool's own exit statuses. Those from 69 on follow {@code sysexits.h} and the shell. */
+final class ExitStatus {
+    static final int USAGE = 2;
+    static final int CLICKHOUSE_FAILED = 69;
+    static final int BUSY = 75;
+    static final int LOST = 76;
+    static final int CANNOT_RUN = 126;
+    static final int NOT_FOUND = 127;
+    static final int BEFORE_SIGNALS = 128;
+
+    private ExitStatus() {}
+
+    static Optional<Integer> of(Exception failure) {
+        if (failure instanceof LockTimeoutException) {
+            return Optional.of(BUSY);
+        }
+        if (failure instanceof LockLostException) {
+            return Optional.of(LOST);
+        }
+        if (failure instanceof LockStoreException) {
+            return Optional.of(CLICKHOUSE_FAILED);
+        }
+        return failure instanceof IllegalArgumentException ? Optional.of(USAGE) : Optional.empty();
+    }
+}

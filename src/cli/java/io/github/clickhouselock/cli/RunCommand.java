@@ -1,0 +1,125 @@
+package io.github.clickhouselock.cli;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockMode;
+import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.Durations;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+import picocli.CommandLine.Spec;
+
+/** Holds a lock around a command. */
+@Command(
+        name = "run",
+        customSynopsis = "clickhouse-lock run NAME [OPTIONS] -- COMMAND [ARGS...]",
+        description = "Hold a lock while a command runs.",
+        exitCodeListHeading = "Exits with the command's status, or:%n",
+        exitCodeList = {"2:Wrong usage", "69:ClickHouse failed", "75:The lock was busy", "76:The lease was lost"})
+@SuppressWarnings("NullAway.Init") // picocli fills in the fields
+final class RunCommand implements Callable<Integer> {
+    private static final Duration LONGEST_GRACE = Duration.ofSeconds(10);
+
+    @ParentCommand
+    Commands parent;
+
+    @Spec
+    CommandSpec spec;
+
+    @Parameters(index = "0", paramLabel = "NAME", description = "The lock's full name, such as sales:2025-01.")
+    String name;
+
+    @Parameters(index = "1..*", arity = "1..*", paramLabel = "COMMAND", description = "The command and its arguments.")
+    List<String> command;
+
+    @Option(names = "--timeout", description = "How long to wait for the lock; 30s by default. 0 does not wait.")
+    String timeout = Defaults.TIMEOUT;
+
+    @Option(names = "--lease", description = "How long the lock outlives this process; 5m by default.")
+    String lease = Defaults.LEASE;
+
+    @Option(
+            names = "--hold-at-least",
+            description = "Keep the lock taken for this long, even if the command ends sooner.")
+    String holdAtLeast = "0";
+
+    @Option(names = "--shared", description = "Run beside other shared holders.")
+    boolean shared;
+
+    @Option(names = "--permits", description = "Run as one of at most this many holders.")
+    int permits = 1;
+
+    @Option(names = "--owner", description = "How others see this holder; pid@host by default.")
+    @Nullable
+    String owner;
+
+    @Option(names = "--history", description = "Keep this run in the history for this long [CLICKHOUSE_LOCK_HISTORY].")
+    @Nullable
+    String history;
+
+    @Override
+    public Integer call() {
+        requireSeparator();
+        Duration leaseTime = Durations.parse("--lease", lease);
+        LockRequest request = LockRequest.of(name)
+                .withTimeout(Durations.parse("--timeout", timeout))
+                .withLease(leaseTime)
+                .withHoldAtLeast(Durations.parse("--hold-at-least", holdAtLeast))
+                .withMode(shared ? LockMode.SHARED : LockMode.EXCLUSIVE)
+                .withPermits(permits);
+        String keep = ClientOptions.setting(history, "CLICKHOUSE_LOCK_HISTORY");
+        // A lease is lost a tenth early. The command gets half of that to end by itself.
+        Job job = new Job(command, Collections.min(List.of(leaseTime.dividedBy(20), LONGEST_GRACE)));
+        Signals.passTo(job::signal);
+        try (LockClient client = parent.options
+                .server()
+                .owner(owner)
+                .history(keep == null ? null : Durations.parse("--history", keep))
+                .build()) {
+            CompletableFuture<Lease> wait = client.acquireAsync(request);
+            job.calledOff().thenRun(() -> wait.cancel(false));
+            WaitNotice.show(client, name, wait);
+            return runUnder(wait.join(), job);
+        } catch (CancellationException signalled) {
+            return job.calledOff().join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    // Without it, an option that was meant for the command could be taken for one of ours.
+    private void requireSeparator() {
+        List<String> args = spec.commandLine().getParseResult().originalArgs();
+        int separator = args.indexOf("--");
+        if (separator < 0 || args.size() - separator - 1 < command.size()) {
+            throw new IllegalArgumentException(
+                    "Put -- before the command, as in: clickhouse-lock run sales -- dbt run");
+        }
+    }
+
+    private static int runUnder(Lease lease, Job job) {
+        try (lease) {
+            int status = job.run(lease);
+            try {
+                // A force release shows only in a renewal.
+                lease.renew();
+            } catch (LockStoreException e) {
+                Terminal.say("Could not check for a force release: " + e.getMessage());
+            }
+            return status;
+        }
+    }
+}
