@@ -16,6 +16,7 @@
     <module>nightly-job</module>
     <module>leader-poller</module>
     <module>meltano-load</module>
+    <module>migrations</module>
   </modules>
 
   <properties>

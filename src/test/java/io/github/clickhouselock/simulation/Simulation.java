@@ -82,7 +82,7 @@ final class Simulation {
     Simulation run() {
         boolean withCompany = protocol == Protocol.KEEPER && random.nextInt(5) == 0;
         // Now and then the lock is mostly free, so that updates start from a remembered revision.
-        longestRest = (random.nextInt(5) == 0 || removed == RemovedRule.COMPARE_CLAIMS ? 1500 : 60) * MILLI;
+        longestRest = (random.nextInt(5) == 0 || removed == RemovedRule.COMPARE_CLAIMS ? 4000 : 60) * MILLI;
         for (int i = 0; i < 3; i++) {
             World.Client client = world.client("c" + i);
             workers.add(client);
