@@ -14,6 +14,8 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Warnings;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -94,6 +96,19 @@ class HistoryTest {
                 .contains(
                         "clickhouse-lock history, format 1",
                         "TTL toDateTime(ended_at) + toIntervalSecond(retention_s)");
+    }
+
+    @Test
+    void theManualsQueryRuns() throws Exception {
+        LockClient client = keeping(db.server.url(), "a");
+        client.acquire(db.request("sales:1")).close();
+        client.close();
+        String query = Files.readString(Path.of("docs", "operations.md"))
+                .replaceFirst("(?s).*```sql\\R(SELECT ended_at.*?)```.*", "$1");
+
+        assertThat(db.server.query(query.replace("etl.camel_lock", db.qualified())))
+                .contains("sales:1\ta\t")
+                .endsWith("released");
     }
 
     @Test

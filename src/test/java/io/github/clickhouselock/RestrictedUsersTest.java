@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -67,7 +68,9 @@ class RestrictedUsersTest {
         StringBuilder users = new StringBuilder(user("odd", "odd", List.of()) + user("no_ddl", "no_ddl", List.of()));
         GRANTS.forEach((protocol, grants) -> {
             List<String> all = Stream.concat(grants.stream(), Stream.of(FENCE)).toList();
-            users.append(user(protocol.name(), "default", all));
+            List<String> withHistory = Stream.concat(all.stream(), Stream.of("TABLE ENGINE ON ReplacingMergeTree"))
+                    .toList();
+            users.append(user(protocol.name(), "default", withHistory));
             for (String missing : grants) {
                 users.append(user(
                         without(protocol, missing),
@@ -106,6 +109,7 @@ class RestrictedUsersTest {
                 .username(user)
                 .table(table)
                 .protocol(protocol)
+                .history(Duration.ofDays(1))
                 .build();
     }
 
@@ -135,6 +139,9 @@ class RestrictedUsersTest {
                 }
             }
             assertThat(client.status("sales").isLocked()).isFalse();
+            client.acquireAll(Stream.of("a", "b", "c").map(request::withKey).toList())
+                    .close();
+            assertThat(client.history("sales", Instant.EPOCH)).hasSize(4);
             assertThat(warnings.containing("cannot be ended")).isEmpty();
             assertThat(warnings.containing("Could not")).isEmpty();
             client.acquire(request.withReleaseOnClose(false)).close();

@@ -253,7 +253,7 @@ class StateTest {
 
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
-    void itWorksThroughAPoolsWrappedConnections(Protocol protocol) throws Exception {
+    void itWorksThroughConnectionsThatDoNotUnwrap(Protocol protocol) throws Exception {
         Fixture db = under(protocol);
         Properties login = new Properties();
         login.setProperty("user", db.server.username());
@@ -274,6 +274,9 @@ class StateTest {
     private static <T> T wrapped(Class<T> type, T target) {
         return type.cast(Proxy.newProxyInstance(
                 StateTest.class.getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+                    if (method.getName().equals("isWrapperFor")) {
+                        return false;
+                    }
                     try {
                         Object result = method.invoke(target, arguments);
                         return result instanceof Connection bare ? wrapped(Connection.class, bare) : result;

@@ -37,14 +37,14 @@ public final class ClickHouseLockProvider implements ExtensibleLockProvider {
     /** Tries once. A failure of ClickHouse is an exception, and never taken for a busy lock. */
     @Override
     public Optional<SimpleLock> lock(LockConfiguration configuration) {
-        // holdAtMost cuts this lease to its own length. So, as ShedLock promises, a dead holder keeps the lock that
-        // long.
+        // The lease covers the whole hold, so that a dead holder keeps the lock as long as ShedLock promises.
+        Duration lease = atMost(configuration).dividedBy(8).multipliedBy(9).plusSeconds(5);
         LockRequest request = LockRequest.of(configuration.getName())
-                .withLease(LONGEST_LEASE)
+                .withLease(Collections.min(List.of(lease, LONGEST_LEASE)))
                 .withHoldAtLeast(atLeast(configuration))
                 .withHoldAtMost(atMost(configuration));
         try {
-            return client.tryAcquire(request).map(lease -> new HeldLock(configuration, lease));
+            return client.tryAcquire(request).map(held -> new HeldLock(configuration, held));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new CancellationException("Interrupted while asking for lock " + Text.quote(configuration.getName()));

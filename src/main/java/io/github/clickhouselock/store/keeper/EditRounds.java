@@ -64,7 +64,7 @@ final class EditRounds {
                     conflicts.stream()
                             .flatMap(conflict -> conflict.edits().stream())
                             .toList(),
-                    took);
+                    2 * took);
         }
         // Waiters soon back off by how long a try takes, or a crowd of them would keep the holder's updates from
         // applying.

@@ -15,6 +15,9 @@ final class KeeperSql {
     // Without strict mode, two updates of one revision both succeed.
     static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
 
+    /** Longer claims are compared by their hash, which keeps the statement within its limit. */
+    private static final int LONGEST_COMPARED = 2_000;
+
     private KeeperSql() {}
 
     static String select(TableName table, List<Integer> buckets) {
@@ -29,37 +32,45 @@ final class KeeperSql {
     }
 
     static String update(TableName table, List<BucketUpdate> updates) {
-        String expected = each(updates, update -> Long.toString(update.base().revision()), "-1");
-        return "ALTER TABLE " + table.sql() + " UPDATE locks = concat(" + time(updates) + ", "
-                + each(updates, update -> Sql.literal(update.encoded()), "''")
-                + "), revision = 1 + revision + throwIf(revision != " + expected + otherClaims(updates)
-                + ") WHERE bucket IN (" + numbers(updates) + ")" + STRICT;
+        return "ALTER TABLE " + table.sql() + " UPDATE " + (updates.size() == 1 ? one(updates.get(0)) : many(updates))
+                + STRICT;
     }
 
-    // Asking for the time makes the update slower, and a release seldom needs it.
-    private static String time(List<BucketUpdate> updates) {
+    // Apart from the general form, because every function makes an update slower.
+    private static String one(BucketUpdate update) {
+        long revision = update.base().revision();
+        String locks = update.needsTime()
+                ? "concat(toString(" + Sql.NOW + "), " + Sql.literal(update.encoded()) + ")"
+                : Sql.literal("0" + update.encoded());
+        String otherClaims = "";
+        if (update.believed()) {
+            String claims = believedClaims(update);
+            otherClaims = claims.length() <= LONGEST_COMPARED
+                    ? " OR locks != " + Sql.literal(claims)
+                    : " OR SHA256(locks) != unhex('" + Text.sha256(claims) + "')";
+        }
+        return "locks = " + locks + ", revision = " + (revision + 1) + " + throwIf(revision != " + revision
+                + otherClaims + ") WHERE bucket = " + update.number();
+    }
+
+    private static String many(List<BucketUpdate> updates) {
         List<BucketUpdate> stamped =
                 updates.stream().filter(BucketUpdate::needsTime).toList();
-        if (stamped.isEmpty()) {
-            return "'0'";
-        }
-        return stamped.size() == updates.size()
-                ? "toString(" + Sql.NOW + ")"
-                : "toString(" + Sql.NOW + " * " + isOneOf(stamped) + ")";
-    }
-
-    private static String otherClaims(List<BucketUpdate> updates) {
         List<BucketUpdate> believed =
                 updates.stream().filter(BucketUpdate::believed).toList();
-        if (believed.isEmpty()) {
-            return "";
-        }
-        String hashes = each(
-                believed,
-                update -> "'" + Text.sha256("0" + Bucket.encode(update.base().items())) + "'",
-                "''");
-        return " OR (" + (believed.size() < updates.size() ? isOneOf(believed) + " AND " : "")
-                + "SHA256(locks) != unhex(" + hashes + "))";
+        String time = stamped.isEmpty() ? "'0'" : "toString(" + Sql.NOW + " * " + isOneOf(stamped) + ")";
+        String otherClaims = believed.isEmpty()
+                ? ""
+                : " OR (" + isOneOf(believed) + " AND SHA256(locks) != unhex("
+                        + each(believed, update -> "'" + Text.sha256(believedClaims(update)) + "'", "''") + "))";
+        return "locks = concat(" + time + ", " + each(updates, update -> Sql.literal(update.encoded()), "''")
+                + "), revision = 1 + revision + throwIf(revision != "
+                + each(updates, update -> Long.toString(update.base().revision()), "0") + otherClaims
+                + ") WHERE bucket IN (" + numbers(updates) + ")";
+    }
+
+    private static String believedClaims(BucketUpdate update) {
+        return "0" + Bucket.encode(update.base().items());
     }
 
     private static String isOneOf(List<BucketUpdate> updates) {
@@ -67,11 +78,8 @@ final class KeeperSql {
     }
 
     private static String each(List<BucketUpdate> updates, Function<BucketUpdate, String> value, String otherwise) {
-        return updates.size() == 1
-                ? value.apply(updates.get(0))
-                : "transform(bucket, [" + numbers(updates) + "], "
-                        + updates.stream().map(value).collect(Collectors.joining(",", "[", "]")) + ", " + otherwise
-                        + ")";
+        return "transform(bucket, [" + numbers(updates) + "], "
+                + updates.stream().map(value).collect(Collectors.joining(",", "[", "]")) + ", " + otherwise + ")";
     }
 
     private static String numbers(List<BucketUpdate> updates) {
