@@ -3,6 +3,7 @@ package io.github.clickhouselock;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import com.clickhouse.jdbc.DataSourceImpl;
 import io.github.clickhouselock.store.jdbc.ServerUrl;
@@ -14,11 +15,14 @@ import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Meltano;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -125,8 +129,16 @@ class SetupErrorsTest {
         FaultProxy proxy = db.proxy();
         Properties credentials = new Properties();
         credentials.putAll(Map.of("user", "app", "password", "s3cret"));
+        List<Connection> borrowed = new CopyOnWriteArrayList<>();
         LockClient client = db.closing(LockClient.builder()
-                .dataSource(new DataSourceImpl("jdbc:clickhouse:" + proxy.url() + "/" + db.database, credentials))
+                .dataSource(new DataSourceImpl("jdbc:clickhouse:" + proxy.url() + "/" + db.database, credentials) {
+                    @Override
+                    public Connection getConnection() throws SQLException {
+                        Connection connection = super.getConnection();
+                        borrowed.add(connection);
+                        return connection;
+                    }
+                })
                 .table(db.table)
                 .requestTimeout(Duration.ofSeconds(2))
                 .build());
@@ -134,6 +146,8 @@ class SetupErrorsTest {
         assertThat(db.client("b").status("sales").isLocked()).isTrue();
         proxy.silence();
         assertThatThrownBy(() -> client.status("sales")).hasMessageContaining("did not answer within 2s");
+        // A thread that still waited on the dead link would keep its connection from the application for ever.
+        await().until(borrowed.get(borrowed.size() - 1)::isClosed);
     }
 
     @ParameterizedTest

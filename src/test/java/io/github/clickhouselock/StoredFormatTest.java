@@ -65,7 +65,7 @@ class StoredFormatTest {
 
     @Test
     void theOperatorsSqlMakesTheTableAndShowsItsHolders() throws Exception {
-        queue.server.query(documentedSql(queue).get(0));
+        queue.builder(queue.server.url()).ddl().forEach(queue.server::query);
         queue.closing(queue.builder(queue.server.url())
                         .owner("node 1")
                         .createTable(false)
@@ -73,8 +73,8 @@ class StoredFormatTest {
                 .acquire(queue.request("a b"));
         keeper.client("node 1").acquire(keeper.request("a b"));
 
-        assertThat(queue.server.query(documentedSql(queue).get(1))).startsWith("a b\tclaimed\tnode 1\t");
-        assertThat(keeper.server.query(documentedSql(keeper).get(2))).isEqualTo("a b\tHELD\tnode 1");
+        assertThat(queue.server.query(documentedSql(queue).get(0))).startsWith("a b\tclaimed\tnode 1\t");
+        assertThat(keeper.server.query(documentedSql(keeper).get(1))).isEqualTo("a b\tHELD\tnode 1");
     }
 
     private static List<String> documentedSql(Fixture db) throws IOException {
