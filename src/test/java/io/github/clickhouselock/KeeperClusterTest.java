@@ -60,14 +60,19 @@ class KeeperClusterTest {
         assertThatThrownBy(lease::renew).isInstanceOf(LockStoreException.class).hasMessageContaining("acknowledged");
     }
 
-    @Test
-    void aSwallowedReleaseIsNoBaseForAnUpdateThatErasesARival() throws Exception {
+    // A bucket with many claims is compared by their hash.
+    @ParameterizedTest
+    @ValueSource(ints = {0, 30})
+    void aSwallowedReleaseIsNoBaseForAnUpdateThatErasesARival(int otherClaims) throws Exception {
         List<String> names = IntStream.iterate(0, i -> i + 1)
                 .mapToObj(i -> "n" + i)
                 .filter(name -> Bucket.of(name) == 0)
-                .limit(2)
+                .limit(2 + otherClaims)
                 .toList();
         LockClient client = db.client("a", proxy);
+        for (String other : names.subList(2, names.size())) {
+            client.acquire(db.request(other));
+        }
         Lease lease = client.acquire(db.request(names.get(0)));
         Gate release = proxy.swallow(UPDATE);
         lease.close();

@@ -16,7 +16,7 @@ import org.springframework.integration.support.locks.LockRegistry;
  * took them, and renew themselves. A key's text is the lock's full name.
  *
  * <p>A thread whose lease was lost hears of it at its next call: {@code tryLock} returns false, and {@code lock} and
- * {@code unlock} throw {@link LockLostException}. It can then take the lock anew.
+ * {@code unlock} throw {@link io.github.clickhouselock.LockLostException}. It can then take the lock anew.
  */
 public final class ClickHouseLockRegistry implements LockRegistry {
     private final LockClient client;

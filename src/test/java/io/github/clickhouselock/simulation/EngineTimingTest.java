@@ -280,6 +280,26 @@ class EngineTimingTest {
     }
 
     @Test
+    void aClaimDoesNotLingerPastItsTurn() {
+        Hold hold = hold(a, lingering());
+        world.loop.runFor(AcquireRequest.TURN);
+
+        await(hold.close());
+
+        assertThat(storedClaims()).isEmpty();
+    }
+
+    @Test
+    void aClaimDoesNotLingerInAClientThatIsClosing() {
+        Hold hold = hold(a, lingering());
+        a.engine().close();
+
+        await(hold.close());
+
+        assertThat(storedClaims()).isEmpty();
+    }
+
+    @Test
     void aClientThatKeepsComingBackLetsARivalInAfterOneTurn() {
         Hold hold = hold(a, lingering());
         CompletableFuture<Outcome> rival = ask(b, exclusive());
@@ -309,8 +329,11 @@ class EngineTimingTest {
         startAfresh();
         await(hold(a, lingering()).close());
         assertThat(timeUntil(a.engine().close())).isLessThan(ofMillis(30));
-        List<ClaimInfo> left = await(b.engine().ask(store -> store.status(NAME)));
-        assertThat(left).isEmpty();
+        assertThat(storedClaims()).isEmpty();
+    }
+
+    private List<ClaimInfo> storedClaims() {
+        return await(b.engine().ask(store -> store.status(NAME)));
     }
 
     private void closeAndForceRelease(Hold hold) {
