@@ -11,7 +11,7 @@ import japicmp.config.Options;
 import japicmp.model.AccessModifier;
 import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
-import japicmp.model.JApiCompatibilityChangeType;
+import japicmp.output.OutputFilter;
 import japicmp.output.stdout.StdoutOutputGenerator;
 import java.io.InputStream;
 import java.nio.file.FileSystem;
@@ -75,13 +75,9 @@ class PublicApiTest {
                         new JApiCmpArchive(before.toFile(), RELEASED.version()),
                         new JApiCmpArchive(after.toFile(), CURRENT.version())));
         assertThat(classes).as("the compared classes").isNotEmpty();
-        // japicmp flags a new method for what it throws, and a new class for what it inherits. Nobody used either.
-        classes.stream()
-                .flatMap(type -> type.getMethods().stream())
-                .filter(method -> method.getChangeStatus() == JApiChangeStatus.NEW)
-                .forEach(method -> method.getCompatibilityChanges()
-                        .removeIf(change ->
-                                change.getType() == JApiCompatibilityChangeType.METHOD_NOW_THROWS_CHECKED_EXCEPTION));
+        // Until they are filtered out, package-private members count too.
+        new OutputFilter(options).filter(classes);
+        // japicmp flags a new class for what it inherits, though nobody used it.
         classes.removeIf(type -> type.getChangeStatus() == JApiChangeStatus.NEW
                 || (type.isBinaryCompatible() && type.isSourceCompatible()));
         return classes.isEmpty() ? "" : new StdoutOutputGenerator(options, classes).generate();
