@@ -57,6 +57,10 @@ final class History {
         this.owner = owner;
     }
 
+    boolean isOn() {
+        return retention != null;
+    }
+
     void record(String name, long token, Duration waited, Duration held, LockHistoryEntry.Outcome outcome) {
         if (retention == null) {
             return;

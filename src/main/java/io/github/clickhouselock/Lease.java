@@ -23,7 +23,7 @@ public final class Lease implements AutoCloseable {
     private final LockClient client;
     private @Nullable LeaseState state;
     private final long acquiredAt = System.nanoTime();
-    private final Duration waited;
+    private final long askedAt;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     Lease(Hold hold, Events events, LockRequest request, LockClient client, long askedAt) {
@@ -32,8 +32,10 @@ public final class Lease implements AutoCloseable {
         protocol = client.protocol;
         this.hold = hold;
         this.events = events;
-        waited = Duration.ofNanos(acquiredAt - askedAt);
-        hold.loss().thenRun(() -> record(held(), LockHistoryEntry.Outcome.LOST));
+        this.askedAt = askedAt;
+        if (events.history().isOn()) {
+            hold.loss().thenRun(() -> record(held(), LockHistoryEntry.Outcome.LOST));
+        }
     }
 
     /** The lock's full name. */
@@ -216,7 +218,7 @@ public final class Lease implements AutoCloseable {
     }
 
     private void record(Duration held, LockHistoryEntry.Outcome outcome) {
-        events.history().record(name(), hold.info().token(), waited, held, outcome);
+        events.history().record(name(), hold.info().token(), Duration.ofNanos(acquiredAt - askedAt), held, outcome);
     }
 
     private void throwIfLost() {

@@ -2,13 +2,13 @@ package io.github.clickhouselock.camel.hold;
 
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.internal.Text;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.WeakHashMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -42,10 +42,10 @@ final class RouteHold {
     final String exchangeId;
     final int handlerDepth;
     /** The hold's state: the scopes that its owner is in. */
-    private final List<Scope> scopes = new CopyOnWriteArrayList<>();
+    private volatile List<Scope> scopes = List.of();
 
     /** The exceptions that have reported its loss. Each exchange gets its own, because Camel adds to them. */
-    private final Map<Throwable, Decision> raised = Collections.synchronizedMap(new WeakHashMap<>(1));
+    private volatile Map<Throwable, Decision> raised = Map.of();
 
     private volatile boolean lossRaised;
 
@@ -74,8 +74,7 @@ final class RouteHold {
     RuntimeException reason(Decision decision) {
         Optional<LockLostException> loss = locks.loss();
         if (loss.isPresent()) {
-            raised.put(loss.get(), decision);
-            lossRaised = true;
+            noteRaised(loss.get(), decision);
             return loss.get();
         }
         String message = "Lock " + Text.quote(locks.name()) + " was released while a copy of its exchange still had"
@@ -83,6 +82,15 @@ final class RouteHold {
         // Its parent has gone, so nobody else would tell.
         LOG.warn(message);
         return new RejectedExecutionException(message);
+    }
+
+    // Few holds are ever lost, so only those pay for the map.
+    private synchronized void noteRaised(LockLostException loss, Decision decision) {
+        if (!lossRaised) {
+            raised = Collections.synchronizedMap(new WeakHashMap<>(1));
+        }
+        raised.put(loss, decision);
+        lossRaised = true;
     }
 
     /** Whether an exchange has been failed for the loss. */
@@ -103,14 +111,18 @@ final class RouteHold {
         return Stream.iterate(failure, Objects::nonNull, Throwable::getCause).limit(20);
     }
 
-    void enter(Scope scope) {
-        scopes.add(scope);
+    synchronized void enter(Scope scope) {
+        List<Scope> more = new ArrayList<>(scopes);
+        more.add(scope);
+        scopes = List.copyOf(more);
     }
 
     /** True if that was the last scope, so that the lock must now be released. */
-    boolean leave(Scope scope) {
-        scopes.remove(scope);
-        return scopes.isEmpty();
+    synchronized boolean leave(Scope scope) {
+        List<Scope> rest = new ArrayList<>(scopes);
+        rest.remove(scope);
+        scopes = List.copyOf(rest);
+        return rest.isEmpty();
     }
 
     boolean isIn(Scope scope) {

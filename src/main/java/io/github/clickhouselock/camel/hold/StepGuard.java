@@ -63,7 +63,7 @@ final class StepGuard extends DelegateAsyncProcessor {
             }
         }
         HoldHeaders.correct(exchange, before, holds);
-        Lineage.store(exchange, Lineage.of(exchange).in(step, covering));
+        Lineage.store(exchange, Lineage.of(exchange).in(step, List.copyOf(covering)));
         return true;
     }
 
