@@ -168,13 +168,18 @@ final class Workload extends RouteBuilder {
         }
         List<String> names = new ArrayList<>(List.of(lock.name()));
         if (random.nextInt(EXTRA_EVERY) == 0) {
-            List<Lock> others = locks.stream()
-                    .filter(other -> other.permits() == 1 && !other.equals(lock))
-                    .toList();
-            names.add(
-                    random.nextInt(2), others.get(random.nextInt(others.size())).name());
+            names.add(random.nextInt(2), partner(lock).name());
         }
         return new Job(names, 1, length(random), random.nextInt(EXTRA_EVERY) == 0);
+    }
+
+    // Fixed couples make opposite orders meet. Random ones would form long chains, in which each pair keeps its first
+    // name idle while it waits for its second.
+    private Lock partner(Lock lock) {
+        List<Lock> exclusive =
+                locks.stream().filter(each -> each.permits() == 1).toList();
+        int index = exclusive.indexOf(lock);
+        return exclusive.get((index ^ 1) < exclusive.size() ? index ^ 1 : index - 1);
     }
 
     private void send(ProducerTemplate template, Job job, String route) {
