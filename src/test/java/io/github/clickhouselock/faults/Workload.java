@@ -34,7 +34,7 @@ final class Workload extends RouteBuilder {
 
     private static final String PAIR = "direct:pair";
     private static final String LINGERING = "direct:lingering";
-    /** One exclusive hold in this many uses its guard, and one in this many takes a second name. */
+    /** One exclusive hold in this many uses its guard, and at most as many take a second name. */
     private static final int EXTRA_EVERY = 8;
 
     private final List<Lock> locks;
@@ -167,7 +167,8 @@ final class Workload extends RouteBuilder {
             return new Job(List.of(lock.name()), lock.permits(), length(random) + COMPANY_MILLIS, false);
         }
         List<String> names = new ArrayList<>(List.of(lock.name()));
-        if (random.nextInt(EXTRA_EVERY) == 0) {
+        // Rarer among many names: their waits near the timeout, and a pair that times out has wasted its first name.
+        if (random.nextInt(Math.max(EXTRA_EVERY, locks.size())) == 0) {
             names.add(random.nextInt(2), partner(lock).name());
         }
         return new Job(names, 1, length(random), random.nextInt(EXTRA_EVERY) == 0);
