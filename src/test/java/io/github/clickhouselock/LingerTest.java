@@ -20,7 +20,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** {@code linger} on a real server. Its timing is pinned on virtual time, in {@code EngineTimingTest}. */
+/** {@code linger} on a real server. Its timing is pinned on virtual time, in {@code LingerTimingTest}. */
 @ParameterizedClass
 @EnumSource(names = {"QUEUE", "KEEPER"})
 class LingerTest {
