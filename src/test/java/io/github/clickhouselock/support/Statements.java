@@ -6,6 +6,9 @@ import java.util.function.Predicate;
 public final class Statements {
     public static final Predicate<String> INSERT = sql -> sql.startsWith("INSERT");
     public static final Predicate<String> READ = sql -> sql.startsWith("SELECT") && sql.contains(" IN (");
+    /** Not the start-up check's, which deletes nothing. */
+    public static final Predicate<String> DELETE = sql -> sql.contains(" DELETE WHERE (");
+
     public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
 
     private Statements() {}

@@ -1,7 +1,11 @@
 package io.github.clickhouselock.store.classic;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.jdbc.Batcher;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.Table;
@@ -12,6 +16,8 @@ import java.util.stream.Collectors;
 
 /** The SQL of the {@code classic} protocol. */
 final class ClassicTable {
+    private static final int MOST_DELETES = 3;
+
     private final Table table;
     private final Batcher<String, ClassicView> reads;
     private final Batcher<String, ClassicView> renewalReads;
@@ -51,12 +57,34 @@ final class ClassicTable {
     }
 
     CompletableFuture<Void> delete(String name, String lockId) {
-        return deletes.submit(new ClassicRow(name, lockId, Long.MAX_VALUE));
+        ClassicRow everyVersion = new ClassicRow(name, lockId, Long.MAX_VALUE);
+        return deletes.submit(everyVersion).thenCompose(acknowledged -> ensureGone(everyVersion, 1));
     }
 
-    /** Spares any heartbeat that is newer than the row as it was read. */
+    /**
+     * Deletes an expired row, but spares any heartbeat that is newer than the row as it was read. The read-back cannot
+     * fail it: the row is probably gone by then, and with it the only news of a dead holder.
+     */
     CompletableFuture<Void> deleteAsRead(ClassicRow row) {
-        return deletes.submit(row);
+        return deletes.submit(row)
+                .thenCompose(acknowledged -> ensureGone(row, 1).exceptionally(unconfirmed -> null));
+    }
+
+    /** ClickHouse can acknowledge a mutation and skip it, when another on the same table starts at the same moment. */
+    private CompletableFuture<Void> ensureGone(ClassicRow row, int deletesSent) {
+        return read(row.name()).thenCompose(view -> {
+            if (view.find(row.lockId())
+                    .filter(found -> found.lockedAt() <= row.lockedAt())
+                    .isEmpty()) {
+                return completedFuture(null);
+            }
+            if (deletesSent == MOST_DELETES) {
+                throw StoreException.unavailable("A row of lock " + Text.quote(row.name()) + " is still there after "
+                        + MOST_DELETES + " deletes that ClickHouse acknowledged; check system.mutations, and that"
+                        + " every statement reaches the same server");
+            }
+            return deletes.submit(row).thenCompose(acknowledged -> ensureGone(row, deletesSent + 1));
+        });
     }
 
     private CompletableFuture<ClassicView> selectNames(List<String> names) {
