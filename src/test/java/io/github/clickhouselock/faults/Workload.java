@@ -167,7 +167,7 @@ final class Workload extends RouteBuilder {
             return new Job(List.of(lock.name()), lock.permits(), length(random) + COMPANY_MILLIS, false);
         }
         List<String> names = new ArrayList<>(List.of(lock.name()));
-        // Rarer among many names: their waits near the timeout, and a pair that times out has wasted its first name.
+        // With many names, waits are long and a waiting pair keeps its first name idle, so pairs are made rarer.
         if (random.nextInt(Math.max(EXTRA_EVERY, locks.size())) == 0) {
             names.add(random.nextInt(2), partner(lock).name());
         }

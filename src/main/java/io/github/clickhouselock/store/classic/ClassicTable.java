@@ -62,8 +62,8 @@ final class ClassicTable {
     }
 
     /**
-     * Deletes an expired row, but spares any heartbeat that is newer than the row as it was read. The read-back cannot
-     * fail it: the row is probably gone by then, and with it the only news of a dead holder.
+     * Deletes an expired row, but spares any heartbeat that is newer than the row as it was read. It succeeds even if
+     * the read-back fails: the row is probably gone, so an error would lose the only news of a dead holder.
      */
     CompletableFuture<Void> deleteAsRead(ClassicRow row) {
         return deletes.submit(row)
