@@ -5,7 +5,7 @@
 
   <groupId>io.github.clickhouselock.examples</groupId>
   <artifactId>examples</artifactId>
-  <version>1.1.0</version>
+  <version>1.2.0</version>
   <packaging>pom</packaging>
 
   <description>The build set-up that the examples share. Each example lists its own dependencies.</description>
