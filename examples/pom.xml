@@ -23,7 +23,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <camel.version>4.18.0</camel.version>
-    <clickhouse-lock.version>1.1.0</clickhouse-lock.version>
+    <clickhouse-lock.version>1.2.0</clickhouse-lock.version>
   </properties>
 
   <build>
