@@ -35,7 +35,7 @@ public class ClickHouseLockClusterService extends AbstractCamelClusterService<Ca
 
     @Override
     protected CamelClusterView createView(String namespace) {
-        return new LeaderView(this, namespace);
+        return new LeaderView(this, namespace, elections.policyCalls);
     }
 
     Election newElection(String namespace, LeadershipListeners listeners) {

@@ -24,11 +24,12 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
     private final ClickHouseLockClusterService service;
     private final String namespace;
     private final CamelClusterMember local = new LocalMember();
-    private final LeadershipListeners listeners = new LeadershipListeners(this);
+    private final LeadershipListeners listeners;
     private volatile @Nullable Election election;
 
-    LeaderView(ClickHouseLockClusterService service, String namespace) {
-        this.service = service;
+    LeaderView(ClickHouseLockClusterService service, String namespace, PolicyCalls policyCalls) {
+listeners = new LeadershipListeners(this, policyCalls);
+this.service = service;
         this.namespace = namespace;
     }
 

@@ -21,9 +21,11 @@ final class LeadershipListeners {
     private static final Duration MASTER_START = Duration.ofSeconds(2);
 
     private final CamelClusterView view;
+private final PolicyCalls policyCalls;
     private final Map<CamelClusterEventListener, Subscription> subscriptions = new ConcurrentHashMap<>();
 
-    LeadershipListeners(CamelClusterView view) {
+    LeadershipListeners(CamelClusterView view, PolicyCalls policyCalls) {
+this.policyCalls = policyCalls;
         this.view = view;
     }
 
@@ -85,14 +87,15 @@ final class LeadershipListeners {
         private void catchUp() {
             int changes = unheard.get();
             while (changes > 0) {
-                if (subscriptions.containsKey(listener)) {
-                    call();
-                }
+                try { policyCalls.run(listener, this::call); } catch (InterruptedException e) {
+ // Camel is ending its threads.
+ Thread.currentThread().interrupt(); }
                 changes = unheard.addAndGet(-changes);
             }
         }
 
         private void call() {
+if (!subscriptions.containsKey(listener)) { return; }
             try {
                 CamelClusterMember local = view.getLocalMember();
                 boolean leads = local.isLeader();

@@ -14,7 +14,9 @@ import org.apache.camel.support.EventNotifierSupport;
  * the component, whose client could then no longer release the lock.
  */
 final class RunningElections extends EventNotifierSupport implements NonManagedService {
-    private final Set<Election> elections = ConcurrentHashMap.newKeySet();
+    final PolicyCalls policyCalls = new PolicyCalls();
+
+private final Set<Election> elections = ConcurrentHashMap.newKeySet();
 
     RunningElections() {
         setIgnoreExchangeEvents(true);
@@ -25,8 +27,8 @@ final class RunningElections extends EventNotifierSupport implements NonManagedS
         if (!management.getEventNotifiers().contains(this)) {
             management.addEventNotifier(this);
         }
-        start();
-        elections.add(election);
+        if (!context.getLifecycleStrategies().contains(policyCalls)) { context.addLifecycleStrategy(policyCalls); }
+start(); elections.add(election);
         election.stopped().thenRun(() -> elections.remove(election));
     }
 
@@ -37,7 +39,8 @@ final class RunningElections extends EventNotifierSupport implements NonManagedS
 
     @Override
     public void notify(CamelEvent event) {
-        List<Election> ending = List.copyOf(elections);
+        policyCalls.resume();
+List<Election> ending = List.copyOf(elections);
         ending.forEach(Election::stopAfterRoutes);
         ending.forEach(election -> election.stopped().join());
     }
