@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.history;
 
+import io.github.clickhouselock.store.jdbc.SideTableFailure;
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.jdbc.Database;
@@ -68,7 +69,7 @@ public final class JdbcHistory implements HistoryStore {
                 if (Failures.code(e) == NO_SUCH_TABLE) {
                     return List.of();
                 }
-                throw e;
+                throw new SideTableFailure(new HistorySchema(), from.table(), e);
             }
         });
     }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.jdbc;
 
+import java.util.OptionalInt;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -51,8 +52,8 @@ final class ConnectionUse<T> {
         Connection taken = connections.take();
         connection = taken;
         boolean broken = false;
-        try {
-            boundSocketWait(taken);
+        OptionalInt ownTimeout = OptionalInt.empty();
+try { ownTimeout = boundSocketWait(taken);
             Session opened = new Session(Wire.of(taken), profile, () -> givenUp);
             session = opened;
             return work.run(opened);
@@ -68,7 +69,8 @@ final class ConnectionUse<T> {
             throw e;
         } finally {
             connection = null;
-            connections.giveBack(taken);
+            ownTimeout.ifPresent(millis -> restoreSocketWait(taken, millis));
+connections.giveBack(taken);
             if (broken) {
                 // Whatever closed this one, such as a proxy's reload, has probably closed the idle ones too.
                 connections.discardIdle();
@@ -76,14 +78,26 @@ final class ConnectionUse<T> {
         }
     }
 
-    // A user's DataSource has no socket timeout by default, and a dead link would keep this thread for ever.
-    private void boundSocketWait(Connection taken) {
+    /**
+     * A user's DataSource has no socket timeout by default, and a dead link would keep this thread for ever. Returns the
+     * timeout that it replaced.
+     */
+ private OptionalInt boundSocketWait(Connection taken) {
         try {
             if (connections instanceof DataSourceConnections) {
-                taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
+                int own = taken.getNetworkTimeout();
+taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
+return OptionalInt.of(own);
             }
         } catch (SQLException e) {
-            LOG.debug("The dataSource does not take a network timeout", e);
+            LOG.debug("The dataSource does not take a network timeout", e); } return OptionalInt.empty(); }
+
+    // Not every pool does this, and the next borrower's statements may take far longer than ours.
+    private static void restoreSocketWait(Connection taken, int millis) {
+        try {
+            taken.setNetworkTimeout(Runnable::run, millis);
+        } catch (SQLException | RuntimeException e) {
+            LOG.debug("Could not restore a connection's network timeout", e);
         }
     }
 

@@ -33,7 +33,8 @@ public final class Failures {
         }
         int code = code(failure);
         String detail = detail(failure);
-        String fix = detail.contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code);
+        String table = failure instanceof SideTableFailure ? String.valueOf(failure.getMessage()) : "the lock table";
+String fix = detail.contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code, table);
         if (fix != null) {
             return new StoreException(server + " " + fix + ". It said: " + detail, false, code, failure);
         }
@@ -44,7 +45,7 @@ public final class Failures {
         return new StoreException(server + " " + problem.advice() + ": " + detail, problem.mayHeal(), 0, failure);
     }
 
-    private static @Nullable String fix(int code) {
+    private static @Nullable String fix(int code, String table) {
         return switch (code) {
             case 192, 193, 194, 516 -> "rejected the credentials: check username and password";
             case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
@@ -53,12 +54,12 @@ public final class Failures {
             case 497 -> "denied access: grant this user the privilege that it names";
             case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
             case 60 ->
-                "no longer has the lock table: if it was dropped on purpose, restart every client;"
+                "no longer has " + table + ": if it was dropped on purpose, restart every client;"
                         + " if several servers answer at this address, use protocol=keeper";
-            case 16, 47 -> "has a lock table whose columns were changed: restore them, or use a new table";
+            case 16, 47 -> "has other columns in " + table + " than expected: restore them, or use a new table";
             case 115 -> "lacks a setting that the lock pins: upgrade ClickHouse";
             case 452 -> "forbids a setting that the lock pins: remove that constraint from the user's profile";
-            case VIOLATED_CONSTRAINT -> "has a constraint on the lock table that rejects this lock: drop it";
+            case VIOLATED_CONSTRAINT -> "has a constraint on " + table + " that rejects this row: drop it";
             default -> null;
         };
     }

@@ -36,7 +36,7 @@ public final class Table {
     }
 
     public <T> CompletableFuture<T> run(Work<T> work) {
-        return jdbc.run(session -> {
+        return naming(session -> {
             TableShape shape = opened.get();
             if (shape != null) {
                 try {
@@ -61,7 +61,7 @@ public final class Table {
 
     /** Looks at the table afresh, and returns it as it is now. */
     public CompletableFuture<TableShape> check() {
-        return jdbc.run(session -> afterOpening(session, (same, shape) -> shape));
+        return naming(session -> afterOpening(session, (same, shape) -> shape));
     }
 
     /** The table as it was first seen. Known once any statement has succeeded. */
@@ -71,6 +71,20 @@ public final class Table {
 
     public void close() {
         jdbc.close();
+    }
+
+    private <T> CompletableFuture<T> naming(Jdbc.Work<T> work) {
+        return jdbc.run(session -> {
+            try {
+                return work.run(session);
+            } catch (SQLException e) {
+                throw purposeBeside() == null ? e : new SideTableFailure(schema, table, e);
+            }
+        });
+    }
+
+    private @Nullable String purposeBeside() {
+        return table.equals(database.lockTable()) ? null : schema.user();
     }
 
     // Behind a balancer each statement may reach another server, so one that lacks the table can turn up at any point.
@@ -102,18 +116,18 @@ public final class Table {
 
     /** Empty if a statement has reached a server that lacks it. */
     private Optional<TableShape> open(Session session, TableName name) throws SQLException {
-        Optional<TableShape> found = TableShape.read(session, name);
+        Optional<TableShape> found = TableShape.read(session, name, purposeBeside());
         boolean created = false;
         if (found.isEmpty()) {
             // A new table would know nothing of the locks held in the old one.
             if (opened.get() != null && !schema.spansServers()) {
-                found = Optional.of(TableShape.read(session, name)
+                found = Optional.of(TableShape.read(session, name, purposeBeside())
                         .orElseThrow(() -> StoreException.refused(
                                 "Table " + name + " is gone. If it was dropped on purpose, restart every client")));
             } else {
                 schema.requireFitServer(session);
                 created = create(session, name);
-                found = TableShape.read(session, name);
+                found = TableShape.read(session, name, purposeBeside());
             }
         }
         if (found.isEmpty()) {
