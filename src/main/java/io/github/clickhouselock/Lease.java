@@ -103,11 +103,20 @@ public final class Lease implements AutoCloseable {
      * @throws LockStoreException if ClickHouse failed; the lease may still be valid
      */
     public void renew() {
-        // A read comes first because, unlike a write, it is sent again if a proxy has closed the idle connections.
+        reopenConnection();
+        renewAfterOtherStatements();
+    }
+
+    void renewFor(Duration time) {
+        reopenConnection();
+        requireOpen(LockClient.answer(hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
+    }
+
+    // Unlike a write, a read is sent again if a proxy has closed the idle connections.
+    private void reopenConnection() {
         if (hold.isValid()) {
             LockClient.answer(client.engine.ask(store -> store.status(name())));
         }
-        renewAfterOtherStatements();
     }
 
     void renewAfterOtherStatements() {

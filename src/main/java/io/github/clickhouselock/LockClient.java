@@ -55,7 +55,8 @@ public final class LockClient implements AutoCloseable {
 
     final LockEngine engine;
     final Protocol protocol;
-    private final Stores stores;
+    private final Supplier<Optional<Protocol>> inUse;
+private final Stores stores;
     private final Events events;
     private final String clientId;
 
@@ -68,14 +69,14 @@ public final class LockClient implements AutoCloseable {
             Stores stores,
             Events events,
             String clientId,
-            Protocol protocol,
-            Duration requestTimeout,
+            Protocol protocol, Supplier<Optional<Protocol>> inUse, Duration requestTimeout,
             Runnable retireThreads) {
         this.engine = engine;
         this.stores = stores;
         this.events = events;
         this.clientId = clientId;
         this.protocol = protocol;
+this.inUse = inUse;
         this.requestTimeout = requestTimeout;
         this.retireThreads = retireThreads;
     }
@@ -235,6 +236,16 @@ public final class LockClient implements AutoCloseable {
         @Override
         public void requireMoreThanLocks(String feature) {
             protocol.capabilities().require(feature);
+        }
+
+        @Override
+        public void renewFor(AutoCloseable lease, Duration time) {
+            ((Lease) lease).renewFor(time);
+        }
+
+        @Override
+        public Optional<String> protocolInUse() {
+            return inUse.get().map(known -> known.capabilities().protocol());
         }
 
         @Override

@@ -1,5 +1,7 @@
 package io.github.clickhouselock;
 
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -167,15 +169,15 @@ public final class LockClientBuilder {
         Protocol known = knownProtocol(url);
         // Both protocols that can be detected take the same requests.
         Protocol assumed = requireNonNullElse(known, Protocol.QUEUE);
-        Stores stores;
-        HistoryStore pastHolds;
+        AtomicReference<Optional<Protocol>> inUse = new AtomicReference<>(isInMemory() ? Optional.of(assumed) : Optional.empty());
+Stores stores; HistoryStore pastHolds;
         if (isInMemory()) {
             MemoryDatabase memory = memory();
             stores = Stores.inMemory(assumed, loop, memory, clientId, shownOwner);
             pastHolds = memory.history();
         } else {
             Database tables = tables(loop, url, "sql");
-            Function<Protocol, Stores> open = chosen -> Stores.open(chosen, loop, tables, clientId, shownOwner);
+            Function<Protocol, Stores> open = chosen -> { inUse.set(Optional.of(chosen)); return Stores.open(chosen, loop, tables, clientId, shownOwner); };
             stores = known != null ? open.apply(known) : DetectedStores.of(tables, open);
             pastHolds = new JdbcHistory(tables(loop, url, "history"));
         }
@@ -185,8 +187,7 @@ public final class LockClientBuilder {
                 stores,
                 new Events(
                         listeners, callbacks, new History(loop, pastHolds, history, clientId, shownOwner), shownOwner),
-                clientId,
-                assumed,
+                clientId, assumed, inUse::get,
                 requestTimeout,
                 () -> {
                     callbacks.retire();

@@ -84,6 +84,11 @@ public final class LockRequest {
         return Collections.min(List.of(terms.lease, enough.truncatedTo(ChronoUnit.MILLIS)));
     }
 
+    /** The stored lease for a hold that has this long to go. */
+    Duration leaseCovering(Duration hold, Protocol protocol) {
+        return withLease(protocol.capabilities().longestLease()).withHoldAtLeast(Duration.ZERO).withHoldAtMost(hold).storedLease(protocol);
+    }
+
     /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */
     public LockRequest withLease(Duration lease) {
         if (Limits.time("withLease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {

@@ -107,6 +107,10 @@ public class ClickHouseLockComponent extends DefaultComponent {
     private volatile @Nullable SegmentThreads threads;
     private volatile @Nullable LockClient client;
     private volatile boolean checked;
+
+    /** Camel also calls a component stopped that has not started yet. */
+    private boolean hasStopped;
+
     private @Nullable Monitoring monitoring;
 
     @Override
@@ -135,7 +139,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
         synchronized (clientGuard) {
             if (client == null) {
-                if (isStoppingOrStopped() && checked) {
+                if (isStoppingOrStopped() && hasStopped) {
                     throw new RejectedExecutionException("The clickhouse-lock component is stopped");
                 }
                 client = newClient();
@@ -181,7 +185,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 getCamelContext(),
                 new ManagedLocks(table, this::client),
                 this::client,
-                Map.of("table", table, "protocol", getProtocol()));
+                Map.of("table", table));
     }
 
     @Override
@@ -192,7 +196,8 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
         LockClient closing = null;
         synchronized (clientGuard) {
-            RetainedClient retained = getCamelContext() == null
+hasStopped = true;
+RetainedClient retained = getCamelContext() == null
                     ? null
                     : getCamelContext().getCamelContextExtension().getContextPlugin(RetainedClient.class);
             if (retained == null || retained.client() != client) {

@@ -102,7 +102,7 @@ public final class Hold {
             if (passed != null && active.renewer.deadline() - passed.endsAt() >= 0) {
                 lose(
                         "it was held for longer than holdAtMost (" + Text.of(Duration.ofNanos(passed.length())) + ")",
-                        LeaseRenewer.margin(Math.min(request.spec().lease(), passed.length())),
+                        LeaseRenewer.margin(Math.min(active.renewer.lease(), passed.length())),
                         this::overstayed);
             } else if (remaining() <= 0) {
                 lose("its lease could not be renewed in time");
@@ -136,7 +136,7 @@ public final class Hold {
     }
 
     public boolean lose(String reason) {
-        return lose(reason, LeaseRenewer.margin(request.spec().lease()), Ending.Abandoned::new);
+        return lose(reason, LeaseRenewer.margin(active.renewer.lease()), Ending.Abandoned::new);
     }
 
     private boolean lose(String reason, long grace, Supplier<Ending> ending) {
@@ -151,7 +151,7 @@ public final class Hold {
     // Long after the limit, as after a pause, the claim may be gone and the name someone else's.
     private Ending overstayed() {
         long now = active.loop.nanoTime();
-        return active.renewer.deadline() + LeaseRenewer.margin(request.spec().lease()) - now > 0
+        return active.renewer.deadline() + LeaseRenewer.margin(active.renewer.lease()) - now > 0
                 ? new Ending.Overstayed(takenUntil - now)
                 : new Ending.Abandoned();
     }
@@ -169,6 +169,14 @@ public final class Hold {
 
     public CompletableFuture<Boolean> renew() {
         return onLoop(() -> isValid() ? active.renewNow() : completedFuture(false));
+    }
+
+    /** Renews it with another lease, which it then keeps. False if the hold is no longer valid. */
+    public CompletableFuture<Boolean> changeLease(long nanos) {
+        if (request.spec().detachable()) {
+            throw new IllegalStateException("A hold that any client may renew keeps its lease");
+        }
+        return onLoop(() -> isValid() ? active.renewer.changeLease(nanos) : completedFuture(false));
     }
 
     /** The work is over. Once that completes, {@link #isLost} says for good whether it ended under a valid lease. */

@@ -32,6 +32,15 @@ final class LeaseRenewer {
     private final ClaimSpec spec;
     private final Supplier<Hold> hold;
     private volatile long deadline;
+
+    /** The shortest lease that the claim may have in the store, on which the deadline rests. */
+    private volatile long lease;
+
+    /** The lease that renewals write. */
+    private long wantedLease;
+
+    private int leaseChanges;
+    private int confirmedChanges;
     private long confirmedAt;
     private long due;
     private Loop.Alarm alarm = Loop.Alarm.NONE;
@@ -47,23 +56,25 @@ final class LeaseRenewer {
         confirmedAt = grant.sentAt();
         this.store = store;
         claimId = grant.info().id();
-        deadline = confirmedAt + validity();
+        lease = spec.lease();
+wantedLease = lease;
+deadline = confirmedAt + validity();
         due = confirmedAt + interval();
     }
 
     private long validity() {
-        return spec.lease() - margin(spec.lease());
+        return lease - margin(lease);
     }
 
     /** How far a claim's deadline should lie past the end of its hold. */
     private long spare() {
-        return Math.min(spec.lease() / 4, LONGEST_RETRY);
+        return Math.min(lease / 4, LONGEST_RETRY);
     }
 
     /** Whether the claim already lasts as long as its hold can, so that a renewal would only keep rivals out if this client died. */
     private boolean lastsLongEnough() {
         OptionalLong needed = hold.get().neededUntil();
-        return needed.isPresent() && deadline - needed.getAsLong() >= spare() / 2;
+        return confirmedChanges == leaseChanges && needed.isPresent() && deadline - needed.getAsLong() >= spare() / 2;
     }
 
     /** Times the next renewal for the current hold. Its last one comes early, so that the claim ends just after it. */
@@ -92,6 +103,29 @@ final class LeaseRenewer {
         return deadline;
     }
 
+    /** May be read from any thread. */
+    long lease() {
+        return lease;
+    }
+
+    /** Whether the claim was given another lease than it was granted with. */
+    boolean hasChangedLease() {
+        return leaseChanges > 0;
+    }
+
+    /** Renews with this lease from now on. False if the hold is no longer valid. */
+    CompletableFuture<Boolean> changeLease(long next) {
+        leaseChanges++;
+        wantedLease = next;
+        // A shorter lease binds the holder before it is sent, and a longer one counts only when it is confirmed.
+        if (next < lease) {
+            lease = next;
+            deadline = earlier(deadline, loop.nanoTime() + validity());
+        }
+        claim.setLease(next);
+        return renewNow();
+    }
+
     boolean isStopped() {
         return stopped;
     }
@@ -101,11 +135,11 @@ final class LeaseRenewer {
     }
 
     private long interval() {
-        return Math.min(spec.lease() / 3, LONGEST_INTERVAL);
+        return Math.min(lease / 3, LONGEST_INTERVAL);
     }
 
     private long retryPause() {
-        return Math.min(spec.lease() / 20, LONGEST_RETRY);
+        return Math.min(lease / 20, LONGEST_RETRY);
     }
 
     /** Sets the timer for the next renewal, or for the end of the current hold if that comes first. */
@@ -151,19 +185,15 @@ final class LeaseRenewer {
             return completedFuture(false);
         }
         long sentAt = loop.nanoTime();
-        // If this one hangs, the next starts beside it.
+        int changes = leaseChanges;
+// If this one hangs, the next starts beside it.
         due = sentAt + Math.min(interval() / 2, Math.max(retryPause(), (deadline - sentAt) / 3));
         rearm();
         return Futures.calling(claim::renew)
                 .whenComplete((renewed, failure) -> {
                     if (failure != null) {
                         onFailure(StoreException.of(failure));
-                    } else if (renewed) {
-                        onRenewed(sentAt);
-                    } else {
-                        stop();
-                        hold.get().lose(GONE);
-                    }
+                    } else if (!renewed) { stop(); hold.get().lose(GONE); } else if (changes == leaseChanges) { onRenewed(sentAt); }
                 })
                 .thenApply(renewed -> hold.get().isValid());
     }
@@ -172,6 +202,8 @@ final class LeaseRenewer {
         // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
         if (hold.get().isValid() && sentAt - confirmedAt > 0) {
             confirmedAt = sentAt;
+confirmedChanges = leaseChanges;
+lease = wantedLease;
             deadline = sentAt + validity();
             due = sentAt + interval();
             failing = false;

@@ -1,11 +1,13 @@
 package io.github.clickhouselock.internal;
 
+import java.util.Optional;
+import java.time.Duration;
 import static java.util.Objects.requireNonNull;
 
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What the Camel layer needs of a client beyond its public methods. */
+/** What the adapters need of a client beyond its public methods. */
 public interface ClientInternals {
     /** Throws {@link IllegalArgumentException} with the reason if the protocol has nothing but plain locks. */
     void requireMoreThanLocks(String feature);
@@ -14,6 +16,12 @@ public interface ClientInternals {
 
     /** Creates the table of stored state if it is missing, and proves that it can be used. */
     void checkStateTable();
+
+    /** Renews one of this client's leases, and replaces its stored lease with one that just outlasts {@code time}. */
+    void renewFor(AutoCloseable lease, Duration time);
+
+    /** The protocol's name in lower case. Empty until a protocol that was not set has been detected. */
+    Optional<String> protocolInUse();
 
     static ClientInternals of(AutoCloseable client) {
         return requireNonNull(Access.ofClient).apply(client);

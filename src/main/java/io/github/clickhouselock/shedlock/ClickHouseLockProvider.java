@@ -1,5 +1,6 @@
 package io.github.clickhouselock.shedlock;
 
+import io.github.clickhouselock.internal.ClientInternals;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.Lease;
@@ -63,7 +64,7 @@ public final class ClickHouseLockProvider implements ExtensibleLockProvider {
         return Collections.max(List.of(Duration.between(ClockProvider.now(), end), least));
     }
 
-    private static final class HeldLock extends AbstractSimpleLock {
+    private final class HeldLock extends AbstractSimpleLock {
         private final Lease lease;
 
         HeldLock(LockConfiguration configuration, Lease lease) {
@@ -82,12 +83,12 @@ public final class ClickHouseLockProvider implements ExtensibleLockProvider {
         }
 
         @Override
-        protected Optional<SimpleLock> doExtend(LockConfiguration longer) {
+        protected Optional<SimpleLock> doExtend(LockConfiguration extended) {
             try {
-                lease.setHoldAtLeast(atLeast(longer));
-                lease.setHoldAtMost(atMost(longer));
-                lease.renew();
-                return Optional.of(new HeldLock(longer, lease));
+                lease.setHoldAtLeast(atLeast(extended));
+                lease.setHoldAtMost(atMost(extended));
+                ClientInternals.of(client).renewFor(lease, atMost(extended));
+                return Optional.of(new HeldLock(extended, lease));
             } catch (LockLostException lost) {
                 doUnlock();
                 return Optional.empty();

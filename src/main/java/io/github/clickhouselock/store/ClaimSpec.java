@@ -17,6 +17,10 @@ public record ClaimSpec(
         return HoldIds.isDetachable(id);
     }
 
+    public ClaimSpec withLease(long other) {
+        return new ClaimSpec(name, id, other, settle, retryDelay, tryOnce, permits);
+    }
+
     /** For a hold that was found by its id, and is only renewed or ended. */
     public static ClaimSpec adopted(String name, String id, long lease) {
         return new ClaimSpec(name, id, lease, 0, 0, true, Sharing.EXCLUSIVE);

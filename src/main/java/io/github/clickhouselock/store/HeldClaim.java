@@ -16,6 +16,12 @@ public interface HeldClaim extends Claim {
     CompletableFuture<Boolean> renew();
 
     /**
+     * The lease, in nanoseconds, of the renewals from now on. Once one of them has succeeded, no earlier write that lands
+     * late makes the claim expire sooner. Not for a claim that other clients may renew.
+     */
+    void setLease(long lease);
+
+    /**
      * The token for another holder in this client to go on under the same claim, with nothing written. Empty if the
      * protocol has no tokens. Called fewer than {@link #TOKEN_ROOM} times.
      */

@@ -126,4 +126,32 @@ class MonitoringTest {
         }
         lease.close();
     }
+
+    @Test
+    void healthNamesTheProtocolThatWasDetected() throws Exception {
+        Fixture keeper = new Fixture(Protocol.KEEPER);
+        db.closing(keeper.client("maker")).check();
+        ClickHouseLockComponent detecting = keeper.component(keeper.server.url());
+        detecting.setProtocol(null);
+        context.addComponent("second", detecting);
+
+        HealthCheck.Result second = HealthCheckRegistry.get(context).getCheck("clickhouse-lock-2").orElseThrow().call();
+
+        assertThat(second.getDetails()).containsEntry("protocol", "keeper");
+        assertThat(health().getDetails()).containsEntry("protocol", "queue");
+    }
+
+    @Test
+    void aStoppedComponentThatNoRouteUsedRefusesItsClientUntilItStartsAgain() {
+        ClickHouseLockComponent component = context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class);
+
+        component.stop();
+        assertThatThrownBy(component::client).hasMessageContaining("component is stopped");
+
+        component.start();
+        assertThat(component.client().list("*")).isEmpty();
+
+        context.stop();
+        assertThatThrownBy(component::client).hasMessageContaining("component is stopped");
+    }
 }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.camel.monitoring;
 
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.LockClient;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -28,8 +29,12 @@ final class LockHealthCheck implements HealthCheck {
             return result.detail(CHECK_ENABLED, false).unknown().build();
         }
         try {
-            client.get().check();
-            return result.up().build();
+            LockClient locks = client.get();
+ try { locks.check(); } finally {
+ // After the check, which may be the first contact that tells the protocol.
+ result.detail("protocol", ClientInternals.of(locks).protocolInUse().orElse("unknown"));
+ }
+ return result.up().build();
         } catch (RuntimeException e) {
             return result.down().message(e.getMessage()).error(e).build();
         }

@@ -1,5 +1,11 @@
 package io.github.clickhouselock.store.classic;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import java.util.List;
+import java.util.HashSet;
+import java.util.Set;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.ClaimSpec;
@@ -15,29 +21,73 @@ final class ClassicHeldClaim implements HeldClaim {
     private final ClassicTable table;
     private final ClaimSpec spec;
     private final String owner;
-    private final String lockId;
+    
     private final ClassicWrites writes = new ClassicWrites();
+
+    /** Rows with another lease, which are yet to be confirmed or to be deleted. */
+    private final Set<String> spareRows = new HashSet<>();
+
+    private String lockId;
+    private String wanted;
+    private long leaseMark;
 
     ClassicHeldClaim(ClassicTable table, ClaimSpec spec, String owner, String lockId) {
         this.table = table;
         this.spec = spec;
         this.owner = owner;
         this.lockId = lockId;
+wanted = lockId;
+leaseMark = NANOSECONDS.toMillis(spec.lease());
     }
 
     @Override
     public CompletableFuture<Boolean> renew() {
+        String current = lockId;
+        String next = wanted;
         return table.readForRenewal(spec.name())
-                .thenCompose(start -> writes.send(() -> table.heartbeat(spec.name(), lockId))
+                .thenCompose(start -> writes.send(() -> write(current, next))
                         .thenCompose(acknowledged -> table.readForRenewal(spec.name()))
-                        .thenApply(view -> {
-                            Optional<ClassicRow> row = view.find(lockId);
-                            if (row.isPresent() && row.get().lockedAt() + ClassicRow.RESOLUTION <= start.before()) {
-                                throw StoreException.unavailable(
-                                        "ClickHouse acknowledged a heartbeat that it did not write");
-                            }
-                            return row.isPresent();
-                        }));
+                        .thenCompose(view -> confirm(current, next, start.before(), view)));
+    }
+
+    private CompletableFuture<Void> write(String current, String next) {
+        if (next.equals(current)) {
+            return table.heartbeat(spec.name(), current);
+        }
+        spareRows.add(next);
+        return table.insert(spec.name(), next);
+    }
+
+    /** A new row counts only if the one that holds the lock is still there beside it. */
+    private CompletableFuture<Boolean> confirm(String current, String next, long startedAt, ClassicView view) {
+        if (!current.equals(lockId) || !next.equals(wanted)) {
+            return renew();
+        }
+        if (view.find(current).isEmpty()) {
+            return completedFuture(false);
+        }
+        if (view.find(next).filter(row -> row.lockedAt() + ClassicRow.RESOLUTION > startedAt).isEmpty()) {
+            throw StoreException.unavailable("ClickHouse acknowledged a heartbeat that it did not write");
+        }
+        spareRows.add(current);
+        spareRows.remove(next);
+        lockId = next;
+        return deleteSpareRows().thenApply(deleted -> true);
+    }
+
+    // The lease is part of the row's key, so another lease is another row. A few milliseconds make each key a new
+    // one, which no earlier delete that lands late can remove.
+    @Override
+    public void setLease(long lease) {
+        leaseMark = (leaseMark + 1) % 1000;
+        long marked = SECONDS.toNanos(NANOSECONDS.toSeconds(lease) + 1) + MILLISECONDS.toNanos(leaseMark);
+        wanted = ClassicRow.lockId(spec.id(), marked, false, owner);
+    }
+
+    private CompletableFuture<Void> deleteSpareRows() {
+        return CompletableFuture.allOf(List.copyOf(spareRows).stream().filter(row -> !row.equals(lockId))
+                .map(row -> table.delete(spec.name(), row).thenRun(() -> spareRows.remove(row)))
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     @Override
@@ -65,7 +115,7 @@ final class ClassicHeldClaim implements HeldClaim {
         CompletableFuture<Void> heartbeatsOver = writes.close();
         if (ending instanceof Ending.Abandoned) {
             // The row is left to go stale: there is no other way to tell the next holder.
-            return completedFuture(null);
+ return spareRows.isEmpty() ? completedFuture(null) : heartbeatsOver.thenCompose(finished -> deleteSpareRows());
         }
         return heartbeatsOver
                 .thenCompose(finished -> ending.coolNanos() > 0
@@ -74,7 +124,8 @@ final class ClassicHeldClaim implements HeldClaim {
                 .thenCompose(cooling -> ending instanceof Ending.Overstayed
                         ? table.insert(spec.name(), alreadyExpired())
                         : completedFuture(null))
-                .thenCompose(marked -> table.delete(spec.name(), lockId));
+                .thenCompose(marked -> deleteSpareRows())
+.thenCompose(deleted -> table.delete(spec.name(), lockId));
     }
 
     /** A row that tells the next holder of the abandoned work, without making it wait out a lease. */

@@ -50,6 +50,11 @@ final class FencedClaim implements HeldClaim {
     }
 
     @Override
+    public void setLease(long lease) {
+        claim.setLease(lease);
+    }
+
+    @Override
     public OptionalLong handOff() {
         return claim.handOff();
     }

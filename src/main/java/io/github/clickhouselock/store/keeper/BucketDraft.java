@@ -116,6 +116,12 @@ final class BucketDraft {
         return true;
     }
 
+    /** Renews a holder's claim with another lease. False if the claim is gone. */
+    boolean setLease(String id, long lease) {
+        BucketClaim mine = find(id);
+        return mine != null && mine.state() == State.HELD && put(mine.restamped(State.HELD, lease));
+    }
+
     /** False if the claim is gone, and its guard with it. */
     boolean revokeGuard(String id) {
         BucketClaim mine = find(currentId(id));

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import java.util.concurrent.TimeUnit;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
@@ -35,7 +36,8 @@ final class KeeperHeldClaim implements HeldClaim {
         }
         long write = marks.next();
         return bucket.renew(granted.restamped(BucketClaim.State.HELD, marks.leaseOf(write)))
-                .thenApply(readBack -> {
+ .thenCompose(readBack -> readBack.holder(granted.id()).filter(marks::isExceededBy).isPresent() ? shorten() : CompletableFuture.completedFuture(readBack))
+ .thenApply(readBack -> {
                     Optional<BucketClaim> mine = readBack.holder(granted.id());
                     if (mine.isPresent() && !marks.shows(write, mine.get())) {
                         throw notReadBack();
@@ -45,6 +47,17 @@ final class KeeperHeldClaim implements HeldClaim {
                     }
                     return mine.isPresent();
                 });
+    }
+
+    @Override
+    public void setLease(long lease) {
+        marks.change(TimeUnit.NANOSECONDS.toMicros(lease));
+    }
+
+    // By compare-and-set, with the lease that is wanted at each try, so that it cannot land over a later renewal.
+    private CompletableFuture<Bucket> shorten() {
+        return bucket.edit(draft -> draft.setLease(granted.id(), marks.leaseOf(marks.next())))
+                .thenApply(BucketEditor.Edited::bucket);
     }
 
     // Beside the renewal, which must not wait for it. If it fails, the next renewal or the release does it.

@@ -86,7 +86,7 @@ final class KeeperSql {
         return Freshness.list(updates.stream().map(BucketUpdate::number).toList());
     }
 
-    // The later time is kept, so that a statement that was held up cannot shorten a lease.
+    // The later time and the longer lease are kept, so that a statement that was held up cannot shorten a claim.
     static String restamp(TableName table, int bucket, List<BucketClaim> claims, boolean newRevision) {
         Map<String, Long> leases = new LinkedHashMap<>();
         claims.forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
@@ -94,8 +94,8 @@ final class KeeperSql {
                 + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
                 + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
                 + ", '')";
-        String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + lease
-                + " = '', f, [f[1], f[2], f[3], f[4],"
+        String untouched = "intDiv(toInt64OrZero(" + lease + "), 1000) < greatest(1, intDiv(toInt64OrZero(f[6]), 1000))";
+ String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + untouched + ", f, [f[1], f[2], f[3], f[4],"
                 + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
                 + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks

@@ -20,7 +20,8 @@ public interface KeeperTable {
 
     /**
      * Gives those of these claims that are still in the same state the server's time and their new lease, whatever else
-     * has changed in the row. It answers as {@link #update} does.
+     * has changed in the row. A claim whose stored lease has more whole milliseconds is left alone. It
+     * answers as {@link #update} does.
      *
      * @param newRevision whether an update that was decided on the old times must fail
      */

@@ -7,13 +7,23 @@ package io.github.clickhouselock.store.keeper;
 final class LeaseMarks {
     private static final int MARKS = 1000;
 
-    private final long wholeMillis;
+    private long wholeMillis;
     private long sent;
 
     /** {@code lease} is the first to write. */
     LeaseMarks(long lease) {
         wholeMillis = lease - lease % MARKS;
         sent = lease % MARKS;
+    }
+
+    /** The lease of the writes from now on. Their marks go on counting. */
+    void change(long lease) {
+        wholeMillis = lease - lease % MARKS;
+    }
+
+    /** Whether a stored lease is longer than the one that is now written, marks aside. */
+    boolean isExceededBy(BucketClaim stored) {
+        return stored.lease() - wholeMillis >= MARKS;
     }
 
     /** The write that {@link #next} will name. */

@@ -27,7 +27,7 @@ final class QueueHeldClaim implements HeldClaim {
     private final Slots slots;
     private final Slots.Slot slot;
     private final Row claim;
-    private final long lease;
+    private long lease;
     private Claimant claimant;
     private long token;
     private List<Row> inherited;
@@ -65,6 +65,12 @@ final class QueueHeldClaim implements HeldClaim {
         // Any client may renew it, so the step is the server's time: a row can hide only an older one.
         return table.read(claim.name(), claim.slot(), Lane.RENEWAL)
                 .thenCompose(seen -> renewAt(1 + Math.max(0, seen.now() - claim.since()) / (lease / STEPS_PER_LEASE)));
+    }
+
+    // Each renewal has a higher version than the last, so one that lands late is never read.
+    @Override
+    public void setLease(long nanos) {
+        lease = TimeUnit.NANOSECONDS.toMicros(nanos);
     }
 
     private CompletableFuture<Boolean> renewAt(long step) {
