@@ -109,7 +109,8 @@ public final class Lease implements AutoCloseable {
 
     void renewFor(Duration time) {
         reopenConnection();
-        requireOpen(LockClient.answer(hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
+        requireOpen(LockClient.answer(
+                hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
     }
 
     // Unlike a write, a read is sent again if a proxy has closed the idle connections.

@@ -56,7 +56,7 @@ public final class LockClient implements AutoCloseable {
     final LockEngine engine;
     final Protocol protocol;
     private final Supplier<Optional<Protocol>> inUse;
-private final Stores stores;
+    private final Stores stores;
     private final Events events;
     private final String clientId;
 
@@ -69,14 +69,16 @@ private final Stores stores;
             Stores stores,
             Events events,
             String clientId,
-            Protocol protocol, Supplier<Optional<Protocol>> inUse, Duration requestTimeout,
+            Protocol protocol,
+            Supplier<Optional<Protocol>> inUse,
+            Duration requestTimeout,
             Runnable retireThreads) {
         this.engine = engine;
         this.stores = stores;
         this.events = events;
         this.clientId = clientId;
         this.protocol = protocol;
-this.inUse = inUse;
+        this.inUse = inUse;
         this.requestTimeout = requestTimeout;
         this.retireThreads = retireThreads;
     }

@@ -1,7 +1,5 @@
 package io.github.clickhouselock;
 
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.Optional;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -24,9 +22,11 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -169,15 +169,20 @@ public final class LockClientBuilder {
         Protocol known = knownProtocol(url);
         // Both protocols that can be detected take the same requests.
         Protocol assumed = requireNonNullElse(known, Protocol.QUEUE);
-        AtomicReference<Optional<Protocol>> inUse = new AtomicReference<>(isInMemory() ? Optional.of(assumed) : Optional.empty());
-Stores stores; HistoryStore pastHolds;
+        AtomicReference<Optional<Protocol>> inUse =
+                new AtomicReference<>(isInMemory() ? Optional.of(assumed) : Optional.empty());
+        Stores stores;
+        HistoryStore pastHolds;
         if (isInMemory()) {
             MemoryDatabase memory = memory();
             stores = Stores.inMemory(assumed, loop, memory, clientId, shownOwner);
             pastHolds = memory.history();
         } else {
             Database tables = tables(loop, url, "sql");
-            Function<Protocol, Stores> open = chosen -> { inUse.set(Optional.of(chosen)); return Stores.open(chosen, loop, tables, clientId, shownOwner); };
+            Function<Protocol, Stores> open = chosen -> {
+                inUse.set(Optional.of(chosen));
+                return Stores.open(chosen, loop, tables, clientId, shownOwner);
+            };
             stores = known != null ? open.apply(known) : DetectedStores.of(tables, open);
             pastHolds = new JdbcHistory(tables(loop, url, "history"));
         }
@@ -187,7 +192,9 @@ Stores stores; HistoryStore pastHolds;
                 stores,
                 new Events(
                         listeners, callbacks, new History(loop, pastHolds, history, clientId, shownOwner), shownOwner),
-                clientId, assumed, inUse::get,
+                clientId,
+                assumed,
+                inUse::get,
                 requestTimeout,
                 () -> {
                     callbacks.retire();

@@ -86,7 +86,10 @@ public final class LockRequest {
 
     /** The stored lease for a hold that has this long to go. */
     Duration leaseCovering(Duration hold, Protocol protocol) {
-        return withLease(protocol.capabilities().longestLease()).withHoldAtLeast(Duration.ZERO).withHoldAtMost(hold).storedLease(protocol);
+        return withLease(protocol.capabilities().longestLease())
+                .withHoldAtLeast(Duration.ZERO)
+                .withHoldAtMost(hold)
+                .storedLease(protocol);
     }
 
     /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */

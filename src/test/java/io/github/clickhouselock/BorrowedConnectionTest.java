@@ -47,7 +47,11 @@ class BorrowedConnectionTest {
             }
         };
 
-        try (LockClient client = LockClient.builder().dataSource(pool).database(db.database).table(db.table).build()) {
+        try (LockClient client = LockClient.builder()
+                .dataSource(pool)
+                .database(db.database)
+                .table(db.table)
+                .build()) {
             client.acquire(db.request("sales")).close();
         }
 

@@ -95,7 +95,8 @@ class SetupErrorsTest {
     @ParameterizedTest
     @ValueSource(strings = {"ReplicatedReplacingMergeTree", "SharedReplacingMergeTree", "Distributed"})
     void queueRefusesEnginesThatSpanServers(String engine) {
-        TableShape shape = new TableShape(new TableName("d", "t"), null, "id", engine, engine + "()", "", "", List.of());
+        TableShape shape =
+                new TableShape(new TableName("d", "t"), null, "id", engine, engine + "()", "", "", List.of());
         assertThatThrownBy(() -> new QueueSchema().accept(shape)).hasMessageContainingAll(engine, "protocol=keeper");
     }
 

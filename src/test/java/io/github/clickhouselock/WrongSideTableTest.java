@@ -41,7 +41,12 @@ class WrongSideTableTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"state, ALTER TABLE %s DROP COLUMN value", "keys, ALTER TABLE %s DROP COLUMN finished", "state, DROP TABLE %s", "keys, DROP TABLE %s"})
+    @CsvSource({
+        "state, ALTER TABLE %s DROP COLUMN value",
+        "keys, ALTER TABLE %s DROP COLUMN finished",
+        "state, DROP TABLE %s",
+        "keys, DROP TABLE %s"
+    })
     void itIsDamagedWhileInUse(String suffix, String damage) {
         use(suffix);
         db.server.query(damage.formatted(db.qualified() + "_" + suffix));

@@ -182,10 +182,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         checked = false;
         threads = new SegmentThreads(getCamelContext(), executorService);
         monitoring = new Monitoring(
-                getCamelContext(),
-                new ManagedLocks(table, this::client),
-                this::client,
-                Map.of("table", table));
+                getCamelContext(), new ManagedLocks(table, this::client), this::client, Map.of("table", table));
     }
 
     @Override
@@ -196,8 +193,8 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
         LockClient closing = null;
         synchronized (clientGuard) {
-hasStopped = true;
-RetainedClient retained = getCamelContext() == null
+            hasStopped = true;
+            RetainedClient retained = getCamelContext() == null
                     ? null
                     : getCamelContext().getCamelContextExtension().getContextPlugin(RetainedClient.class);
             if (retained == null || retained.client() != client) {

@@ -82,7 +82,9 @@ final class ActiveClaim {
 
     /** Gives the lock to the next waiter in this client. False if it must go through the store. */
     boolean handOff() {
-        Waiter next = renewer.isStopped() || renewer.hasChangedLease() ? null : queue.next().orElse(null);
+        Waiter next = renewer.isStopped() || renewer.hasChangedLease()
+                ? null
+                : queue.next().orElse(null);
         ClaimInfo successor = next == null
                 ? null
                 : handoff.to(next.request, renewer.deadline()).orElse(null);
@@ -128,7 +130,8 @@ final class ActiveClaim {
     }
 
     CompletableFuture<Void> release(long takenUntil) {
-        return finish(() -> engine.end(claim, spec.withLease(renewer.lease()), () -> new Ending.Released(takenUntil - loop.nanoTime())));
+        return finish(() -> engine.end(
+                claim, spec.withLease(renewer.lease()), () -> new Ending.Released(takenUntil - loop.nanoTime())));
     }
 
     CompletableFuture<Boolean> releaseById() {

@@ -57,8 +57,8 @@ final class LeaseRenewer {
         this.store = store;
         claimId = grant.info().id();
         lease = spec.lease();
-wantedLease = lease;
-deadline = confirmedAt + validity();
+        wantedLease = lease;
+        deadline = confirmedAt + validity();
         due = confirmedAt + interval();
     }
 
@@ -186,14 +186,19 @@ deadline = confirmedAt + validity();
         }
         long sentAt = loop.nanoTime();
         int changes = leaseChanges;
-// If this one hangs, the next starts beside it.
+        // If this one hangs, the next starts beside it.
         due = sentAt + Math.min(interval() / 2, Math.max(retryPause(), (deadline - sentAt) / 3));
         rearm();
         return Futures.calling(claim::renew)
                 .whenComplete((renewed, failure) -> {
                     if (failure != null) {
                         onFailure(StoreException.of(failure));
-                    } else if (!renewed) { stop(); hold.get().lose(GONE); } else if (changes == leaseChanges) { onRenewed(sentAt); }
+                    } else if (!renewed) {
+                        stop();
+                        hold.get().lose(GONE);
+                    } else if (changes == leaseChanges) {
+                        onRenewed(sentAt);
+                    }
                 })
                 .thenApply(renewed -> hold.get().isValid());
     }
@@ -202,8 +207,8 @@ deadline = confirmedAt + validity();
         // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
         if (hold.get().isValid() && sentAt - confirmedAt > 0) {
             confirmedAt = sentAt;
-confirmedChanges = leaseChanges;
-lease = wantedLease;
+            confirmedChanges = leaseChanges;
+            lease = wantedLease;
             deadline = sentAt + validity();
             due = sentAt + interval();
             failing = false;

@@ -1,9 +1,9 @@
 package io.github.clickhouselock.internal;
 
-import java.util.Optional;
-import java.time.Duration;
 import static java.util.Objects.requireNonNull;
 
+import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

@@ -1,12 +1,12 @@
 package io.github.clickhouselock.shedlock;
 
-import io.github.clickhouselock.internal.ClientInternals;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.time.Instant;

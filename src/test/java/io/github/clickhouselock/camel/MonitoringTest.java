@@ -135,7 +135,10 @@ class MonitoringTest {
         detecting.setProtocol(null);
         context.addComponent("second", detecting);
 
-        HealthCheck.Result second = HealthCheckRegistry.get(context).getCheck("clickhouse-lock-2").orElseThrow().call();
+        HealthCheck.Result second = HealthCheckRegistry.get(context)
+                .getCheck("clickhouse-lock-2")
+                .orElseThrow()
+                .call();
 
         assertThat(second.getDetails()).containsEntry("protocol", "keeper");
         assertThat(health().getDetails()).containsEntry("protocol", "queue");
@@ -143,7 +146,8 @@ class MonitoringTest {
 
     @Test
     void aStoppedComponentThatNoRouteUsedRefusesItsClientUntilItStartsAgain() {
-        ClickHouseLockComponent component = context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class);
+        ClickHouseLockComponent component =
+                context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class);
 
         component.stop();
         assertThatThrownBy(component::client).hasMessageContaining("component is stopped");

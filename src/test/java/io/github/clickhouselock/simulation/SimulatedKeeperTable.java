@@ -66,7 +66,7 @@ final class SimulatedKeeperTable implements KeeperTable {
                     .map(item -> claims.stream()
                             .filter(claim -> claim.id().equals(item.id()) && claim.state() == item.state())
                             .reduce((earlier, later) -> later)
-.filter(claim -> claim.lease() / 1000 >= item.lease() / 1000)
+                            .filter(claim -> claim.lease() / 1000 >= item.lease() / 1000)
                             .map(claim -> restamped(item, Math.max(stamp, item.stamp()), claim.lease()))
                             .orElse(item))
                     .toList();

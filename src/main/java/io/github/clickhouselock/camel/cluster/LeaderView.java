@@ -28,8 +28,8 @@ final class LeaderView extends ServiceSupport implements CamelClusterView {
     private volatile @Nullable Election election;
 
     LeaderView(ClickHouseLockClusterService service, String namespace, PolicyCalls policyCalls) {
-listeners = new LeadershipListeners(this, policyCalls);
-this.service = service;
+        listeners = new LeadershipListeners(this, policyCalls);
+        this.service = service;
         this.namespace = namespace;
     }
 

@@ -21,11 +21,11 @@ final class LeadershipListeners {
     private static final Duration MASTER_START = Duration.ofSeconds(2);
 
     private final CamelClusterView view;
-private final PolicyCalls policyCalls;
+    private final PolicyCalls policyCalls;
     private final Map<CamelClusterEventListener, Subscription> subscriptions = new ConcurrentHashMap<>();
 
     LeadershipListeners(CamelClusterView view, PolicyCalls policyCalls) {
-this.policyCalls = policyCalls;
+        this.policyCalls = policyCalls;
         this.view = view;
     }
 
@@ -87,15 +87,20 @@ this.policyCalls = policyCalls;
         private void catchUp() {
             int changes = unheard.get();
             while (changes > 0) {
-                try { policyCalls.run(listener, this::call); } catch (InterruptedException e) {
- // Camel is ending its threads.
- Thread.currentThread().interrupt(); }
+                try {
+                    policyCalls.run(listener, this::call);
+                } catch (InterruptedException e) {
+                    // Camel is ending its threads.
+                    Thread.currentThread().interrupt();
+                }
                 changes = unheard.addAndGet(-changes);
             }
         }
 
         private void call() {
-if (!subscriptions.containsKey(listener)) { return; }
+            if (!subscriptions.containsKey(listener)) {
+                return;
+            }
             try {
                 CamelClusterMember local = view.getLocalMember();
                 boolean leads = local.isLeader();

@@ -16,7 +16,7 @@ import org.apache.camel.support.EventNotifierSupport;
 final class RunningElections extends EventNotifierSupport implements NonManagedService {
     final PolicyCalls policyCalls = new PolicyCalls();
 
-private final Set<Election> elections = ConcurrentHashMap.newKeySet();
+    private final Set<Election> elections = ConcurrentHashMap.newKeySet();
 
     RunningElections() {
         setIgnoreExchangeEvents(true);
@@ -27,8 +27,11 @@ private final Set<Election> elections = ConcurrentHashMap.newKeySet();
         if (!management.getEventNotifiers().contains(this)) {
             management.addEventNotifier(this);
         }
-        if (!context.getLifecycleStrategies().contains(policyCalls)) { context.addLifecycleStrategy(policyCalls); }
-start(); elections.add(election);
+        if (!context.getLifecycleStrategies().contains(policyCalls)) {
+            context.addLifecycleStrategy(policyCalls);
+        }
+        start();
+        elections.add(election);
         election.stopped().thenRun(() -> elections.remove(election));
     }
 
@@ -40,7 +43,7 @@ start(); elections.add(election);
     @Override
     public void notify(CamelEvent event) {
         policyCalls.resume();
-List<Election> ending = List.copyOf(elections);
+        List<Election> ending = List.copyOf(elections);
         ending.forEach(Election::stopAfterRoutes);
         ending.forEach(election -> election.stopped().join());
     }

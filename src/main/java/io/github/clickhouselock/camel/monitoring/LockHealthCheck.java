@@ -1,7 +1,7 @@
 package io.github.clickhouselock.camel.monitoring;
 
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.internal.ClientInternals;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.camel.health.HealthCheck;
@@ -30,11 +30,14 @@ final class LockHealthCheck implements HealthCheck {
         }
         try {
             LockClient locks = client.get();
- try { locks.check(); } finally {
- // After the check, which may be the first contact that tells the protocol.
- result.detail("protocol", ClientInternals.of(locks).protocolInUse().orElse("unknown"));
- }
- return result.up().build();
+            try {
+                locks.check();
+            } finally {
+                // After the check, which may be the first contact that tells the protocol.
+                result.detail(
+                        "protocol", ClientInternals.of(locks).protocolInUse().orElse("unknown"));
+            }
+            return result.up().build();
         } catch (RuntimeException e) {
             return result.down().message(e.getMessage()).error(e).build();
         }

@@ -1,19 +1,19 @@
 package io.github.clickhouselock.store.classic;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
-import java.util.List;
-import java.util.HashSet;
-import java.util.Set;
 import static java.util.concurrent.CompletableFuture.completedFuture;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** A row of Meltano's table that holds the lock: its heartbeats and its delete. */
@@ -21,7 +21,7 @@ final class ClassicHeldClaim implements HeldClaim {
     private final ClassicTable table;
     private final ClaimSpec spec;
     private final String owner;
-    
+
     private final ClassicWrites writes = new ClassicWrites();
 
     /** Rows with another lease, which are yet to be confirmed or to be deleted. */
@@ -36,8 +36,8 @@ final class ClassicHeldClaim implements HeldClaim {
         this.spec = spec;
         this.owner = owner;
         this.lockId = lockId;
-wanted = lockId;
-leaseMark = NANOSECONDS.toMillis(spec.lease());
+        wanted = lockId;
+        leaseMark = NANOSECONDS.toMillis(spec.lease());
     }
 
     @Override
@@ -66,7 +66,9 @@ leaseMark = NANOSECONDS.toMillis(spec.lease());
         if (view.find(current).isEmpty()) {
             return completedFuture(false);
         }
-        if (view.find(next).filter(row -> row.lockedAt() + ClassicRow.RESOLUTION > startedAt).isEmpty()) {
+        if (view.find(next)
+                .filter(row -> row.lockedAt() + ClassicRow.RESOLUTION > startedAt)
+                .isEmpty()) {
             throw StoreException.unavailable("ClickHouse acknowledged a heartbeat that it did not write");
         }
         spareRows.add(current);
@@ -85,7 +87,8 @@ leaseMark = NANOSECONDS.toMillis(spec.lease());
     }
 
     private CompletableFuture<Void> deleteSpareRows() {
-        return CompletableFuture.allOf(List.copyOf(spareRows).stream().filter(row -> !row.equals(lockId))
+        return CompletableFuture.allOf(List.copyOf(spareRows).stream()
+                .filter(row -> !row.equals(lockId))
                 .map(row -> table.delete(spec.name(), row).thenRun(() -> spareRows.remove(row)))
                 .toArray(CompletableFuture<?>[]::new));
     }
@@ -115,7 +118,9 @@ leaseMark = NANOSECONDS.toMillis(spec.lease());
         CompletableFuture<Void> heartbeatsOver = writes.close();
         if (ending instanceof Ending.Abandoned) {
             // The row is left to go stale: there is no other way to tell the next holder.
- return spareRows.isEmpty() ? completedFuture(null) : heartbeatsOver.thenCompose(finished -> deleteSpareRows());
+            return spareRows.isEmpty()
+                    ? completedFuture(null)
+                    : heartbeatsOver.thenCompose(finished -> deleteSpareRows());
         }
         return heartbeatsOver
                 .thenCompose(finished -> ending.coolNanos() > 0
@@ -125,7 +130,7 @@ leaseMark = NANOSECONDS.toMillis(spec.lease());
                         ? table.insert(spec.name(), alreadyExpired())
                         : completedFuture(null))
                 .thenCompose(marked -> deleteSpareRows())
-.thenCompose(deleted -> table.delete(spec.name(), lockId));
+                .thenCompose(deleted -> table.delete(spec.name(), lockId));
     }
 
     /** A row that tells the next holder of the abandoned work, without making it wait out a lease. */

@@ -1,11 +1,11 @@
 package io.github.clickhouselock.store.history;
 
-import io.github.clickhouselock.store.jdbc.SideTableFailure;
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.Failures;
 import io.github.clickhouselock.store.jdbc.ResultRow;
+import io.github.clickhouselock.store.jdbc.SideTableFailure;
 import io.github.clickhouselock.store.jdbc.Sql;
 import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;

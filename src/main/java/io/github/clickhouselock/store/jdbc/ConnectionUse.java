@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.jdbc;
 
-import java.util.OptionalInt;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.OptionalInt;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -53,7 +53,8 @@ final class ConnectionUse<T> {
         connection = taken;
         boolean broken = false;
         OptionalInt ownTimeout = OptionalInt.empty();
-try { ownTimeout = boundSocketWait(taken);
+        try {
+            ownTimeout = boundSocketWait(taken);
             Session opened = new Session(Wire.of(taken), profile, () -> givenUp);
             session = opened;
             return work.run(opened);
@@ -70,7 +71,7 @@ try { ownTimeout = boundSocketWait(taken);
         } finally {
             connection = null;
             ownTimeout.ifPresent(millis -> restoreSocketWait(taken, millis));
-connections.giveBack(taken);
+            connections.giveBack(taken);
             if (broken) {
                 // Whatever closed this one, such as a proxy's reload, has probably closed the idle ones too.
                 connections.discardIdle();
@@ -82,15 +83,18 @@ connections.giveBack(taken);
      * A user's DataSource has no socket timeout by default, and a dead link would keep this thread for ever. Returns the
      * timeout that it replaced.
      */
- private OptionalInt boundSocketWait(Connection taken) {
+    private OptionalInt boundSocketWait(Connection taken) {
         try {
             if (connections instanceof DataSourceConnections) {
                 int own = taken.getNetworkTimeout();
-taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
-return OptionalInt.of(own);
+                taken.setNetworkTimeout(Runnable::run, Math.toIntExact(requestTimeout.toMillis() + 500));
+                return OptionalInt.of(own);
             }
         } catch (SQLException e) {
-            LOG.debug("The dataSource does not take a network timeout", e); } return OptionalInt.empty(); }
+            LOG.debug("The dataSource does not take a network timeout", e);
+        }
+        return OptionalInt.empty();
+    }
 
     // Not every pool does this, and the next borrower's statements may take far longer than ours.
     private static void restoreSocketWait(Connection taken, int millis) {

@@ -34,7 +34,7 @@ public final class Failures {
         int code = code(failure);
         String detail = detail(failure);
         String table = failure instanceof SideTableFailure ? String.valueOf(failure.getMessage()) : "the lock table";
-String fix = detail.contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code, table);
+        String fix = detail.contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code, table);
         if (fix != null) {
             return new StoreException(server + " " + fix + ". It said: " + detail, false, code, failure);
         }

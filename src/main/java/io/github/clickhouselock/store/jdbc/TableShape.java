@@ -1,6 +1,5 @@
 package io.github.clickhouselock.store.jdbc;
 
-import org.jspecify.annotations.Nullable;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import java.sql.SQLException;
@@ -13,6 +12,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An existing table, as ClickHouse describes it.
@@ -22,7 +22,9 @@ import java.util.stream.Collectors;
  * @param columns each as its name, a space and its type
  */
 public record TableShape(
-        TableName name, @Nullable String purposeBeside, String identity,
+        TableName name,
+        @Nullable String purposeBeside,
+        String identity,
         String engine,
         String definition,
         String sortingKey,
@@ -34,7 +36,8 @@ public record TableShape(
             " TTL (?:locked_at|toDateTime\\(locked_at\\)) \\+ toInterval(Second|Minute|Hour|Day)\\((\\d{1,9})\\)"
                     + "(?: SETTINGS |$)");
 
-    static Optional<TableShape> read(Session session, TableName name, @Nullable String purposeBeside) throws SQLException {
+    static Optional<TableShape> read(Session session, TableName name, @Nullable String purposeBeside)
+            throws SQLException {
         // One statement, because behind a balancer a second could be answered by a server without the table.
         String columns =
                 "(SELECT arrayStringConcat(groupArray(concat(name, ' ', type)), '\\n') FROM system.columns WHERE database = "
@@ -43,7 +46,9 @@ public record TableShape(
                 .query(
                         "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment, " + columns + " "
                                 + name.catalogRow(),
-                        row -> new TableShape(name, purposeBeside,
+                        row -> new TableShape(
+                                name,
+                                purposeBeside,
                                 row.getString(1),
                                 row.getString(2),
                                 row.getString(3),
@@ -85,10 +90,11 @@ public record TableShape(
     }
 
     public StoreException refusal(String reason) {
- if (purposeBeside != null) {
- return StoreException.refused("Table " + name + " cannot be " + purposeBeside + " and was left untouched: " + reason
-  + ". Rename it, so that the right one can be created, or set the table option to a new name");
- }
+        if (purposeBeside != null) {
+            return StoreException.refused(
+                    "Table " + name + " cannot be " + purposeBeside + " and was left untouched: " + reason
+                            + ". Rename it, so that the right one can be created, or set the table option to a new name");
+        }
         return StoreException.refused("Table " + name + " cannot hold these locks and was left untouched: " + reason
                 + ". Set the table option to a new name, or protocol to the one that made this table");
     }

@@ -1,6 +1,5 @@
 package io.github.clickhouselock.store.keeper;
 
-import java.util.concurrent.TimeUnit;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.HeldClaim;
@@ -9,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** A claim that holds its lock in a bucket: its renewals and its end. */
 final class KeeperHeldClaim implements HeldClaim {
@@ -36,8 +36,12 @@ final class KeeperHeldClaim implements HeldClaim {
         }
         long write = marks.next();
         return bucket.renew(granted.restamped(BucketClaim.State.HELD, marks.leaseOf(write)))
- .thenCompose(readBack -> readBack.holder(granted.id()).filter(marks::isExceededBy).isPresent() ? shorten() : CompletableFuture.completedFuture(readBack))
- .thenApply(readBack -> {
+                .thenCompose(readBack -> readBack.holder(granted.id())
+                                .filter(marks::isExceededBy)
+                                .isPresent()
+                        ? shorten()
+                        : CompletableFuture.completedFuture(readBack))
+                .thenApply(readBack -> {
                     Optional<BucketClaim> mine = readBack.holder(granted.id());
                     if (mine.isPresent() && !marks.shows(write, mine.get())) {
                         throw notReadBack();

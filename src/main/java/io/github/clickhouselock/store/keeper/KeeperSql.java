@@ -94,8 +94,10 @@ final class KeeperSql {
                 + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
                 + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
                 + ", '')";
-        String untouched = "intDiv(toInt64OrZero(" + lease + "), 1000) < greatest(1, intDiv(toInt64OrZero(f[6]), 1000))";
- String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + untouched + ", f, [f[1], f[2], f[3], f[4],"
+        String untouched =
+                "intDiv(toInt64OrZero(" + lease + "), 1000) < greatest(1, intDiv(toInt64OrZero(f[6]), 1000))";
+        String locks = "arrayStringConcat(arrayMap(f -> arrayStringConcat(if(" + untouched
+                + ", f, [f[1], f[2], f[3], f[4],"
                 + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
                 + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks

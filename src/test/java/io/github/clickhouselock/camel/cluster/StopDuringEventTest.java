@@ -66,8 +66,15 @@ class StopDuringEventTest {
     void aStopEndsThoughThePolicyIsWaitingForAListenerThatStartsARoute() throws Exception {
         ClusteredRoutePolicy policy = configure();
         RouteBuilder.addRoutes(context, r -> {
-            r.from("timer:led?period=1h").routeId("led").startupOrder(2).routePolicy(policy).log("led");
-            r.from("direct:other").routeId("other").startupOrder(1).autoStartup(false)
+            r.from("timer:led?period=1h")
+                    .routeId("led")
+                    .startupOrder(2)
+                    .routePolicy(policy)
+                    .log("led");
+            r.from("direct:other")
+                    .routeId("other")
+                    .startupOrder(1)
+                    .autoStartup(false)
                     .routePolicy(new RoutePolicySupport() {
                         @Override
                         public void onStart(Route route) {
@@ -105,7 +112,11 @@ class StopDuringEventTest {
     @Test
     void aLossDuringAGracefulStopReachesOtherListenersAtOnceAndTheStopEnds() throws Exception {
         ClusteredRoutePolicy policy = configure();
-        RouteBuilder.addRoutes(context, r -> r.from("timer:led?delay=0&repeatCount=1").routePolicy(policy).process(exchange -> block()));
+        RouteBuilder.addRoutes(
+                context,
+                r -> r.from("timer:led?delay=0&repeatCount=1")
+                        .routePolicy(policy)
+                        .process(exchange -> block()));
         context.start();
         get(blocked);
         AtomicBoolean leads = new AtomicBoolean();
