@@ -55,10 +55,13 @@ final class ClientOptions {
     }
 
     LockClientBuilder builder() {
+        // The builder's user and password replace the URL's, so the environment's must yield to a typed URL here.
+        UrlLogin typed = UrlLogin.of(requireNonNullElse(url, ""));
+        String typedUser = user == null || user.isBlank() ? null : user.strip();
         return LockClient.builder()
                 .serverUrl(setting(url, "CLICKHOUSE_URL"))
-                .username(setting(user, "CLICKHOUSE_USER"))
-                .password(variable("CLICKHOUSE_PASSWORD"))
+                .username(typed.user() != null ? typedUser : setting(user, "CLICKHOUSE_USER"))
+                .password(typed.hasPasswordFor(typedUser) ? null : variable("CLICKHOUSE_PASSWORD"))
                 .table(requireNonNullElse(setting(table, "CLICKHOUSE_LOCK_TABLE"), Defaults.TABLE))
                 .protocol(protocol(setting(protocol, "CLICKHOUSE_LOCK_PROTOCOL")))
                 .createTable(!noCreateTable);
@@ -72,7 +75,13 @@ final class ClientOptions {
 
     private static @Nullable String variable(String name) {
         String value = System.getenv(name);
-        return value == null || value.isEmpty() ? null : value;
+        if (value == null || value.isEmpty()) {
+            return null;
+        }
+        Encoding.complaint(name, value).ifPresent(complaint -> {
+            throw new IllegalArgumentException(complaint);
+        });
+        return value;
     }
 
     private static @Nullable Protocol protocol(@Nullable String name) {

@@ -15,7 +15,14 @@ final class ExitStatus {
     static final int NOT_FOUND = 127;
     static final int BEFORE_SIGNALS = 128;
 
+    private static final int LAST_SIGNAL = 64;
+
     private ExitStatus() {}
+
+    /** Java, like a shell, reports a death by signal n as 128 + n. */
+    static boolean meansSignal(int status) {
+        return status > BEFORE_SIGNALS && status <= BEFORE_SIGNALS + LAST_SIGNAL;
+    }
 
     static Optional<Integer> of(Exception failure) {
         if (failure instanceof LockTimeoutException) {

@@ -1,26 +1,34 @@
 package io.github.clickhouselock.cli;
 
 import io.github.clickhouselock.Lease;
-import io.github.clickhouselock.LockLostException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** The user's command: it shares this process's input and output, gets its signals, and is stopped on a loss. */
+/** The user's command: it starts with this process's input and output, unless a signal comes first. */
 final class Job {
     private static final String PREFIX = "CLICKHOUSE_LOCK_";
 
     private final List<String> command;
     private final Duration grace;
+    // Unique in its name, so that a run inside the job adds its own mark and keeps this one.
+    private final String markName =
+            PREFIX + "JOB_" + UUID.randomUUID().toString().replace("-", "");
     private final CompletableFuture<Integer> calledOff = new CompletableFuture<>();
-    private @Nullable Process process;
+    private List<Signal> caught = List.of();
+    private @Nullable Supervisor supervisor;
 
     Job(List<String> command, Duration grace) {
         this.command = command;
         this.grace = grace;
+    }
+
+    void takeOverSignals() {
+        caught = Signals.passTo(this::signal);
     }
 
     /** Completes with an exit status if a signal comes before the command has started, which it then never does. */
@@ -28,43 +36,41 @@ final class Job {
         return calledOff;
     }
 
-    synchronized void signal(String name, int number) {
-        if (process == null) {
-            calledOff.complete(ExitStatus.BEFORE_SIGNALS + number);
-        } else if (process.isAlive()) {
-            Signals.send(name, process.toHandle());
+    private synchronized void signal(Signal signal) {
+        if (supervisor == null) {
+            calledOff.complete(ExitStatus.BEFORE_SIGNALS + signal.number());
+        } else {
+            supervisor.signal(signal);
         }
     }
 
+    /** Returns the exit status once the lock may be released. */
     int run(Lease lease) {
-        Process started;
-        synchronized (this) {
-            if (calledOff.isDone() || !lease.isValid()) {
-                return calledOff.getNow(ExitStatus.LOST);
+        String mark = markName + "=1";
+        try (Watchdog watchdog = new Watchdog(mark, grace);
+                GroupWitness witness = new GroupWitness(caught)) {
+            watchdog.leaseEndsIn(lease.remaining());
+            Supervisor started;
+            synchronized (this) {
+                if (calledOff.isDone() || !lease.isValid()) {
+                    return calledOff.getNow(ExitStatus.LOST);
+                }
+                started = new Supervisor(describe(lease).start(), mark, lease, watchdog, witness);
+                supervisor = started;
             }
-            try {
-                started = describe(lease).start();
-            } catch (IOException e) {
-                Terminal.say(String.valueOf(e.getMessage()));
-                return String.valueOf(e.getMessage()).matches("(?s).*error(=|: )2\\b.*")
-                        ? ExitStatus.NOT_FOUND
-                        : ExitStatus.CANNOT_RUN;
-            }
-            process = started;
+            return started.awaitEnd(grace);
+        } catch (IOException e) {
+            Terminal.say(String.valueOf(e.getMessage()));
+            return String.valueOf(e.getMessage()).matches("(?s).*error(=|: )2\\b.*")
+                    ? ExitStatus.NOT_FOUND
+                    : ExitStatus.CANNOT_RUN;
         }
-        CompletableFuture<LockLostException> loss = new CompletableFuture<>();
-        lease.onLost(loss::complete);
-        CompletableFuture.anyOf(started.onExit(), loss).join();
-        if (!lease.isValid()) {
-            new ProcessFamily(started.toHandle(), PREFIX + "ID=" + lease.id()).stop(grace);
-            return ExitStatus.LOST;
-        }
-        return started.exitValue();
     }
 
     private ProcessBuilder describe(Lease lease) {
         ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
         Map<String, String> environment = builder.environment();
+        environment.put(markName, "1");
         environment.put(PREFIX + "NAME", lease.name());
         environment.put(PREFIX + "ID", lease.id());
         environment.put(PREFIX + "ABANDONED", Boolean.toString(lease.abandoned()));

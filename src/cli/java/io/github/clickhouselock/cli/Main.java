@@ -1,6 +1,6 @@
 package io.github.clickhouselock.cli;
 
-import java.util.stream.Stream;
+import java.util.Optional;
 import picocli.CommandLine;
 
 /** Starts the command, and turns what goes wrong into one line and an exit status. */
@@ -16,10 +16,12 @@ public final class Main {
     }
 
     private static int execute(String[] args) {
-        // The JVM has already replaced the bytes, so this would be another lock, or another command.
-        if (Stream.of(args).anyMatch(arg -> arg.indexOf(0xfffd) >= 0)) {
-            Terminal.say("An argument has characters that this locale cannot read; set LC_ALL=C.UTF-8");
-            return ExitStatus.USAGE;
+        for (int i = 0; i < args.length; i++) {
+            Optional<String> complaint = Encoding.complaint("Argument " + (i + 1), args[i]);
+            if (complaint.isPresent()) {
+                Terminal.say(complaint.get());
+                return ExitStatus.USAGE;
+            }
         }
         return new CommandLine(new Commands())
                 .setExpandAtFiles(false)

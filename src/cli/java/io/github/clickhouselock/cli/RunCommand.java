@@ -4,7 +4,6 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
-import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
 import java.time.Duration;
@@ -82,8 +81,9 @@ final class RunCommand implements Callable<Integer> {
                 .withPermits(permits);
         String keep = ClientOptions.setting(history, "CLICKHOUSE_LOCK_HISTORY");
         // A lease is lost a tenth early. The command gets half of that to end by itself.
-        Job job = new Job(command, Collections.min(List.of(leaseTime.dividedBy(20), LONGEST_GRACE)));
-        Signals.passTo(job::signal);
+        Job job = new Job(
+                InheritedPipes.reachableIn(command), Collections.min(List.of(leaseTime.dividedBy(20), LONGEST_GRACE)));
+        job.takeOverSignals();
         try (LockClient client = parent.options
                 .server()
                 .owner(owner)
@@ -112,14 +112,7 @@ final class RunCommand implements Callable<Integer> {
 
     private static int runUnder(Lease lease, Job job) {
         try (lease) {
-            int status = job.run(lease);
-            try {
-                // A force release shows only in a renewal.
-                lease.renew();
-            } catch (LockStoreException e) {
-                Terminal.say("Could not check for a force release: " + e.getMessage());
-            }
-            return status;
+            return job.run(lease);
         }
     }
 }

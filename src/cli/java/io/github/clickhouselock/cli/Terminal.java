@@ -16,6 +16,11 @@ final class Terminal {
         OUT.println(Text.oneLine(line));
     }
 
+    /** Leaves standard output to the command alone, because the JVM would print its thread dump there on QUIT. */
+    static void giveUpOutput() {
+        OUT.close();
+    }
+
     static void say(String message) {
         ERR.println("clickhouse-lock: " + Text.oneLine(message));
     }

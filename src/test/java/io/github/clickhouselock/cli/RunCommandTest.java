@@ -153,7 +153,7 @@ class RunCommandTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"TERM", "INT", "HUP"})
+    @ValueSource(strings = {"TERM", "INT", "HUP", "USR2", "ALRM"})
     void aSignalReachesTheCommandWhichKeepsTheLockUntilItEnds(String signal) throws Exception {
         Tool tool =
                 run("", "trap 'echo caught; read line; exit 7' " + signal + "; echo in; while :; do sleep 0.05; done");
@@ -202,11 +202,8 @@ class RunCommandTest {
         assertThat(tool.err()).contains("was lost");
     }
 
-    // A killed orphan counts as alive until it is reaped, but no longer has a program.
     private static boolean isRunning(String pid) {
-        return ProcessHandle.of(Long.parseLong(pid))
-                .flatMap(process -> process.info().command())
-                .isPresent();
+        return ProcessHandle.of(Long.parseLong(pid)).filter(Tool::isRunning).isPresent();
     }
 
     @Test
@@ -221,24 +218,38 @@ class RunCommandTest {
     }
 
     @Test
-    void whenTheToolIsKilledItsCommandRunsOnAndTheLockExpires() throws Exception {
-        Tool tool = run("--lease 2s", "echo $$; exec sleep 30");
-        await().until(() -> tool.out().endsWith("\n"));
-        String pid = tool.out().strip();
-
-        tool.signal("KILL");
-
-        assertThat(rival.acquire(db.request("sales")).abandoned()).isTrue();
-        assertThat(isRunning(pid)).isTrue();
-        ProcessHandle.of(Long.parseLong(pid)).ifPresent(ProcessHandle::destroy);
-    }
-
-    @Test
     void aNameThatTheLocaleCannotReadIsRefusedRatherThanTakenForAnother() throws Exception {
         // Perl turns the escapes into bytes, whatever this JVM's own locale is.
         Tool tool = new Tool(db, Map.of("LC_ALL", "C"), "run", "caf%C3%A9", "--", "true");
 
         assertThat(tool.status()).isEqualTo(2);
         assertThat(tool.err()).contains("LC_ALL=C.UTF-8");
+    }
+
+    @Test
+    void anArgumentThatIsNotUtf8IsNamedAndTheLocaleIsNotBlamed() throws Exception {
+        Tool tool = new Tool(db, Map.of("LC_ALL", "C.UTF-8"), "run", "caf%E9", "--", "true");
+
+        assertThat(tool.status()).isEqualTo(2);
+        assertThat(tool.err()).contains("Argument 2 is not valid UTF-8").doesNotContain("LC_ALL");
+    }
+
+    @Test
+    void processSubstitutionReachesTheCommand() throws Exception {
+        String line = "exec \"$@\" <(echo rows) --from=<(echo more) /dev/fd/77";
+        Tool tool = new Tool(
+                db,
+                Map.of(),
+                command -> Stream.concat(Stream.of("bash", "-c", line, "bash"), command.stream())
+                        .toList(),
+                "run",
+                "sales",
+                "--",
+                "sh",
+                "-c",
+                "cat $1 ${2#*=}; echo $3",
+                "sh");
+
+        assertThat(tool.result()).isEqualTo("rows\nmore\n/dev/fd/77\n");
     }
 }
