@@ -12,7 +12,7 @@
   </parent>
   <artifactId>compat</artifactId>
 
-  <description>Checks this build against the 1.0.0 release. Run it with bin/compat, which builds both.</description>
+  <description>Checks this build against every release. Run it with bin/compat, which builds them all.</description>
 
   <dependencies>
     <dependency>
@@ -26,6 +26,19 @@
       <artifactId>camel-clickhouse-lock</artifactId>
       <version>${clickhouse-lock.version}</version>
       <classifier>testkit</classifier>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.camel</groupId>
+      <artifactId>camel-core</artifactId>
+      <version>${camel.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <!-- The compiler warns without the annotations on Camel's model. -->
+    <dependency>
+      <groupId>jakarta.xml.bind</groupId>
+      <artifactId>jakarta.xml.bind-api</artifactId>
+      <version>4.0.5</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -10,11 +10,17 @@ import java.util.Objects;
 
 /** What Maven left in the target folder of one version. */
 record Build(String version, Path target) {
-    static final Build RELEASED = new Build("1.0.0", Path.of(property("released.directory"), "target"));
+    static final Build V1_0 = released("1.0.0");
+    static final Build V1_1 = released("1.1.0");
+    static final List<Build> RELEASES = List.of(V1_0, V1_1);
     static final Build CURRENT =
             new Build(property("current.version"), Path.of(property("current.directory"), "target"));
 
-    /** The suffix is empty for the library, and {@code -testkit} for the testkit. */
+    private static Build released(String version) {
+        return new Build(version, Path.of(property("released.directory"), version, "target"));
+    }
+
+    /** The suffix is empty for the library, and otherwise {@code -testkit} or {@code -cli}. */
     Path jar(String suffix) {
         return target.resolve("camel-clickhouse-lock-" + version + suffix + ".jar");
     }

@@ -9,7 +9,7 @@ import io.github.clickhouselock.Protocol;
 import java.time.Duration;
 import java.util.List;
 
-/** Loaded once beside each version's jar, so it may use only the API of the release. */
+/** Loaded once beside each version's jar, so it may use only the API of 1.0.0. */
 public final class ClientNode implements Node {
     private final Protocol protocol;
     private final LockClient client;

@@ -1,7 +1,9 @@
 package io.github.clickhouselock.compat;
 
 import static io.github.clickhouselock.compat.Build.CURRENT;
-import static io.github.clickhouselock.compat.Build.RELEASED;
+import static io.github.clickhouselock.compat.Build.RELEASES;
+import static io.github.clickhouselock.compat.Versions.connect;
+import static io.github.clickhouselock.compat.Versions.newTable;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -10,8 +12,6 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.compat.Node.Grant;
 import io.github.clickhouselock.compat.Node.Terms;
-import io.github.clickhouselock.testkit.LocalCluster;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -27,35 +27,32 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** A client of the release and one of this build on the same table, as during a rolling upgrade or a rollback. */
+/** A client of a release and one of this build on the same table, as during a rolling upgrade or a rollback. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class MixedVersionsTest {
     private static final int ROUNDS = 10;
     // A name that each table format has to escape or encode.
     private static final String AWKWARD = "Zürich's 100% a+b\\c:2025/01";
 
-    private final BuildLoader released = new BuildLoader(RELEASED);
-    private final BuildLoader current = new BuildLoader(CURRENT);
-    private final LocalCluster cluster = LocalCluster.start();
-    private final String database = cluster.createDatabase();
     private final ExecutorService threads = Executors.newCachedThreadPool();
-    private final AtomicInteger tables = new AtomicInteger();
-
-    MixedVersionsTest() throws IOException {}
 
     @AfterAll
     void stop() {
         threads.shutdownNow();
-        cluster.close();
+    }
+
+    Stream<Arguments> eachRelease() {
+        return Stream.of(Protocol.values())
+                .flatMap(protocol -> RELEASES.stream().map(release -> Arguments.of(protocol, release)));
     }
 
     Stream<Arguments> bothWays() {
-        return Stream.of(Protocol.QUEUE, Protocol.KEEPER, Protocol.CLASSIC)
-                .flatMap(protocol -> Stream.of(
-                        Arguments.of(protocol, RELEASED, CURRENT), Arguments.of(protocol, CURRENT, RELEASED)));
+        return eachRelease()
+                .map(Arguments::get)
+                .flatMap(pair ->
+                        Stream.of(Arguments.of(pair[0], pair[1], CURRENT), Arguments.of(pair[0], CURRENT, pair[1])));
     }
 
     Stream<Arguments> bothWaysExceptClassic() {
@@ -64,7 +61,7 @@ class MixedVersionsTest {
 
     @Test
     void eachVersionRunsFromItsOwnJar() throws Exception {
-        for (Build build : List.of(RELEASED, CURRENT)) {
+        for (Build build : Stream.concat(RELEASES.stream(), Stream.of(CURRENT)).toList()) {
             try (Node node = connect(build, Protocol.QUEUE, newTable())) {
                 Class<?> client = node.getClass().getClassLoader().loadClass(LockClient.class.getName());
                 assertThat(client.getProtectionDomain()
@@ -153,13 +150,13 @@ class MixedVersionsTest {
         }
     }
 
-    @ParameterizedTest
-    @EnumSource(names = {"QUEUE", "KEEPER", "CLASSIC"})
-    void aRaceHasOneHolderAtATimeAndRisingTokens(Protocol protocol) throws Exception {
+    @ParameterizedTest(name = "{0}: beside {1}")
+    @MethodSource("eachRelease")
+    void aRaceHasOneHolderAtATimeAndRisingTokens(Protocol protocol, Build release) throws Exception {
         String table = newTable();
         AtomicInteger inside = new AtomicInteger();
         Queue<Long> tokens = new ConcurrentLinkedQueue<>();
-        try (Node older = connect(RELEASED, protocol, table);
+        try (Node older = connect(release, protocol, table);
                 Node newer = connect(CURRENT, protocol, table)) {
             // Two for each client, so that handoffs within a client take part.
             List<Callable<Integer>> racers = new ArrayList<>();
@@ -168,7 +165,7 @@ class MixedVersionsTest {
                     Grant grant = node.acquire("race", Terms.PLAIN);
                     int holders = inside.incrementAndGet();
                     grant.token().ifPresent(tokens::add);
-                    cluster.server(0).query("SELECT sleep(0.02)");
+                    Versions.CLUSTER.server(0).query("SELECT sleep(0.02)");
                     inside.decrementAndGet();
                     grant.close();
                     return holders;
@@ -193,16 +190,5 @@ class MixedVersionsTest {
             assertThat(later.token().orElseThrow())
                     .isGreaterThan(earlier.token().orElseThrow());
         }
-    }
-
-    private String newTable() {
-        return "locks_" + tables.incrementAndGet();
-    }
-
-    /** Under keeper each version has a server of its own. */
-    private Node connect(Build build, Protocol protocol, String table) throws ReflectiveOperationException {
-        boolean isReleased = build.equals(RELEASED);
-        int server = protocol == Protocol.KEEPER && !isReleased ? 1 : 0;
-        return (isReleased ? released : current).connect(cluster.server(server).serverUrl(database), table, protocol);
     }
 }

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.compat;
 
 import static io.github.clickhouselock.compat.Build.CURRENT;
-import static io.github.clickhouselock.compat.Build.RELEASED;
+import static io.github.clickhouselock.compat.Build.V1_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import japicmp.cmp.JApiCmpArchive;
@@ -13,6 +13,7 @@ import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
 import japicmp.output.OutputFilter;
 import japicmp.output.stdout.StdoutOutputGenerator;
+import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -21,32 +22,58 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
 import javassist.ClassPool;
 import javassist.CtClass;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.FieldSource;
 
-/** Code that was written or compiled against the release still compiles and links. */
+/** Code that was written or compiled against a release still compiles and links. */
 class PublicApiTest {
-    private static final String INTERNAL = "io.github.clickhouselock.engine;io.github.clickhouselock.store";
+    /** The packages that a release documented as not API, with those below them. The command line has a test of its own. */
+    private static final Pattern INTERNAL = Pattern.compile(
+            "io\\.github\\.clickhouselock\\.(engine|store|internal|cli|camel\\.(hold|waiting|idempotent|monitoring))(\\..*)?");
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "-testkit"})
-    void isBinaryAndSourceCompatible(String suffix) {
-        assertThat(breaks(RELEASED.jar(suffix), CURRENT.jar(suffix))).isEmpty();
+    @FieldSource("io.github.clickhouselock.compat.Build#RELEASES")
+    void isBinaryAndSourceCompatible(Build release) throws IOException {
+        for (String suffix : List.of("", "-testkit")) {
+            assertThat(breaks(release, release.jar(suffix), CURRENT.jar(suffix)))
+                    .isEmpty();
+        }
+    }
+
+    @Test
+    void theCheckFailsWhenAClassIsRemovedUnlessItWasInternal(@TempDir Path folder) throws IOException {
+        Path damaged = Files.copy(V1_1.jar(""), folder.resolve("damaged.jar"));
+        try (FileSystem jar = FileSystems.newFileSystem(damaged)) {
+            for (String type : List.of(
+                    "shedlock/ClickHouseLockProvider", "cli/Main", "internal/Text", "camel/waiting/RouteWaits")) {
+                Files.delete(jar.getPath("io/github/clickhouselock", type + ".class"));
+            }
+        }
+
+        assertThat(breaks(V1_1, V1_1.jar(""), damaged))
+                .containsPattern("REMOVED CLASS: .*ClickHouseLockProvider")
+                .doesNotContain("cli.Main", "internal.Text", "RouteWaits");
     }
 
     @ParameterizedTest
     @CsvSource({
         "'', LockClient, forceRelease",
+        "'', Lease, writeState",
         "'', camel/ClickHouseLockComponent, setServerUrl",
         "-testkit, testkit/LocalCluster, stopZooKeeper"
     })
     void theCheckFailsWhenAMethodIsRemoved(String suffix, String type, String method, @TempDir Path folder)
             throws Exception {
-        Path damaged = Files.copy(RELEASED.jar(suffix), folder.resolve("damaged.jar"));
+        Path damaged = Files.copy(V1_1.jar(suffix), folder.resolve("damaged.jar"));
         try (FileSystem jar = FileSystems.newFileSystem(damaged)) {
             Path file = jar.getPath("io/github/clickhouselock", type + ".class");
             CtClass changed;
@@ -56,23 +83,23 @@ class PublicApiTest {
             changed.removeMethod(changed.getDeclaredMethod(method));
             Files.write(file, changed.toBytecode());
         }
-        assertThat(breaks(RELEASED.jar(suffix), damaged)).containsPattern("REMOVED METHOD: .* " + method + "\\(");
+        assertThat(breaks(V1_1, V1_1.jar(suffix), damaged)).containsPattern("REMOVED METHOD: .* " + method + "\\(");
     }
 
     /** japicmp's report on the classes that changed incompatibly, or nothing if there are none. */
-    private static String breaks(Path before, Path after) {
+    private static String breaks(Build release, Path before, Path after) throws IOException {
         Options options = Options.newDefault();
         options.setAccessModifier(AccessModifier.PROTECTED);
         options.setOutputOnlyModifications(true);
-        options.addExcludeFromArgument(Optional.of(INTERNAL), false);
+        options.addIncludeFromArgument(Optional.of(offeredPackages(before)), true);
         JarArchiveComparatorOptions comparison = JarArchiveComparatorOptions.of(options);
         comparison.setClassPathMode(JarArchiveComparatorOptions.ClassPathMode.TWO_SEPARATE_CLASSPATHS);
-        comparison.setOldClassPath(classpath(before, RELEASED));
+        comparison.setOldClassPath(classpath(before, release));
         comparison.setNewClassPath(classpath(after, CURRENT));
 
         List<JApiClass> classes = new ArrayList<>(new JarArchiveComparator(comparison)
                 .compare(
-                        new JApiCmpArchive(before.toFile(), RELEASED.version()),
+                        new JApiCmpArchive(before.toFile(), release.version()),
                         new JApiCmpArchive(after.toFile(), CURRENT.version())));
         assertThat(classes).as("the compared classes").isNotEmpty();
         // Until they are filtered out, package-private members count too.
@@ -81,6 +108,19 @@ class PublicApiTest {
         classes.removeIf(type -> type.getChangeStatus() == JApiChangeStatus.NEW
                 || (type.isBinaryCompatible() && type.isSourceCompatible()));
         return classes.isEmpty() ? "" : new StdoutOutputGenerator(options, classes).generate();
+    }
+
+    /** Taken from the release, so that packages which come later need no mention here. */
+    private static String offeredPackages(Path release) throws IOException {
+        try (ZipFile jar = new ZipFile(release.toFile())) {
+            return jar.stream()
+                    .map(ZipEntry::getName)
+                    .filter(name -> name.endsWith(".class"))
+                    .map(name -> name.substring(0, name.lastIndexOf('/')).replace('/', '.'))
+                    .distinct()
+                    .filter(INTERNAL.asMatchPredicate().negate())
+                    .collect(Collectors.joining(";"));
+        }
     }
 
     private static List<String> classpath(Path jar, Build build) {
