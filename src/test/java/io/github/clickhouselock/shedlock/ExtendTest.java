@@ -87,7 +87,7 @@ class ExtendTest {
     @EnumSource
     void aShortenedLimitLetsARivalInSoonerThoughTheHolderIsCutOff(Protocol protocol) throws Exception {
         connect(protocol);
-        lock(120).extend(ofSeconds(2), ZERO).orElseThrow();
+        assertThat(lock(120).extend(ofSeconds(2), ZERO)).isPresent();
         link.cut();
 
         assertThat(stored()).isLessThan(ofSeconds(8));
