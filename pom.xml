@@ -21,7 +21,9 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
-    <camel.version>4.18.0</camel.version>
+    <camel.oldest>4.18.0</camel.oldest>
+    <!-- CI also runs the repository's tests with a newer one, which lacks the modules that name camel.oldest. -->
+    <camel.version>${camel.oldest}</camel.version>
     <spring-boot.version>3.5.16</spring-boot.version>
     <shedlock.version>6.6.1</shedlock.version>
     <camel.generated>${project.build.directory}/camel</camel.generated>
@@ -66,6 +68,14 @@
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-core</artifactId>
       <version>1.15.6</version>
+      <optional>true</optional>
+    </dependency>
+
+    <!-- The idempotent repository watches file endpoints, where the application has them. -->
+    <dependency>
+      <groupId>org.apache.camel</groupId>
+      <artifactId>camel-file</artifactId>
+      <version>${camel.version}</version>
       <optional>true</optional>
     </dependency>
 
@@ -151,7 +161,7 @@
     <dependency>
       <groupId>org.apache.camel</groupId>
       <artifactId>camel-resilience4j</artifactId>
-      <version>${camel.version}</version>
+      <version>${camel.oldest}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -193,7 +203,7 @@
     <dependency>
       <groupId>org.apache.camel</groupId>
       <artifactId>camel-master</artifactId>
-      <version>${camel.version}</version>
+      <version>${camel.oldest}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -217,7 +227,7 @@
     <dependency>
       <groupId>org.apache.camel</groupId>
       <artifactId>camel-console</artifactId>
-      <version>${camel.version}</version>
+      <version>${camel.oldest}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -235,7 +245,7 @@
     <dependency>
       <groupId>org.apache.camel</groupId>
       <artifactId>camel-xml-io-dsl</artifactId>
-      <version>${camel.version}</version>
+      <version>${camel.oldest}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -174,8 +174,8 @@ final class DetectedStores {
         }
 
         @Override
-        public CompletableFuture<Boolean> isFinished(String name, long token) {
-            return real().thenCompose(keys -> keys.isFinished(name, token));
+        public CompletableFuture<Optional<Mark>> find(String name, long token) {
+            return real().thenCompose(keys -> keys.find(name, token));
         }
 
         @Override
@@ -189,13 +189,18 @@ final class DetectedStores {
         }
 
         @Override
-        public CompletableFuture<Void> forget(String name, Duration retention) {
-            return real().thenCompose(keys -> keys.forget(name, retention));
+        public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+            return real().thenCompose(keys -> keys.prolong(mark, retention));
         }
 
         @Override
-        public CompletableFuture<Void> forgetAll(String prefix, Duration retention) {
-            return real().thenCompose(keys -> keys.forgetAll(prefix, retention));
+        public CompletableFuture<Void> forget(Mark mark) {
+            return real().thenCompose(keys -> keys.forget(mark));
+        }
+
+        @Override
+        public CompletableFuture<Void> forgetAll(String prefix) {
+            return real().thenCompose(keys -> keys.forgetAll(prefix));
         }
     }
 }

@@ -8,8 +8,10 @@ import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Waits for the {@link KeyStore}, which lives on the loop. */
 final class StoredKeys implements FinishedKeys {
@@ -22,17 +24,27 @@ final class StoredKeys implements FinishedKeys {
     }
 
     @Override
-    public boolean isFinishedOrBusy(String name) {
-        return ask(locks -> keys.isFinished(name, 0)
-                .thenCombine(
-                        locks.status(name),
-                        (finished, claims) ->
-                                finished || claims.stream().anyMatch(claim -> claim.state() != ClaimInfo.State.STALE)));
+    public Standing look(String name, @Nullable Duration keepFor) {
+        return ask(locks -> keys.find(name, 0).thenCombine(locks.status(name), (mark, claims) -> {
+            if (mark.isPresent()) {
+                prolongIfDue(mark.get(), keepFor);
+                return Standing.FINISHED;
+            }
+            boolean busy = claims.stream().anyMatch(claim -> claim.state() != ClaimInfo.State.STALE);
+            return busy ? Standing.IN_PROGRESS : Standing.FREE;
+        }));
+    }
+
+    // In the background: if it fails, the next look tries again.
+    private void prolongIfDue(KeyStore.Mark mark, @Nullable Duration keepFor) {
+        if (keepFor != null && mark.expiresAt() - mark.seenAt() < keepFor.toMillis() * 1000 / 2) {
+            keys.prolong(mark, keepFor);
+        }
     }
 
     @Override
     public boolean isFinished(String name, long token) {
-        return ask(locks -> keys.isFinished(name, token));
+        return ask(locks -> keys.find(name, token)).isPresent();
     }
 
     @Override
@@ -43,24 +55,25 @@ final class StoredKeys implements FinishedKeys {
     @Override
     public boolean finish(String name, Duration retention, String claimId) {
         return ask(locks -> keys.finish(name, retention)
-                .thenCompose(acknowledged -> keys.isFinished(name, 0)
-                        .thenCombine(locks.status(name), (readBack, claims) -> {
-                            if (!readBack) {
-                                throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
-                                        + " as finished, and the next read did not return it");
-                            }
-                            return claims.stream().anyMatch(claim -> claim.id().equals(claimId));
-                        })));
+                .thenCompose(acknowledged -> keys.find(name, 0).thenCombine(locks.status(name), (readBack, claims) -> {
+                    if (readBack.isEmpty()) {
+                        throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
+                                + " as finished, and the next read did not return it");
+                    }
+                    return claims.stream().anyMatch(claim -> claim.id().equals(claimId));
+                })));
     }
 
     @Override
-    public void forget(String name, Duration retention) {
-        ask(locks -> keys.forget(name, retention));
+    public boolean forget(String name) {
+        Optional<KeyStore.Mark> mark = ask(locks -> keys.find(name, 0));
+        mark.ifPresent(found -> ask(locks -> keys.forget(found)));
+        return mark.isPresent();
     }
 
     @Override
-    public void forgetAll(String prefix, Duration retention) {
-        ask(locks -> keys.forgetAll(prefix, retention));
+    public void forgetAll(String prefix) {
+        ask(locks -> keys.forgetAll(prefix));
     }
 
     private <T> T ask(Function<LockStore, CompletableFuture<T>> operation) {

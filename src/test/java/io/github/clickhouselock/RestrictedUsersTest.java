@@ -154,9 +154,9 @@ class RestrictedUsersTest {
         lease.writeState(null);
         FinishedKeys keys = ClientInternals.of(client).finishedKeys();
         keys.finish("inbox:a", Duration.ofDays(1), "");
-        assertThat(keys.isFinishedOrBusy("inbox:a")).isTrue();
-        keys.forgetAll("inbox:", Duration.ofDays(1));
-        assertThat(keys.isFinishedOrBusy("inbox:a")).isFalse();
+        assertThat(keys.isFinished("inbox:a", 0)).isTrue();
+        keys.forgetAll("inbox:");
+        assertThat(keys.isFinished("inbox:a", 0)).isFalse();
         assertThat(server.query("SELECT " + lease.guard())).isEqualTo("1");
     }
 

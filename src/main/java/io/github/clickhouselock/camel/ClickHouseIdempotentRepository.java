@@ -2,21 +2,18 @@ package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.hold.LockSource;
-import io.github.clickhouselock.camel.idempotent.Caller;
-import io.github.clickhouselock.camel.idempotent.KeysInProgress;
+import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.camel.idempotent.KeyTerms;
+import io.github.clickhouselock.camel.idempotent.RepositoryCalls;
 import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.function.Predicate;
 import org.apache.camel.CamelContext;
 import org.apache.camel.CamelContextAware;
 import org.apache.camel.Exchange;
-import org.apache.camel.ExchangePropertyKey;
-import org.apache.camel.Ordered;
 import org.apache.camel.spi.IdempotentRepository;
-import org.apache.camel.support.SynchronizationAdapter;
 import org.apache.camel.support.service.ServiceSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -38,7 +35,9 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
     private @Nullable String uri;
     private @Nullable CamelContext context;
     // It outlasts a stop, because Camel stops a repository with one route while others still use it.
-    private volatile @Nullable KeysInProgress keys;
+    private volatile @Nullable Opened opened;
+
+    private record Opened(ClickHouseLockComponent component, RepositoryCalls calls) {}
 
     /** For YAML, XML and Spring beans, which then call {@link #setUri}. */
     public ClickHouseIdempotentRepository() {}
@@ -64,28 +63,32 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
     @Override
     public void setCamelContext(CamelContext context) {
         this.context = context;
+        RouteHooks.install(context);
     }
 
     @Override
     protected void doStart() {
-        keys();
+        calls();
     }
 
-    private KeysInProgress keys() {
-        KeysInProgress open = keys;
-        return open != null ? open : open();
+    private RepositoryCalls calls() {
+        Opened open = opened;
+        // A context that is started again may have another component.
+        boolean outdated = open != null && open.component().isStopped() && context != null && context.isRunAllowed();
+        return open != null && !outdated ? open.calls() : open();
     }
 
-    private synchronized KeysInProgress open() {
-        if (keys != null) {
-            return keys;
-        }
+    private synchronized RepositoryCalls open() {
         if (context == null) {
             throw new IllegalStateException(
                     "This ClickHouseIdempotentRepository has no CamelContext; bind it to the registry, or call setCamelContext");
         }
         ClickHouseLockEndpoint endpoint =
                 ClickHouseLockEndpoint.resolve(context, uri, "ClickHouseIdempotentRepository");
+        Opened earlier = opened;
+        if (earlier != null && earlier.component().equals(endpoint.getComponent())) {
+            return earlier.calls();
+        }
         EndpointOptions options = new EndpointOptions(endpoint);
         options.requireNoProducerOptions("A ClickHouseIdempotentRepository", false);
         if (options.terms.mode() != LockMode.EXCLUSIVE
@@ -104,36 +107,33 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
         LockSource source = options.terms.source();
         ClientInternals.of(source.client()).requireMoreThanLocks("A ClickHouseIdempotentRepository");
         source.checkOnce();
-        KeysInProgress opened = new KeysInProgress(
-                source::client, options.request, retention, OptionValues.duration("timeout", endpoint.getTimeout()));
-        source.checkAtStart(opened::check);
-        keys = opened;
-        return opened;
+        KeyTerms terms =
+                new KeyTerms(options.request, retention, OptionValues.duration("timeout", endpoint.getTimeout()));
+        RepositoryCalls calls = new RepositoryCalls(context, source::client, terms);
+        source.checkAtStart(calls::check);
+        opened = new Opened(endpoint.getComponent(), calls);
+        return calls;
     }
 
     /** Starts a key. False if it is finished, or in progress on any node. */
     @Override
     public boolean add(String key) {
-        boolean isNew = keys().start(key, null);
-        if (Caller.find() == Caller.FILE_COMPLETION) {
-            keys().finish(key, started -> isNew);
-        }
-        return isNew;
+        return calls().add(null, key);
     }
 
+    /**
+     * Like {@link #add(String)}. For {@code idempotentConsumer} it is false only if the key is finished: while the key is
+     * in progress it waits, and after the URI's {@code timeout} throws {@code LockTimeoutException}.
+     */
     @Override
     public boolean add(Exchange exchange, String key) {
-        boolean isNew = keys().start(key, exchange.getExchangeId());
-        if (isNew && Caller.find() == Caller.IDEMPOTENT_CONSUMER) {
-            exchange.getExchangeExtension().addOnCompletion(new KeepIfNotRemoved(key, exchange.getExchangeId()));
-        }
-        return isNew;
+        return calls().add(exchange, key);
     }
 
     /** Whether the key is finished, or in progress on any node. */
     @Override
     public boolean contains(String key) {
-        return keys().isKnown(key);
+        return calls().contains(key);
     }
 
     /**
@@ -143,70 +143,31 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
      */
     @Override
     public boolean confirm(String key) {
-        keys().finish(key, started -> true);
+        calls().confirm(null, key);
         return true;
     }
 
     @Override
     public boolean confirm(Exchange exchange, String key) {
-        // With skipDuplicate=false a duplicate runs too, and says nothing about the original.
-        if (exchange.getProperty(ExchangePropertyKey.DUPLICATE_MESSAGE, false, Boolean.class)) {
-            keys().finishIfStarted(key, startedBy(exchange));
-        } else {
-            keys().finish(key, startedBy(exchange));
-        }
+        calls().confirm(exchange, key);
         return true;
     }
 
     /** Lets a key be started again, whether this node has it in progress or it is finished. */
     @Override
     public boolean remove(String key) {
-        Caller caller = Caller.find();
-        Thread thread = Thread.currentThread();
-        boolean givenBack = keys().giveBack(
-                        key,
-                        started ->
-                                caller != Caller.FILE_POLL || started.thread().equals(thread));
-        return givenBack || (caller == Caller.USER && keys().forget(key));
+        return calls().remove(null, key);
     }
 
     /** Gives back a key whose exchange has failed. A key that another exchange has finished stays finished. */
     @Override
     public boolean remove(Exchange exchange, String key) {
-        return keys().giveBack(key, startedBy(exchange));
+        return calls().remove(exchange, key);
     }
 
     /** Forgets every finished key of this name, and gives back those that this node has in progress. */
     @Override
     public void clear() {
-        keys().forgetAll();
-    }
-
-    // Camel hands an exchange's completion on to a copy, as through seda, so any original exchange may end a key.
-    private static Predicate<KeysInProgress.Started> startedBy(Exchange exchange) {
-        String id = exchange.getExchangeId();
-        boolean duplicate = exchange.getProperty(ExchangePropertyKey.DUPLICATE_MESSAGE, false, Boolean.class);
-        return started -> !duplicate || id.equals(started.exchangeId());
-    }
-
-    /** Under {@code removeOnFailure=false} a failed key counts as done, and Camel tells the repository nothing. */
-    private final class KeepIfNotRemoved extends SynchronizationAdapter {
-        private final String key;
-        private final String exchangeId;
-
-        KeepIfNotRemoved(String key, String exchangeId) {
-            this.key = key;
-            this.exchangeId = exchangeId;
-        }
-
-        @Override
-        public void onDone(Exchange exchange) {
-            keys().finishIfStarted(key, started -> exchangeId.equals(started.exchangeId()));
-        }
-
-        @Override
-        public int getOrder() {
-            return Ordered.LOWEST;
-        }
+        calls().clear();
     }
 }

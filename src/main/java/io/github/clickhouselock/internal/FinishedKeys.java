@@ -1,14 +1,22 @@
 package io.github.clickhouselock.internal;
 
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A client's memory of finished keys, for the idempotent repository. Every method blocks, and throws the client's
  * exception when ClickHouse fails.
  */
 public interface FinishedKeys {
-    /** Asks without writing anything. */
-    boolean isFinishedOrBusy(String name);
+    /** Where a key stands. */
+    enum Standing {
+        FREE,
+        IN_PROGRESS,
+        FINISHED
+    }
+
+    /** Asks without taking a lock. With {@code keepFor}, a mark that has less than half of that left is prolonged. */
+    Standing look(String name, @Nullable Duration keepFor);
 
     /** Exact for the holder of the key's lock, who passes its token. */
     boolean isFinished(String name, long token);
@@ -18,7 +26,8 @@ public interface FinishedKeys {
     /** False if the table no longer shows the claim with this id, so that its holder may have been force-released. */
     boolean finish(String name, Duration retention, String claimId);
 
-    void forget(String name, Duration retention);
+    /** False if it was not finished. */
+    boolean forget(String name);
 
-    void forgetAll(String prefix, Duration retention);
+    void forgetAll(String prefix);
 }

@@ -1,14 +1,23 @@
 package io.github.clickhouselock.store;
 
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** The names of finished keys, each remembered for a time. Called on the loop; calls that are due together share statements. */
 public interface KeyStore {
-    /** With a token, it sees every mark that was acknowledged before that holder was granted the key's lock, and
-     * fails if there would be no room to remember the key.
+    /**
+     * A finished key as one read found it. Times are the server's, in microseconds.
+     *
+     * @param version tells this mark from one that is written after the key has been forgotten
      */
-    CompletableFuture<Boolean> isFinished(String name, long token);
+    record Mark(String name, long version, long expiresAt, long seenAt) {}
+
+    /**
+     * With a token, it sees every mark that was acknowledged before that holder was granted the key's lock, and fails if
+     * there would be no room to remember the key.
+     */
+    CompletableFuture<Optional<Mark>> find(String name, long token);
 
     /** Starts to drop expired keys in the background, where no TTL does that. */
     CompletableFuture<Void> reclaimIfDue(Duration retention);
@@ -16,7 +25,12 @@ public interface KeyStore {
     /** Completes once the mark is durable. */
     CompletableFuture<Void> finish(String name, Duration retention);
 
-    CompletableFuture<Void> forget(String name, Duration retention);
+    /** Keeps this mark for {@code retention} from when it was seen. It never brings back one that was forgotten. */
+    CompletableFuture<Void> prolong(Mark mark, Duration retention);
 
-    CompletableFuture<Void> forgetAll(String prefix, Duration retention);
+    /** Removes this mark alone, so that a statement which lands late spares a newer one. */
+    CompletableFuture<Void> forget(Mark mark);
+
+    /** Removes the marks that exist when it is called, in the same way. */
+    CompletableFuture<Void> forgetAll(String prefix);
 }

@@ -155,6 +155,42 @@ abstract class RepositoryContract {
         });
     }
 
+    @Test
+    void aFileThatStaysIsNotLoadedAgainWhenItsRetentionEnds() throws Exception {
+        Files.writeString(inbox.resolve("a.csv"), "x");
+        var node = node(
+                db.server.url(),
+                "?retention=2s",
+                r -> r.from("file:" + inbox + "?initialDelay=0&delay=20&noop=true&idempotentRepository=#files")
+                        .process(exchange -> loaded.add("ran")));
+        await().until(() -> storedNames().contains("a.csv"));
+        node.confirm("clock");
+
+        await().until(() -> !node.contains("clock"));
+        assertThat(loaded).hasSize(1);
+        assertThat(node.remove(inbox.resolve("a.csv").toString())).isTrue();
+
+        await().until(() -> loaded.size() > 1);
+        assertThat(loaded).hasSize(2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRemoveThatLandsLateSparesANewerMark(boolean all) throws Exception {
+        var slow = proxied("");
+        var other = node("");
+        other.confirm("f1");
+        Gate late = proxy.holdRequest(MARKS);
+        CompletableFuture<Void> removal = CompletableFuture.runAsync(all ? slow::clear : () -> slow.remove("f1"));
+        late.awaitArrival();
+
+        assertThat(other.remove("f1") && other.add("f1") && other.confirm("f1")).isTrue();
+        late.open();
+        get(removal);
+
+        assertThat(other.add("f1")).isFalse();
+    }
+
     abstract String storedNames();
 
     abstract void reclaim(ClickHouseIdempotentRepository node);

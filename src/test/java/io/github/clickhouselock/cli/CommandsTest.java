@@ -93,7 +93,7 @@ class CommandsTest {
             try (Lease lease = client.acquire(on.request("sales"))) {
                 if (protocol != Protocol.CLASSIC) {
                     lease.writeState("kept");
-                    assertThat(ClientInternals.of(client).finishedKeys().isFinishedOrBusy("new"))
+                    assertThat(ClientInternals.of(client).finishedKeys().isFinished("new", 0))
                             .isFalse();
                 }
             }

@@ -117,6 +117,12 @@ class CheckerTest {
     }
 
     @Test
+    void anAcceptedMessageMustHaveRunBefore() {
+        assertThat(keyed(true, Step.WORKED, Step.ACCEPTED)).isEmpty();
+        assertThat(keyed(true, Step.STARTED, Step.ACCEPTED, Step.WORKED)).containsExactly(Kind.KEY_ACCEPTED_UNRUN);
+    }
+
+    @Test
     void anOfferedKeyNeedsBothItsWorkAndItsMark() {
         assertThat(keyed(true, Step.OFFERED, Step.STARTED, Step.WORKED)).isEmpty();
         assertThat(keyed(false, Step.OFFERED, Step.STARTED, Step.WORKED, Step.CONFIRMED))

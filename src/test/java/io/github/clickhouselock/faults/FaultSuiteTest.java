@@ -32,7 +32,7 @@ class FaultSuiteTest {
     }
 
     @Test
-    void theCheckerCatchesAQueueThatIgnoresItsRivals() throws Exception {
+    void theCheckerCatchesAQueueThatIgnoresItsRivalsAndAKeyInProgressThatPassesForFinished() throws Exception {
         Plan plan = new Plan(
                 Protocol.QUEUE,
                 1,
@@ -40,9 +40,17 @@ class FaultSuiteTest {
                 0,
                 3,
                 List.of(),
-                (owner, sql) -> sql.replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "));
+                (owner, sql) -> inProgressIsFinished(owner, sql)
+                        .replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "));
 
-        assertCaught(plan, Kind.OVERLAP, Kind.UNREPORTED_LOSS);
+        assertCaught(plan, Kind.OVERLAP, Kind.UNREPORTED_LOSS, Kind.KEY_ACCEPTED_UNRUN);
+    }
+
+    private static String inProgressIsFinished(String owner, String sql) {
+        return sql.replaceFirst(
+                " FROM (\\S+)_keys` WHERE name IN ",
+                " FROM (SELECT * FROM $1_keys` UNION ALL SELECT state_id, 1, 60000, locked_at FROM $1` FINAL"
+                        + " WHERE state IN ('claimed', 'held') AND owner != '" + owner + "') WHERE name IN ");
     }
 
     // One run for both, since the two workloads share no table and starting a run is most of its cost.

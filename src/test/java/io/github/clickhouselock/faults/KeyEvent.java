@@ -10,6 +10,8 @@ record KeyEvent(int worker, String key, Step step, long at) {
         OFFERED,
         STARTED,
         WORKED,
-        CONFIRMED
+        CONFIRMED,
+        /** Its exchange succeeded, so that a broker would not send it again. */
+        ACCEPTED
     }
 }

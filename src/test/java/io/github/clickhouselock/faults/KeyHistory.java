@@ -3,6 +3,7 @@ package io.github.clickhouselock.faults;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -36,20 +37,27 @@ record KeyHistory(List<KeyEvent> events, Set<String> marked) {
 
     String summary() {
         int offered = keys(KeyEvent.Step.OFFERED).size();
-        return "%d finished of %d, from %d offers, %d starts and %d confirms"
+        return "%d finished of %d, from %d offers, %d starts, %d confirms and %d accepted"
                 .formatted(
                         offered - unfinished().size(),
                         offered,
                         count(KeyEvent.Step.OFFERED),
                         count(KeyEvent.Step.STARTED),
-                        count(KeyEvent.Step.CONFIRMED));
+                        count(KeyEvent.Step.CONFIRMED),
+                        count(KeyEvent.Step.ACCEPTED));
     }
 
     List<Violation> violations() {
         List<Violation> violations = new ArrayList<>();
+        Set<String> worked = new HashSet<>();
         Map<String, KeyEvent> confirmed = new HashMap<>();
         for (KeyEvent event :
                 events.stream().sorted(Comparator.comparingLong(KeyEvent::at)).toList()) {
+            if (event.step() == KeyEvent.Step.WORKED) {
+                worked.add(event.key());
+            } else if (event.step() == KeyEvent.Step.ACCEPTED && !worked.contains(event.key())) {
+                violations.add(new Violation(Violation.Kind.KEY_ACCEPTED_UNRUN, event.toString()));
+            }
             KeyEvent earlier = confirmed.get(event.key());
             // A second confirm shows a repeat whose add was already under way at the first.
             if (earlier != null && (event.step() == KeyEvent.Step.STARTED || event.step() == KeyEvent.Step.CONFIRMED)) {

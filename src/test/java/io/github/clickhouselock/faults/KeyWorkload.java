@@ -1,14 +1,15 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.camel.ClickHouseIdempotentRepository;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
-import org.apache.camel.spi.IdempotentRepository;
-import org.apache.camel.support.DefaultExchange;
+import org.apache.camel.ProducerTemplate;
+import org.apache.camel.builder.RouteBuilder;
 
-/** Offers keys to the idempotent repository as Camel does. The clock names them, so all workers want the same ones. */
+/** Delivers messages to an idempotent consumer, and accepts one when its exchange succeeds, as a broker does. The clock names them, so all workers want the same ones. */
 final class KeyWorkload {
     static final String PREFIX = "key-";
     static final Duration RETENTION = Duration.ofDays(1);
@@ -16,16 +17,42 @@ final class KeyWorkload {
     private static final int RECENT_KEYS = 16;
     private static final int PAUSE_MILLIS = 150;
 
-    private final CamelContext context;
+    private final ProducerTemplate template;
     private final Journal journal;
-    private final IdempotentRepository repository =
-            new ClickHouseIdempotentRepository("clickhouse-lock:inbox?retention=" + RETENTION.toMillis() + "ms&lease="
-                    + Workload.LEASE_MILLIS + "ms&timeout=5s");
+
+    private record Message(String key, long asked, int millis, boolean succeeds) {}
 
     KeyWorkload(CamelContext context, Journal journal) throws Exception {
-        this.context = context;
         this.journal = journal;
-        context.addService(repository);
+        template = context.createProducerTemplate();
+        String uri = "clickhouse-lock:inbox?retention=" + RETENTION.toMillis() + "ms&lease=" + Workload.LEASE_MILLIS
+                + "ms&timeout=5s";
+        // Camel only logs what confirm throws.
+        var repository = new ClickHouseIdempotentRepository(uri) {
+            @Override
+            public boolean confirm(Exchange exchange, String key) {
+                super.confirm(exchange, key);
+                journal.key(key, KeyEvent.Step.CONFIRMED, System.nanoTime());
+                return true;
+            }
+        };
+        RouteBuilder.addRoutes(
+                context,
+                r -> r.from("direct:message")
+                        .errorHandler(r.noErrorHandler())
+                        .idempotentConsumer(r.header("key"), repository)
+                        .process(this::work));
+    }
+
+    private void work(Exchange exchange) {
+        Message message = exchange.getIn().getBody(Message.class);
+        journal.key(message.key(), KeyEvent.Step.STARTED, message.asked());
+        Senders.pause(message.millis());
+        if (message.succeeds()) {
+            journal.key(message.key(), KeyEvent.Step.WORKED, System.nanoTime());
+        } else {
+            exchange.setException(new IOException("the work failed"));
+        }
     }
 
     void begin(Senders senders) {
@@ -38,28 +65,19 @@ final class KeyWorkload {
         });
     }
 
-    /** Works on the key for this long if the repository allows it, and then confirms it or gives it back. */
+    /** Sends a message whose work takes this long, if it is not a duplicate. */
     void offer(String key, int millis, boolean succeeds) {
-        Exchange exchange = new DefaultExchange(context);
         long asked = System.nanoTime();
         journal.key(key, KeyEvent.Step.OFFERED, asked);
-        try {
-            if (!repository.add(exchange, key)) {
-                return;
-            }
-            journal.key(key, KeyEvent.Step.STARTED, asked);
-            Senders.pause(millis);
-            if (succeeds) {
-                journal.key(key, KeyEvent.Step.WORKED, System.nanoTime());
-                repository.confirm(exchange, key);
-                journal.key(key, KeyEvent.Step.CONFIRMED, System.nanoTime());
-            } else {
-                repository.remove(exchange, key);
-            }
-        } catch (RuntimeException failure) {
-            if (!Senders.isPromised(failure)) {
-                journal.error(key, failure);
-            }
+        Exception failure = template.send("direct:message", exchange -> {
+                    exchange.getIn().setHeader("key", key);
+                    exchange.getIn().setBody(new Message(key, asked, millis, succeeds));
+                })
+                .getException();
+        if (failure == null) {
+            journal.key(key, KeyEvent.Step.ACCEPTED, System.nanoTime());
+        } else if (!(failure instanceof IOException) && !Senders.isPromised(failure)) {
+            journal.error(key, failure);
         }
     }
 }

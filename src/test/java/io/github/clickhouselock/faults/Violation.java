@@ -12,6 +12,7 @@ record Violation(Kind kind, String evidence) {
         INCREMENT_INVENTED,
         KEY_REPEATED,
         KEY_UNFINISHED,
+        KEY_ACCEPTED_UNRUN,
         UNEXPECTED_ERROR
     }
 }

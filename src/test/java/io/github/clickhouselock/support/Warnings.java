@@ -16,9 +16,13 @@ public final class Warnings implements AutoCloseable {
     }
 
     public List<String> containing(String phrase) {
+        return at("WARN", phrase);
+    }
+
+    public List<String> at(String level, String phrase) {
         return captured.toString(UTF_8)
                 .lines()
-                .filter(line -> line.contains("WARN") && line.contains(phrase))
+                .filter(line -> line.contains(level) && line.contains(phrase))
                 .toList();
     }
 

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.camel.hold;
 
+import io.github.clickhouselock.camel.idempotent.FileWatches;
 import io.github.clickhouselock.camel.waiting.RouteWaits;
 import org.apache.camel.CamelContext;
 import org.apache.camel.ExtendedCamelContext;
@@ -8,10 +9,12 @@ import org.apache.camel.Processor;
 import org.apache.camel.spi.InterceptStrategy;
 import org.jspecify.annotations.Nullable;
 
-/** What the lock adds to a Camel context, once: the step guard, and the watch for stopping routes. */
+/** What the lock adds to a Camel context, once: the step guard, and the watches on stopping routes and on files. */
 public final class RouteHooks implements InterceptStrategy {
     final RouteHolds holds = new RouteHolds();
     public final RouteWaits waits = new RouteWaits();
+
+    private final FileWatches files = new FileWatches();
 
     private RouteHooks() {}
 
@@ -28,6 +31,8 @@ public final class RouteHooks implements InterceptStrategy {
         }
         if (!context.getLifecycleStrategies().contains(hooks.waits)) {
             context.addLifecycleStrategy(hooks.waits);
+            context.addLifecycleStrategy(hooks.files);
+            context.getEndpoints().forEach(hooks.files::onEndpointAdd);
         }
         return hooks;
     }

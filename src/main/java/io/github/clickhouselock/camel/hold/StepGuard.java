@@ -1,7 +1,9 @@
 package io.github.clickhouselock.camel.hold;
 
+import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.hold.Lineage.Tie;
 import io.github.clickhouselock.camel.hold.RouteHold.Decision;
+import io.github.clickhouselock.camel.idempotent.FileWatches;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.camel.AsyncCallback;
@@ -22,6 +24,14 @@ final class StepGuard extends DelegateAsyncProcessor {
 
     @Override
     public boolean process(Exchange exchange, AsyncCallback callback) {
+        LockLostException fileLost = FileWatches.beforeStep(exchange).orElse(null);
+        if (fileLost != null) {
+            // Past all error handlers, since one that handled it would have the file archived.
+            exchange.setException(fileLost);
+            exchange.getExchangeExtension().setRedeliveryExhausted(true);
+            callback.done(true);
+            return true;
+        }
         if (isUntouched(exchange) && !step.sharesUnitOfWork()) {
             return processor.process(exchange, sync -> {
                 if (!isUntouched(exchange)) {

@@ -1,34 +1,61 @@
 package io.github.clickhouselock.camel.idempotent;
 
+import java.lang.StackWalker.Option;
+import java.lang.StackWalker.StackFrame;
+import java.util.List;
+import java.util.Set;
+import org.apache.camel.Consumer;
+import org.apache.camel.Processor;
+import org.apache.camel.spi.IdempotentRepository;
+import org.apache.camel.spi.Synchronization;
+
 /**
- * Who calls the repository. Camel uses the same few methods with different meanings, and a repository that several
- * nodes share must tell them apart, or one node's tidying would undo another's work.
+ * What kind of code has called the repository. Whose key a call is about comes from what was recorded, but its meaning
+ * cannot: a poll calls {@code remove(key)} for a key that it never added, with nothing before it, exactly as an
+ * application does to forget one.
  */
-public enum Caller {
-    /** A file consumer's poll. It removes the key of every file that it did not start, also one that it never added. */
-    FILE_POLL,
-    /** The end of a file's exchange. With {@code idempotentEager=false} it adds a finished key, and never confirms it. */
-    FILE_COMPLETION,
-    /** The idempotent consumer's start. With {@code removeOnFailure=false} nothing follows it after a failure. */
-    IDEMPOTENT_CONSUMER,
-    OTHER_CAMEL,
-    USER;
+enum Caller {
+    /** The user's own code, for which each method does what its Javadoc says. */
+    APPLICATION,
+    /** A step of a route. It takes "not new" for "done", and lets its exchange succeed. */
+    STEP,
+    /** A consumer. It leaves what is not new for a later poll. */
+    POLL,
+    /** The end of an exchange. */
+    COMPLETION,
+    /** Any other part of Camel, such as a read lock. It can never erase a finished key. */
+    OTHER_CAMEL;
 
-    private static final StackWalker STACK = StackWalker.getInstance();
+    // With reflection shown, a call from a route's bean step or from JMX counts as the application's.
+    private static final StackWalker STACK =
+            StackWalker.getInstance(Set.of(Option.RETAIN_CLASS_REFERENCE, Option.SHOW_REFLECT_FRAMES));
 
-    /** Whoever called the method that calls this one. */
-    public static Caller find() {
-        String name = STACK.walk(frames -> frames.skip(2).findFirst())
-                .map(StackWalker.StackFrame::getClassName)
-                .orElse("");
-        return switch (name) {
-            case "org.apache.camel.component.file.GenericFileConsumer" -> FILE_POLL;
-            case "org.apache.camel.component.file.GenericFileOnCompletion" -> FILE_COMPLETION;
-            case "org.apache.camel.processor.idempotent.IdempotentConsumer" -> IDEMPOTENT_CONSUMER;
-            default ->
-                name.startsWith("org.apache.camel.component.file.") || name.startsWith("org.apache.camel.processor.")
-                        ? OTHER_CAMEL
-                        : USER;
-        };
+    /** Whoever called the outermost repository on this thread, so that subclasses, wrappers and proxies do not count. */
+    static Caller find() {
+        List<Class<?>> frames = STACK.walk(
+                all -> all.<Class<?>>map(StackFrame::getDeclaringClass).toList());
+        for (int i = frames.size() - 2; i >= 0; i--) {
+            if (IdempotentRepository.class.isAssignableFrom(frames.get(i))) {
+                return of(frames.get(i + 1));
+            }
+        }
+        return OTHER_CAMEL;
+    }
+
+    private static Caller of(Class<?> type) {
+        if (!isCamels(type)) {
+            return APPLICATION;
+        }
+        if (Consumer.class.isAssignableFrom(type)) {
+            return POLL;
+        }
+        if (Processor.class.isAssignableFrom(type)) {
+            return STEP;
+        }
+        return Synchronization.class.isAssignableFrom(type) ? COMPLETION : OTHER_CAMEL;
+    }
+
+    static boolean isCamels(Class<?> type) {
+        return type.getName().startsWith("org.apache.camel.");
     }
 }

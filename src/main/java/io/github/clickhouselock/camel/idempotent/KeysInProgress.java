@@ -1,24 +1,20 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
-import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.FinishedKeys;
+import io.github.clickhouselock.internal.FinishedKeys.Standing;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.camel.RuntimeCamelException;
 import org.jspecify.annotations.Nullable;
@@ -26,113 +22,126 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A key in progress is a lease. A finished key is a mark, written before that lease is released. */
-public final class KeysInProgress {
+final class KeysInProgress {
     private static final Logger LOG = LoggerFactory.getLogger(KeysInProgress.class);
     private static final long RETRY_MILLIS = 200;
-    private static final int NAME_BYTES = 1024;
-    private static final int KEPT_OF_LONG_KEY = 100;
 
     private final Supplier<LockClient> client;
-    private final LockRequest request;
-    private final Duration retention;
-    private final Duration patience;
-    private final Map<String, Started> started = new ConcurrentHashMap<>();
+    private final KeyTerms terms;
+    private final Map<String, StartedKey> started = new ConcurrentHashMap<>();
     private final Map<String, CompletableFuture<?>> releasing = new ConcurrentHashMap<>();
-    private final AtomicBoolean failing = new AtomicBoolean();
 
-    /** {@code patience} is how long the mark of a finished key is retried. */
-    public KeysInProgress(Supplier<LockClient> client, LockRequest request, Duration retention, Duration patience) {
+    KeysInProgress(Supplier<LockClient> client, KeyTerms terms) {
         this.client = client;
-        this.request = request.withTimeout(Duration.ZERO);
-        this.retention = retention;
-        this.patience = patience;
+        this.terms = terms;
     }
 
-    /** A key that this node has started, and by whom. */
-    public record Started(Lease lease, @Nullable String exchangeId, Thread thread) {}
-
-    /** Creates the table of marks if it is missing, and proves that it is the right one. */
-    public void check() {
-        marks().isFinished(request.name(), 0);
+    @Nullable
+    StartedKey started(String key) {
+        return started.get(key);
     }
 
-    /** False if the key is finished or in progress. */
-    public boolean start(String key, @Nullable String exchangeId) {
-        try {
-            boolean isNew = !isKnown(key) && take(key, exchangeId);
-            failing.set(false);
-            return isNew;
-        } catch (LockStoreException e) {
-            // A file consumer swallows this exception.
-            if (!failing.getAndSet(true)) {
-                LOG.warn(
-                        "Cannot tell whether key {} is new, so it is not started: {}", Text.quote(key), e.getMessage());
+    Standing look(String key) {
+        return look(key, null);
+    }
+
+    /** Also keeps a finished key from expiring, for something that is offered again and again. */
+    Standing lookAndKeep(String key) {
+        return look(key, terms.retention());
+    }
+
+    private Standing look(String key, @Nullable Duration keepFor) {
+        return started.containsKey(key) ? Standing.IN_PROGRESS : marks().look(terms.nameOf(key), keepFor);
+    }
+
+    boolean isFinished(String key) {
+        return marks().isFinished(terms.nameOf(key), 0);
+    }
+
+    /** Null if the key is finished or in progress. */
+    @Nullable
+    StartedKey tryStart(String key, StartedKey.Work work) {
+        Lease lease = tryLock(key).join().orElse(null);
+        return lease == null ? null : startUnder(lease, key, work);
+    }
+
+    /** Tries once for the lock of a key. */
+    PendingKey tryLock(String key) {
+        return new PendingKey(client.get().acquireAsync(terms.lockOf(key).withTimeout(Duration.ZERO)));
+    }
+
+    /** Waits while the key is in progress, and throws if that lasts. Null only if it is finished. */
+    @Nullable
+    StartedKey startOnceFree(String key, StartedKey.Work work) {
+        while (true) {
+            StartedKey entry = startUnder(awaitLock(key), key, work);
+            if (entry != null || isFinished(key)) {
+                return entry;
             }
-            throw e;
+            // Work on this node has lost its lease on the key and runs on. Renewing that lease throws the loss.
+            StartedKey earlier = started.get(key);
+            if (earlier != null) {
+                earlier.lease().renew();
+            }
         }
     }
 
-    private boolean take(String key, @Nullable String exchangeId) {
-        FinishedKeys marks = marks();
-        marks.reclaimIfDue(retention);
-        Optional<Lease> taken;
+    private Lease awaitLock(String key) {
         try {
-            taken = client.get().tryAcquire(lockOf(key));
+            return client.get().acquire(terms.lockOf(key).withTimeout(terms.timeout()));
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw new RuntimeCamelException("Interrupted while starting key " + Text.quote(key), e);
         }
-        if (taken.isEmpty()) {
-            return false;
-        }
-        Lease lease = taken.get();
+    }
+
+    /** Releases the lease, unless the key is started. */
+    @Nullable
+    StartedKey startUnder(Lease lease, String key, StartedKey.Work work) {
+        StartedKey entry = new StartedKey(key, lease, work);
         boolean isNew = false;
         try {
+            marks().reclaimIfDue(terms.retention());
             // Only now is the answer exact: whoever finished the key has marked it before releasing it.
-            isNew = !marks.isFinished(lease.name(), lease.token().orElseThrow())
-                    && started.putIfAbsent(key, new Started(lease, exchangeId, Thread.currentThread())) == null;
-            return isNew;
+            isNew = !marks().isFinished(lease.name(), lease.token().orElseThrow())
+                    && started.putIfAbsent(key, entry) == null;
+            return isNew ? entry : null;
         } finally {
             if (!isNew) {
-                release(key, lease).join();
+                release(entry).join();
             }
         }
     }
 
-    public boolean isKnown(String key) {
-        return started.containsKey(key) || marks().isFinishedOrBusy(lockOf(key).name());
-    }
-
-    /** Marks the key, and ends this node's lease on it if {@code mine} accepts that. */
-    public void finish(String key, Predicate<Started> mine) {
-        Started entry = claim(key, mine);
-        if (entry == null) {
-            mark(lockOf(key).name(), null);
-            return;
+    /** Marks the key and releases it. False if it had been ended already. */
+    boolean finish(StartedKey entry) {
+        if (!started.remove(entry.key(), entry)) {
+            return false;
         }
         try {
             mark(entry.lease().name(), entry.lease());
+            return true;
         } catch (LockLostException e) {
-            LOG.warn("Key {} was finished after its lease was lost, so another node may do it too", Text.quote(key));
+            LOG.warn(
+                    "Key {} was finished after its lease was lost, so another node may do it too",
+                    Text.quote(entry.key()));
             throw e;
         } finally {
-            release(key, entry.lease());
+            release(entry);
         }
     }
 
-    public void finishIfStarted(String key, Predicate<Started> mine) {
-        Started entry = started.get(key);
-        if (entry != null && mine.test(entry)) {
-            finish(key, mine);
-        }
+    /** Marks a key on which the caller has no lease. */
+    void mark(String key) {
+        mark(terms.nameOf(key), null);
     }
 
     private void mark(String name, @Nullable Lease lease) {
-        long giveUpAt = System.nanoTime() + patience.toNanos();
+        long giveUpAt = System.nanoTime() + terms.timeout().toNanos();
         while (true) {
             requireNotLost(lease);
             try {
-                if (!marks().finish(name, retention, lease == null ? "" : lease.id()) && lease != null) {
+                if (!marks().finish(name, terms.retention(), lease == null ? "" : lease.id()) && lease != null) {
                     lease.renew();
                 }
                 requireNotLost(lease);
@@ -161,51 +170,32 @@ public final class KeysInProgress {
         }
     }
 
-    /** Lets anyone start the key again, if this node has it in progress and {@code mine} accepts that. */
-    public boolean giveBack(String key, Predicate<Started> mine) {
-        Started entry = claim(key, mine);
-        if (entry != null) {
-            release(key, entry.lease()).join();
+    /** Lets anyone start the key again. False if it had been ended already. */
+    boolean giveBack(StartedKey entry) {
+        boolean wasStarted = started.remove(entry.key(), entry);
+        if (wasStarted) {
+            release(entry).join();
         }
-        return entry != null;
+        return wasStarted;
     }
 
     /** False if it was not finished. */
-    public boolean forget(String key) {
+    boolean forget(String key) {
         releasing.getOrDefault(key, completedFuture(null)).join();
-        String name = lockOf(key).name();
-        boolean wasFinished = marks().isFinished(name, 0);
-        marks().forget(name, retention);
-        return wasFinished;
+        return marks().forget(terms.nameOf(key));
     }
 
-    public void forgetAll() {
-        List.copyOf(started.keySet()).forEach(key -> giveBack(key, entry -> true));
+    void forgetAll() {
+        List.copyOf(started.values()).forEach(this::giveBack);
         releasing.values().forEach(CompletableFuture::join);
-        marks().forgetAll(request.name() + ":", retention);
+        marks().forgetAll(terms.prefix());
     }
 
-    private @Nullable Started claim(String key, Predicate<Started> mine) {
-        Started entry = started.get(key);
-        return entry != null && mine.test(entry) && started.remove(key, entry) ? entry : null;
-    }
-
-    private CompletableFuture<?> release(String key, Lease lease) {
-        // The client has logged any loss.
-        CompletableFuture<?> released = lease.closeAsync().exceptionally(loss -> null);
-        releasing.put(key, released);
-        released.thenRun(() -> releasing.remove(key, released));
+    private CompletableFuture<?> release(StartedKey entry) {
+        CompletableFuture<?> released = PendingKey.release(entry.lease());
+        releasing.put(entry.key(), released);
+        released.thenRun(() -> releasing.remove(entry.key(), released));
         return released;
-    }
-
-    private LockRequest lockOf(String key) {
-        byte[] name = (request.name() + ":" + key).getBytes(UTF_8);
-        if (name.length <= NAME_BYTES) {
-            return request.withKey(key);
-        }
-        // A path may be longer than a lock's name.
-        int kept = key.offsetByCodePoints(0, Math.min(KEPT_OF_LONG_KEY, key.codePointCount(0, key.length())));
-        return request.withKey(key.substring(0, kept) + "#" + Text.sha256(key));
     }
 
     private FinishedKeys marks() {

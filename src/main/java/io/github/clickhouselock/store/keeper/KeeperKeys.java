@@ -17,7 +17,7 @@ import io.github.clickhouselock.store.jdbc.TableName;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -41,6 +41,9 @@ public final class KeeperKeys implements KeyStore {
     private static final int TRIES = 4;
     private static final long LONGEST_BETWEEN_SWEEPS = TimeUnit.HOURS.toNanos(1);
     private static final String LIVE = "m.2 > " + Sql.NOW;
+    /** A mark's version is the fraction of a second in its expiry, which prolonging it leaves as it is. */
+    private static final long SECOND = TimeUnit.SECONDS.toMicros(1);
+
     public static final Schema SCHEMA = new SideSchema(
             "keys",
             1,
@@ -53,7 +56,8 @@ public final class KeeperKeys implements KeyStore {
     private final Table table;
     private final String lockTable;
     private final Batcher<Lookup, Map<Integer, Found>> reads;
-    private final Batcher<Mark, Void> writes;
+    private final Batcher<Finish, Void> writes;
+    private final Batcher<Mark, Void> amendments;
     private boolean rowsExist;
     private long sweptAt;
 
@@ -62,16 +66,16 @@ public final class KeeperKeys implements KeyStore {
         table = database.beside("keys", SCHEMA);
         lockTable = database.lockTable();
         reads = new Batcher<>(loop, Lookup::name, this::select);
-        writes = new Batcher<>(loop, Mark::name, this::write);
+        writes = new Batcher<>(loop, Finish::name, this::write);
+        amendments = new Batcher<>(loop, mark -> mark.name() + mark.expiresAt(), this::amend);
         sweptAt = loop.nanoTime() - LONGEST_BETWEEN_SWEEPS;
     }
 
     private record Lookup(String name, long token) {}
 
-    /** A retention of zero forgets the key. */
-    private record Mark(String name, Duration retention) {}
+    private record Finish(String name, Duration retention) {}
 
-    private record Found(Set<String> finished, long bytes) {}
+    private record Found(Map<String, Mark> marks, long bytes) {}
 
     private static int bucketOf(String name) {
         CRC32 hash = new CRC32();
@@ -80,34 +84,60 @@ public final class KeeperKeys implements KeyStore {
     }
 
     @Override
-    public CompletableFuture<Boolean> isFinished(String name, long token) {
+    public CompletableFuture<Optional<Mark>> find(String name, long token) {
         return reads.submit(new Lookup(name, token)).thenApply(buckets -> {
-            Found found = buckets.getOrDefault(bucketOf(name), new Found(Set.of(), 0));
-            boolean finished = found.finished().contains(name);
+            Found found = buckets.getOrDefault(bucketOf(name), new Found(Map.of(), 0));
+            Optional<Mark> mark = Optional.ofNullable(found.marks().get(name));
             // Refused as it is about to start, and not when its work is done.
-            if (!finished && token != 0 && found.bytes() >= BUCKET_BYTES) {
+            if (mark.isEmpty() && token != 0 && found.bytes() >= BUCKET_BYTES) {
                 throw StoreException.refused(
                         "No room to remember key " + Text.quote(name) + ": the keeper protocol keeps "
                                 + BUCKET_BYTES + " bytes of finished keys in each of " + BUCKETS
                                 + " buckets. Shorten retention or the keys, or use a second lock table");
             }
-            return finished;
+            return mark;
         });
     }
 
     @Override
     public CompletableFuture<Void> finish(String name, Duration retention) {
-        return writes.submit(new Mark(name, retention));
+        return writes.submit(new Finish(name, retention));
     }
 
     @Override
-    public CompletableFuture<Void> forget(String name, Duration retention) {
-        return writes.submit(new Mark(name, Duration.ZERO));
+    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+        long seconds = (mark.seenAt() + retention.toMillis() * 1000 - mark.expiresAt()) / SECOND + 1;
+        return amendments.submit(new Mark(mark.name(), mark.version(), mark.expiresAt() + seconds * SECOND, 0));
     }
 
     @Override
-    public CompletableFuture<Void> forgetAll(String prefix, Duration retention) {
-        return dropWhere("startsWith(m.1, " + Sql.literal(prefix) + ")");
+    public CompletableFuture<Void> forget(Mark mark) {
+        return amendments.submit(new Mark(mark.name(), mark.version(), 0, 0));
+    }
+
+    // A mark that is written after the look expires later than all that it saw, unless retention was shortened.
+    @Override
+    public CompletableFuture<Void> forgetAll(String prefix) {
+        String covered = "startsWith(m.1, " + Sql.literal(prefix) + ")";
+        return table.run((session, shape) -> session.query(
+                        "SELECT max(m.2) FROM " + shape.name().sql() + " ARRAY JOIN marks AS m WHERE " + covered,
+                        row -> row.getLong(1)))
+                .thenCompose(latest -> dropWhere(covered + " AND m.2 <= " + latest.get(0)));
+    }
+
+    /** Gives each of these marks its new expiry, if that version of it is still there. */
+    private CompletableFuture<Void> amend(List<Mark> changed) {
+        return update(
+                changed.stream().map(mark -> bucketOf(mark.name())).distinct().toList(), some -> {
+                    Map<String, Long> expiries = changed.stream()
+                            .filter(mark -> some.contains(bucketOf(mark.name())))
+                            .collect(Collectors.toMap(
+                                    mark -> mark.version() + ":" + mark.name(), Mark::expiresAt, Math::min));
+                    return "arrayFilter(m -> m.2 > 0, arrayMap(m -> (m.1, transform(concat(toString(m.2 % " + SECOND
+                            + "), ':', m.1), "
+                            + expiries.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]"))
+                            + ", CAST([" + Freshness.list(expiries.values()) + "], 'Array(Int64)'), m.2)), marks))";
+                });
     }
 
     // Every write drops its buckets' expired keys. This is for the buckets that nobody writes to.
@@ -138,10 +168,10 @@ public final class KeeperKeys implements KeyStore {
         List<String> names = lookups.stream().map(Lookup::name).toList();
         return table.run((session, shape) -> session
                 .query(
-                        "SELECT bucket, arrayStringConcat(arrayMap(m -> hex(m.1), arrayFilter(m -> m.1 IN "
+                        "SELECT bucket, arrayStringConcat(arrayMap(m -> concat(hex(m.1), ':', toString(m.2)), arrayFilter(m -> m.1 IN "
                                 + Sql.literals(names)
                                 + " AND " + LIVE + ", marks)), ' '), arraySum(m -> if(" + LIVE
-                                + ", length(m.1) + 10, 0), marks)"
+                                + ", length(m.1) + 10, 0), marks), " + Sql.NOW
                                 + Freshness.check(new TableName(shape.name().database(), lockTable), tokens) + " FROM "
                                 + shape.name().sql() + " WHERE bucket IN ("
                                 + Freshness.list(names.stream()
@@ -149,20 +179,26 @@ public final class KeeperKeys implements KeyStore {
                                         .distinct()
                                         .toList()) + ")",
                         row -> Map.entry(
-                                row.getInt(1),
-                                new Found(
-                                        Stream.of(row.getString(2).split(" ", -1))
-                                                .map(Sql::fromHex)
-                                                .collect(Collectors.toSet()),
-                                        row.getLong(3))))
+                                row.getInt(1), new Found(marks(row.getString(2), row.getLong(4)), row.getLong(3))))
                 .stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
     }
 
-    private CompletableFuture<Void> write(List<Mark> marks) {
-        Map<String, Mark> latest =
-                marks.stream().collect(Collectors.toMap(Mark::name, mark -> mark, (first, last) -> last));
-        Map<Integer, List<Mark>> byBucket =
+    private static Map<String, Mark> marks(String pairs, long now) {
+        return Stream.of(pairs.split(" ", -1))
+                .filter(pair -> !pair.isEmpty())
+                .map(pair -> {
+                    long expiresAt = Long.parseLong(pair.substring(pair.indexOf(':') + 1));
+                    return new Mark(
+                            Sql.fromHex(pair.substring(0, pair.indexOf(':'))), expiresAt % SECOND, expiresAt, now);
+                })
+                .collect(Collectors.toMap(Mark::name, mark -> mark, (first, last) -> last));
+    }
+
+    private CompletableFuture<Void> write(List<Finish> marks) {
+        Map<String, Finish> latest =
+                marks.stream().collect(Collectors.toMap(Finish::name, mark -> mark, (first, last) -> last));
+        Map<Integer, List<Finish>> byBucket =
                 latest.values().stream().collect(Collectors.groupingBy(mark -> bucketOf(mark.name())));
         return createRows()
                 .thenCompose(created -> update(
@@ -173,14 +209,14 @@ public final class KeeperKeys implements KeyStore {
     }
 
     /** Each name is written once, because a statement may have only 256 KiB. */
-    private static String replacing(List<Mark> marks) {
+    private static String replacing(List<Finish> marks) {
         String changes = marks.stream()
                 .map(mark -> "(" + Sql.literal(mark.name()) + ",toInt64("
                         + mark.retention().toMillis() + "))")
                 .collect(Collectors.joining(",", "[", "]"));
         return "arrayMap(c -> arrayConcat(arrayFilter(m -> " + LIVE
                 + " AND NOT has(arrayMap(n -> n.1, c), m.1), marks),"
-                + " arrayMap(n -> (n.1, " + Sql.NOW + " + n.2 * 1000), arrayFilter(n -> n.2 > 0 AND CRC32(n.1) % "
+                + " arrayMap(n -> (n.1, " + Sql.NOW + " + n.2 * 1000), arrayFilter(n -> CRC32(n.1) % "
                 + BUCKETS
                 + " = bucket, c))), [" + changes + "])[1]";
     }

@@ -5,17 +5,26 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.KeyStore;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Finished keys in the heap. */
 final class MemoryKeys implements KeyStore {
-    private final Map<String, Instant> expiries = new ConcurrentHashMap<>();
+    private final Map<String, Long> expiries = new ConcurrentHashMap<>();
+
+    private static long now() {
+        return ChronoUnit.MICROS.between(Instant.EPOCH, Instant.now());
+    }
 
     @Override
-    public CompletableFuture<Boolean> isFinished(String name, long token) {
-        return completedFuture(expiries.getOrDefault(name, Instant.MIN).isAfter(Instant.now()));
+    public CompletableFuture<Optional<Mark>> find(String name, long token) {
+        long now = now();
+        return completedFuture(Optional.ofNullable(expiries.get(name))
+                .filter(expiry -> expiry > now)
+                .map(expiry -> new Mark(name, 0, expiry, now)));
     }
 
     @Override
@@ -25,18 +34,24 @@ final class MemoryKeys implements KeyStore {
 
     @Override
     public CompletableFuture<Void> finish(String name, Duration retention) {
-        expiries.put(name, Instant.now().plus(retention));
+        expiries.put(name, now() + retention.toMillis() * 1000);
         return completedFuture(null);
     }
 
     @Override
-    public CompletableFuture<Void> forget(String name, Duration retention) {
-        expiries.remove(name);
+    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+        expiries.replace(mark.name(), mark.expiresAt(), mark.seenAt() + retention.toMillis() * 1000);
         return completedFuture(null);
     }
 
     @Override
-    public CompletableFuture<Void> forgetAll(String prefix, Duration retention) {
+    public CompletableFuture<Void> forget(Mark mark) {
+        expiries.remove(mark.name());
+        return completedFuture(null);
+    }
+
+    @Override
+    public CompletableFuture<Void> forgetAll(String prefix) {
         expiries.keySet().removeIf(name -> name.startsWith(prefix));
         return completedFuture(null);
     }

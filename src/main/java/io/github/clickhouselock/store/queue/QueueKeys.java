@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BinaryOperator;
 import java.util.stream.Collectors;
@@ -31,26 +32,33 @@ public final class QueueKeys implements KeyStore {
                     + " " + QueueSchema.SMALL_DURABLE_INSERTS,
             false);
     private static final String COLUMNS = " (name, finished, retention_ms)";
+    private static final String STAMPED_COLUMNS = " (name, finished, retention_ms, written_at)";
 
     private final Table table;
-    private final Batcher<String, Map<String, Mark>> reads;
-    private final Batcher<Mark, Void> writes;
+    private final Batcher<String, Map<String, Found>> reads;
+    private final Batcher<Values, Void> marks;
+    /** Rows with a time of their own. That needs an expression, which would slow down the plain ones. */
+    private final Batcher<Values, Void> amendments;
 
     public QueueKeys(Loop loop, Database database) {
         table = database.beside("keys", SCHEMA);
         reads = new Batcher<>(loop, name -> name, this::select);
-        writes = new Batcher<>(loop, Mark::name, this::insert);
+        marks = new Batcher<>(loop, Values::name, rows -> insert(COLUMNS, rows));
+        amendments = new Batcher<>(loop, row -> row.name() + row.rest(), rows -> insert(STAMPED_COLUMNS, rows));
     }
 
-    /** {@code time} is the retention in a row to write, and when it was written in one that was read. */
-    private record Mark(String name, boolean finished, long time) {}
+    /** A mark's version is the time of its row. */
+    private record Found(Mark mark, boolean finished) {}
+
+    private record Values(String name, String rest) {}
 
     @Override
-    public CompletableFuture<Boolean> isFinished(String name, long token) {
-        return reads.submit(name).thenApply(marks -> {
-            Mark newest = marks.get(name);
-            return newest != null && newest.finished();
-        });
+    public CompletableFuture<Optional<Mark>> find(String name, long token) {
+        return reads.submit(name)
+                .thenApply(newest -> Optional.ofNullable(newest.get(name))
+                        .filter(Found::finished)
+                        .map(Found::mark)
+                        .filter(mark -> mark.expiresAt() > mark.seenAt()));
     }
 
     @Override
@@ -60,40 +68,64 @@ public final class QueueKeys implements KeyStore {
 
     @Override
     public CompletableFuture<Void> finish(String name, Duration retention) {
-        return writes.submit(new Mark(name, true, retention.toMillis()));
+        return marks.submit(new Values(name, "1," + retention.toMillis()));
     }
 
-    // It is kept for the whole retention, or the TTL could drop it before a merge had dropped the mark.
+    // It follows the mark by a microsecond, so any row that forgets the mark is newer.
     @Override
-    public CompletableFuture<Void> forget(String name, Duration retention) {
-        return writes.submit(new Mark(name, false, retention.toMillis()));
+    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+        long age = (mark.seenAt() - mark.version()) / 1000;
+        return amend(mark, true, age + retention.toMillis(), mark.version() + 1);
+    }
+
+    // It is kept for the mark's whole retention, or the TTL could drop it before a merge had dropped the mark.
+    @Override
+    public CompletableFuture<Void> forget(Mark mark) {
+        long retention = (mark.expiresAt() - mark.version()) / 1000;
+        return amend(mark, false, retention, Math.max(mark.seenAt(), mark.version() + 2));
+    }
+
+    private CompletableFuture<Void> amend(Mark mark, boolean finished, long retentionMillis, long writtenAt) {
+        return amendments.submit(
+                new Values(mark.name(), (finished ? "1," : "0,") + retentionMillis + "," + time(writtenAt)));
     }
 
     @Override
-    public CompletableFuture<Void> forgetAll(String prefix, Duration retention) {
-        return table.execute(into -> "INSERT INTO " + into.sql() + COLUMNS + " SELECT name, 0, retention_ms FROM "
-                + into.sql() + " WHERE finished AND startsWith(name, " + Sql.literal(prefix) + ")" + Sql.PINNED);
+    public CompletableFuture<Void> forgetAll(String prefix) {
+        return table.run((session, shape) -> session.serverTime())
+                .thenCompose(now -> table.execute(into -> "INSERT INTO " + into.sql() + STAMPED_COLUMNS
+                        + " SELECT name, 0, retention_ms, " + time(now) + " FROM " + into.sql()
+                        + " WHERE finished AND startsWith(name, " + Sql.literal(prefix) + ")" + Sql.PINNED));
     }
 
-    private CompletableFuture<Map<String, Mark>> select(List<String> names) {
+    private static String time(long micros) {
+        return "fromUnixTimestamp64Micro(toInt64(" + micros + "))";
+    }
+
+    private CompletableFuture<Map<String, Found>> select(List<String> names) {
         return table.run((session, shape) -> session
                 .query(
                         "SELECT name, finished, retention_ms, toUnixTimestamp64Micro(written_at), " + Sql.NOW + " FROM "
                                 + shape.name().sql() + " WHERE name IN " + Sql.literals(names),
-                        row -> new Mark(
-                                row.getString(1),
-                                row.getInt(2) == 1 && row.getLong(4) + row.getLong(3) * 1000 > row.getLong(5),
-                                row.getLong(4)))
+                        row -> new Found(
+                                new Mark(
+                                        row.getString(1),
+                                        row.getLong(4),
+                                        row.getLong(4) + row.getLong(3) * 1000,
+                                        row.getLong(5)),
+                                row.getInt(2) == 1))
                 .stream()
                 .collect(Collectors.toMap(
-                        Mark::name, mark -> mark, BinaryOperator.maxBy(Comparator.comparingLong(Mark::time)))));
+                        found -> found.mark().name(),
+                        found -> found,
+                        BinaryOperator.maxBy(
+                                Comparator.comparingLong(found -> found.mark().version())))));
     }
 
-    private CompletableFuture<Void> insert(List<Mark> marks) {
-        return table.execute(into -> "INSERT INTO " + into.sql() + COLUMNS + Sql.PINNED + " VALUES "
-                + marks.stream()
-                        .map(mark -> "(" + Sql.literal(mark.name()) + "," + (mark.finished() ? 1 : 0) + ","
-                                + mark.time() + ")")
+    private CompletableFuture<Void> insert(String columns, List<Values> rows) {
+        return table.execute(into -> "INSERT INTO " + into.sql() + columns + Sql.PINNED + " VALUES "
+                + rows.stream()
+                        .map(row -> "(" + Sql.literal(row.name()) + "," + row.rest() + ")")
                         .collect(Collectors.joining(",")));
     }
 }

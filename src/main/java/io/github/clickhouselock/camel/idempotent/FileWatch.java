@@ -1,0 +1,246 @@
+package io.github.clickhouselock.camel.idempotent;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
+
+import java.io.File;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.apache.camel.CamelContext;
+import org.apache.camel.Endpoint;
+import org.apache.camel.Exchange;
+import org.apache.camel.ExchangePropertyKey;
+import org.apache.camel.Expression;
+import org.apache.camel.component.file.FileEndpoint;
+import org.apache.camel.component.file.GenericFile;
+import org.apache.camel.component.file.GenericFileEndpoint;
+import org.apache.camel.component.file.GenericFileMessage;
+import org.apache.camel.spi.IdempotentRepository;
+import org.apache.camel.support.ExpressionAdapter;
+import org.apache.camel.support.service.ServiceHelper;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Records which files one endpoint works on. Camel gives a repository only keys, computes each again at the end, and on
+ * some failures never ends it. But it always tells its in-progress repository of a file's start and end, by a path that
+ * does not change. So this stands in front of that repository and of the key's expression, and passes every call on.
+ */
+final class FileWatch implements IdempotentRepository {
+    private static final Logger LOG = LoggerFactory.getLogger(FileWatch.class);
+    /** The file that this thread's poll is deciding on. */
+    private static final ThreadLocal<Candidate> CANDIDATE = new ThreadLocal<>();
+
+    private final GenericFileEndpoint<?> endpoint;
+    private final IdempotentRepository inProgress;
+    private final @Nullable Expression keyExpression;
+    private final Map<String, FileWork> works = new ConcurrentHashMap<>();
+
+    private record Candidate(FileWatch watch, String path, FileWork work) {}
+
+    private FileWatch(GenericFileEndpoint<?> endpoint) {
+        this.endpoint = endpoint;
+        inProgress = endpoint.getInProgressRepository();
+        keyExpression = endpoint.getIdempotentKey();
+    }
+
+    /** Any repository but Camel's own may be a wrapper of ours. For one that is not, the watch changes nothing. */
+    static synchronized void installOn(Endpoint candidate) {
+        if (candidate instanceof GenericFileEndpoint<?> files
+                && files.getIdempotentRepository() != null
+                && !Caller.isCamels(files.getIdempotentRepository().getClass())
+                && !(files.getInProgressRepository() instanceof FileWatch)) {
+            FileWatch watch = new FileWatch(files);
+            files.setInProgressRepository(watch);
+            files.setIdempotentKey(watch.new Key());
+            watch.warnOfIgnoredReadLock();
+        }
+    }
+
+    private void warnOfIgnoredReadLock() {
+        if (hasIdempotentReadLock()
+                && !(endpoint instanceof FileEndpoint)
+                && !Boolean.TRUE.equals(endpoint.getIdempotent())
+                && !endpoint.isNoop()) {
+            LOG.warn(
+                    "Camel ignores readLock={} on {}, so every node will load every file. Use idempotent=true instead",
+                    endpoint.getReadLock(),
+                    endpoint);
+        }
+    }
+
+    private boolean hasIdempotentReadLock() {
+        return String.valueOf(endpoint.getReadLock()).startsWith("idempotent");
+    }
+
+    /** The work of the file that an exchange was made for, if its endpoint is watched. */
+    static @Nullable FileWork workOf(Exchange exchange) {
+        return exchange.getFromEndpoint() instanceof GenericFileEndpoint<?> files
+                        && files.getInProgressRepository() instanceof FileWatch watch
+                        && exchange.getProperty(ExchangePropertyKey.FILE_EXCHANGE_FILE) instanceof GenericFile<?> file
+                ? watch.works.get(listedPath(file))
+                : null;
+    }
+
+    /** Also after {@code preMove}. */
+    private static String listedPath(GenericFile<?> file) {
+        return requireNonNullElse(file.getCopyFromAbsoluteFilePath(), file.getAbsoluteFilePath());
+    }
+
+    @Override
+    public boolean contains(String path) {
+        dropCandidate();
+        boolean known = inProgress.contains(path);
+        if (!known) {
+            CANDIDATE.set(new Candidate(this, path, new FileWork()));
+        }
+        return known;
+    }
+
+    @Override
+    public boolean add(String path) {
+        FileWork work = requireNonNullElseGet(candidate(path), FileWork::new);
+        CANDIDATE.remove();
+        FileWork.askAboutNothing();
+        boolean added = false;
+        try {
+            added = inProgress.add(path);
+            return added;
+        } finally {
+            FileWork ended = added ? works.put(path, work) : work;
+            if (ended != null) {
+                ended.end();
+            }
+        }
+    }
+
+    @Override
+    public boolean remove(String path) {
+        dropCandidate();
+        FileWork work = works.remove(path);
+        if (work != null) {
+            work.end();
+        }
+        return inProgress.remove(path);
+    }
+
+    private @Nullable FileWork candidate(String path) {
+        Candidate candidate = CANDIDATE.get();
+        return candidate != null
+                        && candidate.watch().equals(this)
+                        && candidate.path().equals(path)
+                ? candidate.work()
+                : null;
+    }
+
+    /** One that the poll did not add was turned down, perhaps by a wrapper after its key had been started. */
+    private static void dropCandidate() {
+        Candidate passedOver = CANDIDATE.get();
+        CANDIDATE.remove();
+        FileWork.askAboutNothing();
+        if (passedOver != null) {
+            passedOver.work().end();
+        }
+    }
+
+    @Override
+    public boolean confirm(String path) {
+        return inProgress.confirm(path);
+    }
+
+    @Override
+    public void clear() {
+        inProgress.clear();
+    }
+
+    @Override
+    public void start() {
+        ServiceHelper.startService(inProgress);
+    }
+
+    @Override
+    public void stop() {
+        ServiceHelper.stopService(inProgress);
+    }
+
+    private final class Key extends ExpressionAdapter {
+        @Override
+        public void init(CamelContext context) {
+            if (keyExpression != null) {
+                keyExpression.init(context);
+            }
+        }
+
+        @Override
+        public @Nullable Object evaluate(Exchange exchange) {
+            GenericFile<?> file = exchange.getIn(GenericFileMessage.class).getGenericFile();
+            String path = listedPath(file);
+            FileWork work = works.containsKey(path) ? works.get(path) : candidate(path);
+            Supplier<@Nullable String> computed =
+                    () -> keyExpression == null ? path : keyExpression.evaluate(exchange, String.class);
+            return work == null ? computed.get() : work.key(() -> new ListedFile(file), computed);
+        }
+
+        @Override
+        public String toString() {
+            return keyExpression == null ? "the file's absolute path" : keyExpression.toString();
+        }
+    }
+
+    private final class ListedFile implements FileWork.Listed {
+        private final GenericFile<?> file;
+        private final long length;
+        private final long modified;
+
+        ListedFile(GenericFile<?> file) {
+            this.file = file;
+            length = file.getFileLength();
+            modified = file.getLastModified();
+        }
+
+        @Override
+        public String name() {
+            return file.getRelativeFilePath().replace('\\', '/');
+        }
+
+        @Override
+        public boolean hasKeyExpression() {
+            return keyExpression != null;
+        }
+
+        @Override
+        public boolean staysWhenFinished() {
+            return endpoint.isNoop();
+        }
+
+        @Override
+        public boolean isReleasedLate() {
+            return hasIdempotentReadLock()
+                    && endpoint instanceof FileEndpoint
+                    && endpoint.getReadLockIdempotentReleaseDelay() > 0
+                    && (endpoint.isReadLockIdempotentReleaseAsync()
+                            || endpoint.getReadLockIdempotentReleaseExecutorService() != null);
+        }
+
+        @Override
+        public boolean isAsListed() {
+            return !(file.getFile() instanceof File local)
+                    || (local.exists()
+                            && (keyExpression == null
+                                    || (local.length() == length && local.lastModified() == modified)));
+        }
+
+        // Camel reads the file's length and time again just before the route.
+        @Override
+        @SuppressWarnings("unchecked") // the file is this endpoint's own
+        public @Nullable String laterKey() {
+            return keyExpression == null || (file.getFileLength() == length && file.getLastModified() == modified)
+                    ? null
+                    : keyExpression.evaluate(
+                            ((GenericFileEndpoint<Object>) endpoint).createExchange((GenericFile<Object>) file),
+                            String.class);
+        }
+    }
+}
