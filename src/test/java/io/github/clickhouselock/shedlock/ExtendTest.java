@@ -158,7 +158,7 @@ class ExtendTest {
         SimpleLock lock = lock(60);
         rival.forceRelease(NAME);
 
-        assertThat(lock.extend(ofSeconds(120), ZERO)).isEmpty();
+        assertThat(lock.extend(ofSeconds(100), ZERO)).isEmpty();
 
         await().until(() -> !rival.status(NAME).isLocked());
     }
