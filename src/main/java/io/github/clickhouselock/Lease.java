@@ -173,9 +173,13 @@ public final class Lease implements AutoCloseable {
 
     private synchronized LeaseState state() {
         if (state == null) {
-            state = new LeaseState(this, hold, client.engine, client.states());
+            state = new LeaseState(this, hold, client.engine, client.states(), request.permits() == Sharing.EXCLUSIVE);
         }
         return state;
+    }
+
+    void awaitMutations() {
+        hold.awaitMutations().join();
     }
 
     void loseWith(String otherName) {
@@ -190,9 +194,11 @@ public final class Lease implements AutoCloseable {
     }
 
     /**
-     * Releases the lock. A release that fails is retried in the background and throws nothing.
+     * Releases the lock. A release that fails is retried in the background and throws nothing. If the {@link #guard}
+     * was read, it first waits for the mutations that carry it, for up to one lease or 5 s, whichever is longer.
      *
-     * @throws LockLostException if the lease was lost before this call, so that no loss passes unnoticed
+     * @throws LockLostException if the lease was lost before this call, so that no loss passes unnoticed,
+     *     or if a guarded mutation was not seen to finish
      */
     @Override
     public void close() {

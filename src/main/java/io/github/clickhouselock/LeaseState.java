@@ -1,17 +1,22 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.engine.ClaimState;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StateStore.Version;
 import io.github.clickhouselock.store.StoreException;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One hold's view of the text stored with its lock. It reads the store once, so that a late write cannot change it. */
+/**
+ * One hold's view of the text stored with its lock. It reads the store once, and stores what it hands out again under
+ * its own token, so that an earlier holder's late write changes it neither for this holder nor for any later one.
+ */
 final class LeaseState {
     private static final int MOST_BYTES = 64 * 1024;
     private static final int TRIES = 3;
@@ -20,12 +25,16 @@ final class LeaseState {
     private final Hold hold;
     private final LockEngine engine;
     private final StateStore store;
+    private final boolean exclusive;
     private @Nullable Version found;
     private @Nullable String text;
     private long token;
     private long writes;
+    /** Whether the store has {@link #text} in a version that no earlier holder can replace. */
+    private boolean pinned;
 
-    LeaseState(Lease lease, Hold hold, LockEngine engine, StateStore store) {
+    LeaseState(Lease lease, Hold hold, LockEngine engine, StateStore store, boolean exclusive) {
+        this.exclusive = exclusive;
         this.lease = lease;
         this.hold = hold;
         this.engine = engine;
@@ -35,6 +44,10 @@ final class LeaseState {
 
     synchronized @Nullable String read() {
         load();
+        if (!pinned) {
+            text = store(text).text();
+            pinned = true;
+        }
         return text;
     }
 
@@ -42,20 +55,30 @@ final class LeaseState {
         if (next != null && !next.isEmpty()) {
             Limits.text("The state", next, MOST_BYTES);
         }
-        Version before = load();
-        Version version = new Version(token, ++writes, next);
-        retrying(() -> store.write(lease.name(), version, before)
-                .thenCompose(acknowledged -> store.read(lease.name(), token))
-                .thenApply(stored -> {
-                    if (!stored.isSameWriteAs(version)) {
-                        throw StoreException.unavailable("The state written for lock " + Text.quote(lease.name())
-                                + " is not the one that the next read returned");
-                    }
-                    return stored;
-                }));
+        store(next);
         // Only a holder that is still the holder now knows that its successor will read this write.
         lease.renewAfterOtherStatements();
         text = next;
+        pinned = true;
+    }
+
+    /** Returns what was read back. */
+    private Version store(@Nullable String next) {
+        Version before = load();
+        Version version = new Version(token, ++writes, next);
+        lease.requireOpen(hold.claimState().announce(hold, version));
+        Version stored = retrying(() -> store.write(lease.name(), version, before)
+                .thenCompose(acknowledged -> store.read(lease.name(), token))
+                .thenApply(readBack -> {
+                    // Holders that are inside together each store what they read, and the highest token wins.
+                    if (exclusive ? !readBack.isSameWriteAs(version) : readBack.token() < version.token()) {
+                        throw StoreException.unavailable("The state written for lock " + Text.quote(lease.name())
+                                + " is not the one that the next read returned");
+                    }
+                    return readBack;
+                }));
+        hold.claimState().confirm(version);
+        return stored;
     }
 
     private Version load() {
@@ -64,20 +87,33 @@ final class LeaseState {
             return found;
         }
         Version stored = retrying(() -> store.read(lease.name(), token));
-        if (stored.token() >= token) {
-            // Either this holder has been succeeded, or tokens fell, as when the lock table is made anew.
-            OptionalLong raised = LockClient.answer(hold.outrank(stored.token()));
-            if (raised.isEmpty()) {
-                lease.renewAfterOtherStatements();
-            }
-            // A successor that misses this rise makes the same one. Its count then starts higher, as its token did.
-            writes = hold.info().token();
-            token = raised.orElseThrow();
+        if (stored.token() >= token && exclusive) {
+            outrank(stored);
+        } else if (stored.token() >= token) {
+            // It is a fellow holder's, unless this one has been succeeded.
+            lease.renewAfterOtherStatements();
+            pinned = true;
+        }
+        Optional<ClaimState.Known> handedOn = hold.claimState().known();
+        if (handedOn.isPresent()) {
+            stored = handedOn.get().version();
+            pinned = handedOn.get().isFinal();
         }
         lease.requireOpen(hold.isValid());
         found = stored;
         text = stored.text();
         return stored;
+    }
+
+    // Either this holder has been succeeded, or tokens fell, as when the lock table is made anew.
+    private void outrank(Version stored) {
+        OptionalLong raised = LockClient.answer(hold.outrank(stored.token()));
+        if (raised.isEmpty()) {
+            lease.renewAfterOtherStatements();
+        }
+        // A successor that misses this rise makes the same one. Its count then starts higher, as its token did.
+        writes = hold.info().token();
+        token = raised.orElseThrow();
     }
 
     // Sending a version again does no harm.

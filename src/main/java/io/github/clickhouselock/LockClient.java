@@ -251,6 +251,11 @@ public final class LockClient implements AutoCloseable {
         }
 
         @Override
+        public void awaitMutations(AutoCloseable lease) {
+            ((Lease) lease).awaitMutations();
+        }
+
+        @Override
         public void checkStateTable() {
             answer(engine.ask(locks -> states().read("", 0)));
         }

@@ -7,10 +7,10 @@ import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.fence.FencingStore;
-import io.github.clickhouselock.store.fence.GuardedStatements;
 import io.github.clickhouselock.store.history.HistorySchema;
 import io.github.clickhouselock.store.jdbc.Database;
 import io.github.clickhouselock.store.jdbc.Schema;
+import io.github.clickhouselock.store.jdbc.Table;
 import io.github.clickhouselock.store.jdbc.TableName;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
@@ -26,7 +26,6 @@ import io.github.clickhouselock.store.queue.QueueStore;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** One protocol's tables. State and keys are null where it cannot have them. */
@@ -63,24 +62,23 @@ record Stores(
         if (protocol.capabilities().spansServers()) {
             database.jdbc().allowOtherServers();
         }
-        UnaryOperator<LockStore> fenced =
-                locks -> new FencingStore(loop, locks, new GuardedStatements(loop, database.jdbc()));
         return switch (protocol) {
-            case QUEUE ->
-                new Stores(
-                        fenced.apply(new QueueStore(
-                                loop,
-                                new JdbcQueueTable(loop, database.lockTable(new QueueSchema())),
-                                clientId,
-                                owner)),
+            case QUEUE -> {
+                Table table = database.lockTable(new QueueSchema());
+                LockStore locks = new QueueStore(loop, new JdbcQueueTable(loop, table), clientId, owner);
+                yield new Stores(
+                        new FencingStore(loop, locks, database.jdbc(), table),
                         new QueueStates(database),
                         new QueueKeys(loop, database));
-            case KEEPER ->
-                new Stores(
-                        fenced.apply(new KeeperStore(
-                                loop, new JdbcKeeperTable(loop, database.lockTable(new KeeperSchema())), owner)),
+            }
+            case KEEPER -> {
+                Table table = database.lockTable(new KeeperSchema());
+                LockStore locks = new KeeperStore(loop, new JdbcKeeperTable(loop, table), owner);
+                yield new Stores(
+                        new FencingStore(loop, locks, database.jdbc(), table),
                         new KeeperStates(database),
                         new KeeperKeys(loop, database));
+            }
             case CLASSIC ->
                 new Stores(new ClassicStore(loop, database.lockTable(new ClassicSchema()), owner), null, null);
         };

@@ -8,12 +8,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Rows;
 import io.github.clickhouselock.support.SlowInsert;
 import io.github.clickhouselock.support.Statements;
+import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.ClickHouseServer;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -28,6 +31,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class FenceTest {
     private static final Predicate<String> LOOK =
             Pattern.compile("system\\.processes").asPredicate();
+    private static final Predicate<String> FENCE =
+            Pattern.compile("system\\.(processes|mutations|merges)").asPredicate();
     private static final Predicate<String> KILL = Pattern.compile("^KILL").asPredicate();
 
     @RegisterExtension
@@ -153,11 +158,11 @@ class FenceTest {
         FaultProxy proxy = db.proxy();
         LockClient client = db.client("a", proxy);
         Lease unguarded = client.acquire(db.request("sales"));
-        assertThat(proxy.statements()).noneMatch(LOOK);
+        assertThat(proxy.statements()).noneMatch(FENCE);
         proxy.clearStatements();
         unguarded.close();
         assertThat(proxy.statements())
-                .noneMatch(LOOK)
+                .noneMatch(FENCE)
                 .filteredOn(Statements.WRITE)
                 .hasSize(1);
         try (Lease guarded = client.acquire(db.request("sales"))) {
@@ -233,6 +238,40 @@ class FenceTest {
         });
         assertThat(log).containsOnlyOnce("Grant the lock's user SELECT ON system.processes, and KILL QUERY");
         assertThat(client.status("sales").holders()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"no_kill", "no_mutations", "no_merges"})
+    void aMissingGrantForMutationsWarnsOnceAndGoesOn(String user) throws Exception {
+        LockClient holder = queue.client("forced");
+        holder.check();
+        LockClient next = queue.closing(
+                queue.builder(queue.server.url()).username(user).password("").build());
+        Rows rows = Rows.create(queue);
+        rows.stall();
+        try (Warnings warnings = new Warnings()) {
+            for (String name : List.of("sales", "stock")) {
+                rows.delete(0, holder.acquire(queue.request(name)).guard());
+                holder.forceRelease(name);
+                next.acquire(queue.request(name)).close();
+            }
+            assertThat(warnings.containing("Grant the lock's user SELECT ON system.mutations"))
+                    .hasSize(1);
+        }
+        assertThat(rows.unfinishedMutations()).isEqualTo(user.equals("no_merges") ? 0 : 2);
+    }
+
+    @Test
+    void aMutationOnTheSecondServerIsAwaited() throws Exception {
+        Rows rows = Rows.create(keeper, Fixture.cluster().server(1));
+        keeper.closing(keeper.builder(Fixture.cluster().server(1).url()).build())
+                .check();
+        LockClient client = keeper.closing(
+                keeper.builder(Fixture.cluster().serverUrl(keeper.database)).build());
+        try (Lease lease = client.acquire(keeper.request("sales"))) {
+            rows.delete(0.3, lease.guard());
+        }
+        assertThat(rows.count()).isZero();
     }
 
     @Test

@@ -28,7 +28,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Users with exactly the documented grants, with each one missing, and with unusual profiles. */
 class RestrictedUsersTest {
-    private static final String FENCE = "SELECT ON system.processes";
+    private static final List<String> FENCE =
+            List.of("SELECT ON system.processes", "SELECT ON system.mutations", "SELECT ON system.merges");
     private static final Map<Protocol, List<String>> GRANTS = Map.of(
             Protocol.QUEUE, List.of("SELECT", "INSERT", "CREATE TABLE", "TABLE ENGINE ON ReplacingMergeTree"),
             Protocol.CLASSIC,
@@ -67,7 +68,7 @@ class RestrictedUsersTest {
         server.query("CREATE DATABASE etl");
         StringBuilder users = new StringBuilder(user("odd", "odd", List.of()) + user("no_ddl", "no_ddl", List.of()));
         GRANTS.forEach((protocol, grants) -> {
-            List<String> all = Stream.concat(grants.stream(), Stream.of(FENCE)).toList();
+            List<String> all = Stream.concat(grants.stream(), FENCE.stream()).toList();
             List<String> withHistory = Stream.concat(all.stream(), Stream.of("TABLE ENGINE ON ReplacingMergeTree"))
                     .toList();
             users.append(user(protocol.name(), "default", withHistory));

@@ -178,7 +178,7 @@ class StateTest {
         renewalRead.awaitArrival();
         LockClient next = db.client("next");
         next.forceRelease("sales");
-        assertThat(read(next)).isEqualTo("acknowledged");
+        next.acquire(db.request("sales")).close();
         Gate readBack = proxy.holdReply(sql -> sql.contains("hex(value)"));
         CompletableFuture<Void> written = new CompletableFuture<Void>()
                 .completeAsync(
@@ -207,6 +207,7 @@ class StateTest {
         try (Lease lease = client.acquire(db.request("sales"))) {
             proxy.rewrite(sql -> STATE_WRITE.test(sql) ? "SELECT 1 WHERE 0" : sql);
             assertThatThrownBy(() -> lease.writeState("swallowed")).isInstanceOf(LockStoreException.class);
+            proxy.rewrite(sql -> sql);
             assertThat(lease.readState()).isEqualTo("kept");
         }
         assertThat(read(client)).isEqualTo("kept");

@@ -48,7 +48,7 @@ class StoredStateFormatTest {
             sales.writeState("April");
             assertThat(db.server.query("SELECT token, count, value FROM " + db.qualified() + "_state" + currentRows
                             + " name = 'sales'"))
-                    .isEqualTo(sales.token().getAsLong() + "\t1\tApril");
+                    .isEqualTo(sales.token().getAsLong() + "\t2\tApril");
         }
     }
 }

@@ -6,9 +6,11 @@ import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.GuardedMutations;
 import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +20,7 @@ final class ActiveClaim {
     final Loop loop;
     final HeldClaim claim;
     final LeaseRenewer renewer;
+    final ClaimState state = new ClaimState();
     private final LockEngine engine;
     private final LocalWaitQueue queue;
     private final ClaimSpec spec;
@@ -125,6 +128,39 @@ final class ActiveClaim {
         return finish(() -> engine.end(claim, spec.withLease(renewer.lease()), endingAfterLoss));
     }
 
+    /** Completes with the reason why the holder's mutations cannot be counted on, or empty once all have finished. */
+    CompletableFuture<Optional<String>> awaitMutations(GuardedMutations mutations) {
+        return new MutationWait(
+                        loop,
+                        renewer.lease(),
+                        () -> mutations.progress().thenCompose(this::unlessForced),
+                        hold::isAlive)
+                .start();
+    }
+
+    // After a force release, the reason that none is unfinished may be that the successor has ended them.
+    private CompletableFuture<GuardedMutations.Progress> unlessForced(GuardedMutations.Progress progress) {
+        return engine.store
+                .status(spec.name())
+                .thenCompose(claims -> claims.stream()
+                                .anyMatch(
+                                        found -> found.id().equals(spec.id()) && found.state() == ClaimInfo.State.HELD)
+                        ? completedFuture(true)
+                        : renewNow())
+                .thenApply(held -> progress);
+    }
+
+    /** For a holder that has lost its lock. If this fails or is slow, a later holder does it. */
+    CompletableFuture<Void> endMutations(GuardedMutations mutations) {
+        CompletableFuture<Void> done = new CompletableFuture<>();
+        Loop.Alarm patience = loop.schedule(ReleaseRetry.PATIENCE, () -> done.complete(null));
+        Futures.calling(mutations::end).whenComplete((ended, failure) -> {
+            patience.cancel();
+            done.complete(null);
+        });
+        return done;
+    }
+
     CompletableFuture<Void> withdraw() {
         return finish(() -> engine.end(claim, spec.withLease(renewer.lease()), Ending.Withdrawn::new));
     }
@@ -135,7 +171,16 @@ final class ActiveClaim {
     }
 
     CompletableFuture<Boolean> releaseById() {
-        boolean wasHeld = spec.detachable() ? hold.letGo() : hold.isValid() && hold.lose("it was released by its id");
+        if (spec.detachable() && hold.beginClosing()) {
+            return hold.finishClosing()
+                    .thenCompose(inOrder -> inOrder
+                            ? release(loop.nanoTime()).thenApply(released -> true)
+                            : hold.endAfterLoss().thenApply(ended -> {
+                                throw AdoptedRelease.lost(
+                                        queue.name, hold.loss().join());
+                            }));
+        }
+        boolean wasHeld = !spec.detachable() && hold.isValid() && hold.lose("it was released by its id");
         if (wasHeld) {
             return release(loop.nanoTime()).thenApply(released -> true);
         }

@@ -6,6 +6,7 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Guard;
+import io.github.clickhouselock.store.GuardedMutations;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 public final class Hold {
     private enum Phase {
         HELD,
+        /** The work is over, and the claim is renewed until its guarded mutations have finished. */
+        CLOSING,
         RELEASED,
         LOST
     }
@@ -97,7 +100,17 @@ public final class Hold {
     }
 
     public boolean isValid() {
-        if (phase.get() == Phase.HELD && remaining() <= 0) {
+        return isAlive() && phase.get() == Phase.HELD;
+    }
+
+    /** Unlike {@link #isValid} it announces no loss, so it may be called under a monitor. */
+    boolean isOpen() {
+        return phase.get() == Phase.HELD;
+    }
+
+    /** Whether it is valid, or was closed and still needs its claim. */
+    boolean isAlive() {
+        if (isLive(phase.get()) && remaining() <= 0) {
             Limit passed = limit;
             if (passed != null && active.renewer.deadline() - passed.endsAt() >= 0) {
                 lose(
@@ -108,7 +121,11 @@ public final class Hold {
                 lose("its lease could not be renewed in time");
             }
         }
-        return phase.get() == Phase.HELD;
+        return isLive(phase.get());
+    }
+
+    private static boolean isLive(@Nullable Phase phase) {
+        return phase == Phase.HELD || phase == Phase.CLOSING;
     }
 
     /** Empty if the protocol has none. */
@@ -140,7 +157,7 @@ public final class Hold {
     }
 
     private boolean lose(String reason, long grace, Supplier<Ending> ending) {
-        if (!phase.compareAndSet(Phase.HELD, Phase.LOST)) {
+        if (!isLive(phase.getAndUpdate(now -> isLive(now) ? Phase.LOST : now))) {
             return false;
         }
         active.loop.execute(() -> active.onLost(grace, ending));
@@ -182,14 +199,52 @@ public final class Hold {
     /** The work is over. Once that completes, {@link #isLost} says for good whether it ended under a valid lease. */
     public synchronized CompletableFuture<Void> close() {
         if (closed == null) {
-            if (letGo()) {
-                closed = onLoop(this::end);
+            if (request.spec().detachable() ? letGo() : beginClosing()) {
+                closed = finishClosing().thenCompose(inOrder -> inOrder ? onLoop(this::end) : endAfterLoss());
             } else {
-                // The loss has been passed to the loop by the time that it is announced.
-                closed = isLost() ? loss.thenCompose(reason -> onLoop(active::abandon)) : completedFuture(null);
+                closed = isLost() ? endAfterLoss() : completedFuture(null);
             }
         }
         return closed;
+    }
+
+    boolean beginClosing() {
+        return isValid() && phase.compareAndSet(Phase.HELD, Phase.CLOSING);
+    }
+
+    /** Lets its guarded mutations finish. False if it was lost meanwhile, or is lost because they did not. */
+    CompletableFuture<Boolean> finishClosing() {
+        return awaitMutations().thenApply(over -> markReleased());
+    }
+
+    /** Completes when its guarded mutations have finished, or it is lost. */
+    public CompletableFuture<Void> awaitMutations() {
+        return mutations()
+                .filter(mutations -> isAlive())
+                .map(mutations -> onLoop(() -> active.awaitMutations(mutations))
+                        .acceptEither(loss.thenApply(Optional::of), trouble -> trouble.ifPresent(this::lose)))
+                .orElseGet(() -> completedFuture(null));
+    }
+
+    private boolean markReleased() {
+        return phase.updateAndGet(now -> now == Phase.CLOSING ? Phase.RELEASED : now) == Phase.RELEASED;
+    }
+
+    private Optional<GuardedMutations> mutations() {
+        return guarded ? active.claim.mutations() : Optional.empty();
+    }
+
+    // The loss has been passed to the loop by the time that it is announced.
+    CompletableFuture<Void> endAfterLoss() {
+        return loss.thenCompose(reason -> onLoop(active::abandon))
+                .thenCompose(ended -> mutations()
+                        .map(left -> onLoop(() -> active.endMutations(left)))
+                        .orElseGet(() -> completedFuture(null)));
+    }
+
+    /** What the holders before it under the same claim have stored. */
+    public ClaimState claimState() {
+        return active.state;
     }
 
     private CompletableFuture<Void> end() {

@@ -157,7 +157,7 @@ final class LeaseRenewer {
 
     private void tick() {
         // Looking is what turns a passed deadline into a loss.
-        if (hold.get().isValid()) {
+        if (hold.get().isAlive()) {
             if (loop.nanoTime() - due < 0) {
                 rearm();
             } else if (lastsLongEnough()) {
@@ -181,7 +181,7 @@ final class LeaseRenewer {
 
     /** False if the hold is no longer valid. */
     CompletableFuture<Boolean> renewNow() {
-        if (!hold.get().isValid()) {
+        if (!hold.get().isAlive()) {
             return completedFuture(false);
         }
         long sentAt = loop.nanoTime();
@@ -200,12 +200,12 @@ final class LeaseRenewer {
                         onRenewed(sentAt);
                     }
                 })
-                .thenApply(renewed -> hold.get().isValid());
+                .thenApply(renewed -> hold.get().isAlive());
     }
 
     private void onRenewed(long sentAt) {
         // Only a renewal that is confirmed before the old deadline counts: after it, a rival may be inside.
-        if (hold.get().isValid() && sentAt - confirmedAt > 0) {
+        if (hold.get().isAlive() && sentAt - confirmedAt > 0) {
             confirmedAt = sentAt;
             confirmedChanges = leaseChanges;
             lease = wantedLease;
@@ -217,7 +217,7 @@ final class LeaseRenewer {
     }
 
     private void onFailure(StoreException failure) {
-        if (!stopped && hold.get().isValid()) {
+        if (!stopped && hold.get().isAlive()) {
             if (!failing) {
                 LOG.warn(
                         "Could not renew lock {}, and will try again: {}",

@@ -87,9 +87,10 @@ public final class LockEngine {
         return ask(ignored -> localClaim(name, id)
                 .map(ActiveClaim::releaseById)
                 .orElseGet(() -> adopt(name, id)
-                        .thenCompose(found -> found.map(adopted -> adopted.claim()
-                                        .end(new Ending.Released(0))
-                                        .thenApply(ended -> true))
+                        .thenCompose(found -> found.map(
+                                        adopted -> new AdoptedRelease(loop, adopted, name, () -> renew(name, id))
+                                                .start()
+                                                .thenApply(ended -> true))
                                 .orElseGet(() -> completedFuture(false)))));
     }
 

@@ -23,6 +23,9 @@ public interface ClientInternals {
     /** The protocol's name in lower case. Empty until a protocol that was not set has been detected. */
     Optional<String> protocolInUse();
 
+    /** Waits as closing this lease would, and keeps it open. It is lost if its guarded mutations do not finish. */
+    void awaitMutations(AutoCloseable lease);
+
     static ClientInternals of(AutoCloseable client) {
         return requireNonNull(Access.ofClient).apply(client);
     }

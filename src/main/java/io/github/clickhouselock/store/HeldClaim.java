@@ -1,13 +1,18 @@
 package io.github.clickhouselock.store;
 
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 
 /** A claim that has been granted. */
 public interface HeldClaim extends Claim {
     /** Part of the stored formats: the next claim's token is at least this much higher, unless this one records its last. */
     int TOKEN_ROOM = 16_384;
+
+    /** For how long after a claim has died its holder is expected to wake and use its guard, in microseconds. */
+    long RECENTLY = TimeUnit.MINUTES.toMicros(15);
 
     /**
      * Extends the claim by its lease, counted from no earlier than this call. False means that it is gone for good. A
@@ -29,6 +34,16 @@ public interface HeldClaim extends Claim {
 
     /** Its {@link Guard}, if the protocol has them. May be called from any thread. */
     Optional<String> guard();
+
+    /** Empty if no server checks its guard. */
+    default Optional<GuardedMutations> mutations() {
+        return Optional.empty();
+    }
+
+    /** The ids of the claims on its name that died {@link #RECENTLY}, as far as the read that granted it showed them. */
+    default List<String> recentlyDead() {
+        return List.of();
+    }
 
     /** Makes its guard false for good, and keeps the lock. Called again after a failure. */
     CompletableFuture<Void> revokeGuard();

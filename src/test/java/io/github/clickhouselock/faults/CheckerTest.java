@@ -98,6 +98,26 @@ class CheckerTest {
     }
 
     @Test
+    void anEarlierHoldersMutationMustBeGoneUnlessItWasSentAfterTheObserverAsked() {
+        var found = new MutationEvent(MutationEvent.Step.UNFINISHED, 2, 1, 20);
+        assertThat(mutated(found, new MutationEvent(MutationEvent.Step.ACCEPTED, 1, 1, 30)))
+                .isEmpty();
+        assertThat(mutated(found, new MutationEvent(MutationEvent.Step.ACCEPTED, 1, 1, 10)))
+                .containsExactly(Kind.MUTATION_LEFT);
+        assertThat(mutated(found, new MutationEvent(MutationEvent.Step.ACCEPTED_IN_TIME, 1, 1, 30)))
+                .containsExactly(Kind.MUTATION_LEFT);
+        assertThat(mutated(new MutationEvent(MutationEvent.Step.APPLIED_LATE, 2, 1, 30)))
+                .containsExactly(Kind.MUTATION_LEFT);
+        assertThat(mutated(new MutationEvent(MutationEvent.Step.NOT_APPLIED, 1, 1, 30)))
+                .containsExactly(Kind.MUTATION_DROPPED);
+    }
+
+    private static List<Kind> mutated(MutationEvent... events) {
+        return new MutationHistory(List.of(events))
+                .violations().stream().map(Violation::kind).toList();
+    }
+
+    @Test
     void anAcknowledgedIncrementMustReachLaterHoldersAndAnyOtherMay() {
         assertThat(counted(3, 1, 3)).isEmpty();
         assertThat(counted(3, 1, 2)).isEmpty();

@@ -53,10 +53,11 @@ class FaultSuiteTest {
                         + " WHERE state IN ('claimed', 'held') AND owner != '" + owner + "') WHERE name IN ");
     }
 
-    // One run for both, since the two workloads share no table and starting a run is most of its cost.
+    // One run for all, since the workloads share no table and starting a run is most of its cost.
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
-    void theCheckerCatchesALateWriteThatWinsAndAKeyThatIsForgotten(Protocol protocol) throws Exception {
+    void theCheckerCatchesAnOverlookedMutationALateWriteThatWinsAndAKeyThatIsForgotten(Protocol protocol)
+            throws Exception {
         Plan plan = new Plan(
                 protocol,
                 1,
@@ -64,9 +65,13 @@ class FaultSuiteTest {
                 50,
                 3,
                 List.of(Fault.LATE_STATE_WRITE),
-                (owner, sql) -> lastStateWriteWins(keysAreSoonForgotten(sql)));
+                (owner, sql) -> mutationsAreOverlooked(lastStateWriteWins(keysAreSoonForgotten(sql))));
 
-        assertCaught(plan, Kind.INCREMENT_LOST, Kind.KEY_REPEATED);
+        assertCaught(plan, Kind.MUTATION_LEFT, Kind.MUTATION_DROPPED, Kind.INCREMENT_LOST, Kind.KEY_REPEATED);
+    }
+
+    private static String mutationsAreOverlooked(String sql) {
+        return sql.replace(" FROM system.mutations WHERE ", " FROM system.mutations WHERE 0 AND ");
     }
 
     // Queue then orders versions by arrival, and keeper updates whatever version it finds.

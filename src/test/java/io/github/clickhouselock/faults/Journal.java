@@ -46,6 +46,10 @@ final class Journal {
         write("key", key, step, at);
     }
 
+    void mutation(MutationEvent event) {
+        write("mutation", event.step(), event.observer(), event.subject(), event.at());
+    }
+
     void error(Object id, Exception error) {
         write("error", id, error.toString().replace('\n', ' '));
     }

@@ -27,6 +27,7 @@ final class JournalReader {
     private final List<String> errors = new ArrayList<>();
     private final Map<String, Long> lastCompleted = new HashMap<>();
     private final List<Hold.Extra> extras = new ArrayList<>();
+    private final List<MutationEvent> mutations = new ArrayList<>();
     private final List<Increment> attempted = new ArrayList<>();
     private final List<Increment> acknowledged = new ArrayList<>();
     private final List<KeyEvent> keyEvents = new ArrayList<>();
@@ -55,6 +56,11 @@ final class JournalReader {
     synchronized List<Hold.Extra> extras() {
         catchUp();
         return List.copyOf(extras);
+    }
+
+    synchronized List<MutationEvent> mutations() {
+        catchUp();
+        return List.copyOf(mutations);
     }
 
     synchronized List<Increment> attempted() {
@@ -121,6 +127,12 @@ final class JournalReader {
             case "step" -> open.get(id).steps().add(Long.parseLong(field[2]));
             case "end" -> end(id, End.valueOf(field[2]));
             case "extra" -> extras.add(Hold.Extra.valueOf(field[2]));
+            case "mutation" ->
+                mutations.add(new MutationEvent(
+                        MutationEvent.Step.valueOf(id),
+                        Long.parseLong(field[2]),
+                        Long.parseLong(field[3]),
+                        Long.parseLong(field[4])));
             case "incrementing" -> attempted.add(new Increment(worker, Long.parseLong(id), Long.parseLong(field[2])));
             case "incremented" -> acknowledged.add(new Increment(worker, Long.parseLong(id), Long.parseLong(field[2])));
             case "key" ->

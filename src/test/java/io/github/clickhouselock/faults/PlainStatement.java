@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.IOException;
 import java.net.HttpURLConnection;
 import java.net.URI;
+import java.util.Optional;
 
 /** A statement that does not come from the component. */
 final class PlainStatement {
@@ -12,6 +13,11 @@ final class PlainStatement {
 
     /** Says whether it ran. A fault on the link or a lost lease may stop it. */
     static boolean send(String url, String sql, int timeoutMillis) {
+        return answer(url, sql, timeoutMillis).isPresent();
+    }
+
+    /** Empty if it did not run. */
+    static Optional<String> answer(String url, String sql, int timeoutMillis) {
         try {
             var http = (HttpURLConnection) URI.create(url + "/").toURL().openConnection();
             http.setConnectTimeout(timeoutMillis);
@@ -19,12 +25,14 @@ final class PlainStatement {
             http.setDoOutput(true);
             try {
                 http.getOutputStream().write(sql.getBytes(UTF_8));
-                return http.getResponseCode() == HttpURLConnection.HTTP_OK;
+                return http.getResponseCode() == HttpURLConnection.HTTP_OK
+                        ? Optional.of(new String(http.getInputStream().readAllBytes(), UTF_8))
+                        : Optional.empty();
             } finally {
                 http.disconnect();
             }
         } catch (IOException fault) {
-            return false;
+            return Optional.empty();
         }
     }
 }

@@ -12,6 +12,7 @@ record Report(
         Plan plan,
         History history,
         List<Hold.Extra> extras,
+        MutationHistory mutations,
         CounterHistory counter,
         KeyHistory keys,
         List<Fault> faults,
@@ -35,7 +36,10 @@ record Report(
     boolean reachedTargets() {
         return history.holds().size() >= plan.acquisitions()
                 && injected() >= plan.faults()
-                && (plan.isClassic() || (!counter.acknowledged().isEmpty() && keys.count(KeyEvent.Step.CONFIRMED) > 0));
+                && (plan.isClassic()
+                        || (mutations.count(MutationEvent.Step.APPLIED) > 0
+                                && !counter.acknowledged().isEmpty()
+                                && keys.count(KeyEvent.Step.CONFIRMED) > 0));
     }
 
     String summary() {
@@ -46,6 +50,7 @@ record Report(
                   losses reported  %d
                   holders killed   %d
                   most at once     %s, and 1 on any other name
+                  mutations        %s
                   counter          %s
                   keys             %s
                   violations       %d %s
@@ -64,6 +69,7 @@ record Report(
                         ended(Hold.End.LOST),
                         ended(Hold.End.KILLED),
                         shared(),
+                        plan.isClassic() ? "not supported" : mutations.summary(),
                         plan.isClassic() ? "not supported" : counter.summary(),
                         plan.isClassic() ? "not supported" : keys.summary(),
                         findings.violations().size(),

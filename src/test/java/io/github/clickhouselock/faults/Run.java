@@ -74,6 +74,7 @@ final class Run {
             Nemesis nemesis, List<String> leftovers, OptionalLong stored, Set<String> marked, Path directory) {
         History history =
                 new History(all(JournalReader::holds), nemesis.healings(), all(JournalReader::errors), leftovers);
+        MutationHistory mutations = new MutationHistory(all(JournalReader::mutations));
         CounterHistory counter =
                 new CounterHistory(all(JournalReader::attempted), all(JournalReader::acknowledged), stored);
         KeyHistory keys = new KeyHistory(all(JournalReader::keyEvents), marked);
@@ -81,11 +82,13 @@ final class Run {
                 plan,
                 history,
                 all(JournalReader::extras),
+                mutations,
                 counter,
                 keys,
                 Stream.concat(nemesis.effective().stream(), standingFaults().stream())
                         .toList(),
                 Checker.check(history, !plan.isClassic())
+                        .and(mutations.violations())
                         .and(counter.violations())
                         .and(keys.violations()),
                 TimeUnit.NANOSECONDS.toSeconds(System.nanoTime() - began),

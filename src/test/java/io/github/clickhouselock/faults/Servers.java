@@ -34,6 +34,7 @@ final class Servers implements AutoCloseable {
     }
 
     void createTable() {
+        MutationWorkload.createTable(all.get(0), database);
         for (LocalClickHouse server : all) {
             try (LockClient client = client(server)) {
                 client.check();

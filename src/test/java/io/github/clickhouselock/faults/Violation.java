@@ -8,6 +8,8 @@ record Violation(Kind kind, String evidence) {
         UNREPORTED_LOSS,
         LEFT_HELD,
         NO_PROGRESS,
+        MUTATION_LEFT,
+        MUTATION_DROPPED,
         INCREMENT_LOST,
         INCREMENT_INVENTED,
         KEY_REPEATED,

@@ -26,6 +26,7 @@ final class Worker implements AutoCloseable {
 
     private final Plan plan;
     private final String database;
+    private final String firstServer;
     private final Path directory;
     private final Random random;
     private volatile ChildJvm process;
@@ -40,15 +41,23 @@ final class Worker implements AutoCloseable {
         // One worker lists the servers, and the others reach them through a balancer.
         boolean balanced = index != COUNT - 1;
         for (int i = 0; i < (balanced ? 1 : servers.all.size()); i++) {
-            FaultProxy link = new FaultProxy(
-                    servers.all.get((index + i) % servers.all.size()).url());
+            FaultProxy link =
+                    addLink(servers.all.get((index + i) % servers.all.size()).url());
             if (balanced) {
                 link.balance(servers.all.stream().map(LocalClickHouse::url).toList());
             }
-            link.recording(false);
-            link.rewrite(sql -> plan.sabotage().apply(owner(), sql));
-            links.add(link);
         }
+        // The last link is the mutation workload's.
+        firstServer = servers.all.get(0).url();
+        addLink(firstServer);
+    }
+
+    private FaultProxy addLink(String serverUrl) {
+        FaultProxy link = new FaultProxy(serverUrl);
+        link.recording(false);
+        link.rewrite(sql -> plan.sabotage().apply(owner(), sql));
+        links.add(link);
+        return link;
     }
 
     void launch() throws IOException {
@@ -59,7 +68,14 @@ final class Worker implements AutoCloseable {
                 List.of(
                         "-Duser.timezone=" + ZONES.get(random.nextInt(ZONES.size())),
                         "-Dorg.slf4j.simpleLogger.log.com.clickhouse=error",
-                        "-Dworker.urls=" + links.stream().map(FaultProxy::url).collect(Collectors.joining(",")),
+                        "-Dworker.urls="
+                                + links.stream()
+                                        .limit(links.size() - 1L)
+                                        .map(FaultProxy::url)
+                                        .collect(Collectors.joining(",")),
+                        "-Dworker.firstServer=" + firstServer,
+                        "-Dworker.firstServerLink="
+                                + links.get(links.size() - 1).url(),
                         "-Dworker.user=" + USERS.get(index),
                         "-Dworker.owner=" + owner(),
                         "-Dworker.database=" + database,

@@ -3,11 +3,13 @@ package io.github.clickhouselock.faults;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.apache.camel.CamelContext;
 import org.apache.camel.ProducerTemplate;
@@ -53,6 +55,8 @@ public final class WorkerMain {
             CounterWorkload counter = new CounterWorkload(journal);
             context.addRoutes(counter);
             counter.begin(template, senders);
+            new MutationWorkload(firstServerClient(), setting("firstServer"), setting("database"), journal)
+                    .begin(senders);
             keys.begin(senders);
         }
         workload.begin(template, senders);
@@ -90,6 +94,18 @@ public final class WorkerMain {
             component.setRetryDelay("100ms");
         }
         return component;
+    }
+
+    private static LockClient firstServerClient() {
+        return LockClient.builder()
+                .serverUrl(setting("firstServerLink"))
+                .username(setting("user"))
+                .password(setting("user").equals("app") ? "s3cret" : "")
+                .protocol(Protocol.valueOf(setting("protocol")))
+                .database(setting("database"))
+                .owner(setting("owner"))
+                .requestTimeout(Duration.ofSeconds(2))
+                .build();
     }
 
     private static String setting(String name) {

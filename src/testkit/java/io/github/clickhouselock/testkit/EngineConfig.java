@@ -9,7 +9,11 @@ final class EngineConfig {
     static final String FILE = "config.xml";
 
     private static final String PROFILES = """
-            <default/>
+            <default>
+              <!-- A server's defaults, where the library build has others. -->
+              <mutations_sync>0</mutations_sync>
+              <implicit_select>0</implicit_select>
+            </default>
             <reader><readonly>1</readonly></reader>
             <hostile>
               <async_insert>1</async_insert>
@@ -39,7 +43,15 @@ final class EngineConfig {
                 + user("reader", "", "reader")
                 + user("hostile", "", "hostile")
                 + user("no_kill", "", "default", TABLE_GRANTS)
-                + user("no_processes", "", "default", TABLE_GRANTS, "REVOKE SELECT ON system.processes");
+                + user("no_processes", "", "default", TABLE_GRANTS, "REVOKE SELECT ON system.processes")
+                + user("no_mutations", "", "default", TABLE_GRANTS, "REVOKE SELECT ON system.mutations")
+                + user(
+                        "no_merges",
+                        "",
+                        "default",
+                        TABLE_GRANTS,
+                        "GRANT ALTER DELETE ON *.*",
+                        "REVOKE SELECT ON system.merges");
         Files.writeString(home.resolve("users.xml"), """
                 <clickhouse>
                   <profiles>%s</profiles>

@@ -3,6 +3,7 @@ package io.github.clickhouselock.camel.hold;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.hold.RouteHold.Scope;
+import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.util.List;
 import java.util.Optional;
@@ -170,6 +171,12 @@ public final class ProducerHolds {
         @Override
         public void onAfterRoute(Route route, Exchange exchange) {
             Lineage lineage = Lineage.of(exchange);
+            if (!lineage.isInsideStep() && !hold.terms.outlivesExchange() && hold.locks.isValid()) {
+                // The release comes after the consumer's commit, too late to fail the exchange.
+                hold.locks
+                        .leases()
+                        .forEach(ClientInternals.of(hold.terms.source().client())::awaitMutations);
+            }
             if (hold.locks.loss().isPresent()
                     && exchange.getException() == null
                     && !lineage.isInsideStep()

@@ -9,16 +9,18 @@ import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Holds back a grant until the statements of the dead holders before it have ended. */
+/** Holds back a grant until the statements and mutations of the dead holders before it have ended. */
 final class FencingContender implements Contender {
     private final Loop loop;
     private final LockStore store;
-    private final GuardedStatements statements;
+    private final Fence fence;
     private final ClaimSpec spec;
     private Contender contender;
     /** Granted by the store, and not passed on. */
@@ -26,10 +28,10 @@ final class FencingContender implements Contender {
 
     private boolean ended;
 
-    FencingContender(Loop loop, LockStore store, GuardedStatements statements, ClaimSpec spec) {
+    FencingContender(Loop loop, LockStore store, Fence fence, ClaimSpec spec) {
         this.loop = loop;
         this.store = store;
-        this.statements = statements;
+        this.fence = fence;
         this.spec = spec;
         contender = store.contend(spec);
     }
@@ -60,10 +62,15 @@ final class FencingContender implements Contender {
 
     private CompletableFuture<RoundResult> fence(RoundResult.Granted grant) {
         withheld = grant.claim();
-        if (!grant.abandoned()) {
+        List<String> recentlyDead = grant.claim().recentlyDead();
+        if (!grant.abandoned() && recentlyDead.isEmpty()) {
             return completedFuture(passOn(grant, grant.sentAt()));
         }
-        return statements.end(spec.name(), grant.deadPredecessors()).thenCompose(gone -> {
+        Guards dead = earlier(grant)
+                .withClaims(Stream.concat(grant.deadPredecessors().stream(), recentlyDead.stream())
+                        .distinct()
+                        .toList());
+        return (grant.abandoned() ? fence.end(dead) : fence.mutations().clear(dead)).thenCompose(gone -> {
             long now = loop.nanoTime();
             if (ended || now - grant.sentAt() < spec.lease() / 3) {
                 return completedFuture(passOn(grant, grant.sentAt()));
@@ -80,12 +87,21 @@ final class FencingContender implements Contender {
         });
     }
 
+    // Beside a holder that is not exclusive, one with a lower token may still be inside.
+    private Guards earlier(RoundResult.Granted grant) {
+        return fence.noGuardsOf(spec.name())
+                .withClaims(grant.deadPredecessors())
+                .withTokensBelow(
+                        spec.permits() == Sharing.EXCLUSIVE ? grant.info().token() : 0);
+    }
+
     private boolean isSurelyHeld(RoundResult.Granted grant) {
         return loop.nanoTime() - grant.sentAt() < spec.lease() * 4 / 5;
     }
 
     private RoundResult passOn(RoundResult.Granted grant, long sentAt) {
-        HeldClaim fenced = new FencedClaim(grant.claim(), statements, spec.name(), spec.id(), false);
+        HeldClaim fenced =
+                new FencedClaim(grant.claim(), fence, spec.id(), grant.info().token(), earlier(grant));
         return new RoundResult.Granted(fenced, grant.info(), grant.deadPredecessors(), sentAt);
     }
 

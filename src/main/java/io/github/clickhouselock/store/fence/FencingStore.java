@@ -9,25 +9,27 @@ import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.jdbc.Jdbc;
+import io.github.clickhouselock.store.jdbc.Table;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Adds the fence to a protocol that has guards: no statement with an earlier holder's guard outlasts its hold. */
+/** Adds the fence to a protocol that has guards: no statement or mutation with an earlier holder's guard outlasts its hold. */
 public final class FencingStore implements LockStore {
     private final Loop loop;
     private final LockStore store;
-    private final GuardedStatements statements;
+    private final Fence fence;
 
-    public FencingStore(Loop loop, LockStore store, GuardedStatements statements) {
+    public FencingStore(Loop loop, LockStore store, Jdbc jdbc, Table lockTable) {
         this.loop = loop;
         this.store = store;
-        this.statements = statements;
+        fence = new Fence(lockTable, new GuardedStatements(loop, jdbc), new Mutations(loop, jdbc));
     }
 
     @Override
     public Contender contend(ClaimSpec spec) {
-        return new FencingContender(loop, store, statements, spec);
+        return new FencingContender(loop, store, fence, spec);
     }
 
     // An earlier release by this id may have failed half-way. Nobody here knows whether the guard was used.
@@ -37,7 +39,7 @@ public final class FencingStore implements LockStore {
                 .thenCompose(
                         found -> found.isPresent() ? completedFuture(found) : store.adopt(name, Guard.revokedId(id)))
                 .thenApply(found -> found.map(adopted -> new Adopted(
-                        new FencedClaim(adopted.claim(), statements, name, id, true),
+                        FencedClaim.adopted(adopted.claim(), fence, name, id),
                         adopted.liveUntil(),
                         adopted.leaseNanos())));
     }

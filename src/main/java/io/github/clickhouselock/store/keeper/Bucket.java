@@ -54,4 +54,11 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
                 .filter(item -> item.id().equals(id) && item.state() == BucketClaim.State.HELD)
                 .findFirst();
     }
+
+    List<String> recentlyDead(String name) {
+        return items.stream()
+                .filter(item -> item.isDead() && item.diedRecentlyAt(now) && item.standsFor(name))
+                .map(BucketClaim::originalId)
+                .toList();
+    }
 }

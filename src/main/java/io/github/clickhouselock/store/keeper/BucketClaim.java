@@ -2,7 +2,9 @@ package io.github.clickhouselock.store.keeper;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.HeldClaim;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.List;
@@ -26,6 +28,8 @@ public record BucketClaim(
         int permits) {
     /** Servers' clocks may differ by this much, so a holder is taken over only this long after its expiry. */
     static final long SKEW = TimeUnit.MILLISECONDS.toMicros(500);
+
+    private static final String TRACE = ".trace";
 
     /** A dead claim stays until it has been both reported by a cleanup and inherited by a holder. */
     public enum State {
@@ -60,6 +64,32 @@ public record BucketClaim(
 
     BucketClaim as(State next) {
         return new BucketClaim(name, id, owner, next, stamp, lease, since, token, permits);
+    }
+
+    /** What is left of a dead claim for {@link HeldClaim#recentlyDead}. No release lists it or inherits it. */
+    BucketClaim trace() {
+        return new BucketClaim(traceName(name), id + TRACE, "", State.REPORTED, stamp, lease, since, token, permits);
+    }
+
+    boolean isTrace() {
+        return id.endsWith(TRACE);
+    }
+
+    /** Whether it is a claim on this lock, or the trace of one. */
+    boolean standsFor(String lock) {
+        return name.equals(isTrace() ? traceName(lock) : lock);
+    }
+
+    String originalId() {
+        return isTrace() ? id.substring(0, id.length() - TRACE.length()) : id;
+    }
+
+    private static String traceName(String lock) {
+        return Text.sha256(lock) + TRACE;
+    }
+
+    boolean diedRecentlyAt(long now) {
+        return expiresAt() > now - HeldClaim.RECENTLY;
     }
 
     BucketClaim withId(String other) {

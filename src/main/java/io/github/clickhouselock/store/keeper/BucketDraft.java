@@ -35,7 +35,9 @@ final class BucketDraft {
                 items.add(item);
             } else if (item.state() == State.HELD) {
                 items.add(item.as(State.DEAD));
-            } else if (item.isDead() && !item.hasLapsedAt(base.now() - DEAD_ITEMS_LAST)) {
+            } else if (item.isTrace()
+                    ? item.diedRecentlyAt(base.now())
+                    : (item.isDead() && !item.hasLapsedAt(base.now() - DEAD_ITEMS_LAST))) {
                 items.add(item);
             }
         }
@@ -192,6 +194,9 @@ final class BucketDraft {
             put(dead.as(news));
         } else if (dead != null && dead.isDead() && dead.state() != news) {
             remove(dead);
+            if (dead.diedRecentlyAt(base.now())) {
+                put(dead.trace());
+            }
         }
     }
 

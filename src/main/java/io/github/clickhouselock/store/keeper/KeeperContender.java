@@ -94,7 +94,10 @@ final class KeeperContender implements Contender {
             throw StoreException.tooSlow();
         }
         return new RoundResult.Granted(
-                new KeeperHeldClaim(bucket, mine, taken.inherited()), mine.toInfo(), taken.inherited(), sentAt);
+                new KeeperHeldClaim(bucket, mine, taken.inherited(), readBack.recentlyDead(spec.name())),
+                mine.toInfo(),
+                taken.inherited(),
+                sentAt);
     }
 
     private RoundResult busy(List<BucketClaim> ahead, long now, long heartbeatAge) {

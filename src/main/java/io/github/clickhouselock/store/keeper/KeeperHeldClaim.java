@@ -16,10 +16,12 @@ final class KeeperHeldClaim implements HeldClaim {
     private final BucketClaim granted;
     private final LeaseMarks marks;
     private final List<String> inherited;
+    private final List<String> recentlyDead;
     private boolean inheritanceMarked;
     private long token;
 
-    KeeperHeldClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited) {
+    KeeperHeldClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited, List<String> recentlyDead) {
+        this.recentlyDead = recentlyDead;
         this.bucket = bucket;
         this.granted = granted;
         this.inherited = inherited;
@@ -90,6 +92,11 @@ final class KeeperHeldClaim implements HeldClaim {
     @Override
     public CompletableFuture<OptionalLong> outrank(long storedToken) {
         return renew().thenApply(stillHeld -> stillHeld ? OptionalLong.of(token) : OptionalLong.empty());
+    }
+
+    @Override
+    public List<String> recentlyDead() {
+        return recentlyDead;
     }
 
     @Override

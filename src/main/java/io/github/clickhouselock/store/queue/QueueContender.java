@@ -147,7 +147,8 @@ final class QueueContender implements Contender {
                     mine.lockedAt(),
                     mine.expiresAt(),
                     enter.token());
-            HeldClaim held = QueueHeldClaim.entered(table, slots, slot, mine, enter);
+            HeldClaim held =
+                    QueueHeldClaim.entered(table, slots, slot, mine, enter, QueueRules.recentlyDead(mine, seen));
             return completedFuture(new RoundResult.Granted(
                     held, info, enter.abandoned().stream().map(Row::id).toList(), rows.sentAt()));
         }

@@ -31,6 +31,7 @@ final class QueueHeldClaim implements HeldClaim {
     private Claimant claimant;
     private long token;
     private List<Row> inherited;
+    private List<String> recentlyDead = List.of();
     private long renewals;
     private long confirmedUntil;
     private @Nullable Ending confirmedEnding;
@@ -47,8 +48,16 @@ final class QueueHeldClaim implements HeldClaim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHeldClaim entered(QueueTable table, Slots slots, Slots.Slot slot, Row claim, QueueRules.Enter entry) {
-        return new QueueHeldClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
+    static QueueHeldClaim entered(
+            QueueTable table,
+            Slots slots,
+            Slots.Slot slot,
+            Row claim,
+            QueueRules.Enter entry,
+            List<String> recentlyDead) {
+        QueueHeldClaim held = new QueueHeldClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
+        held.recentlyDead = recentlyDead;
+        return held;
     }
 
     static QueueHeldClaim adopted(QueueTable table, Slots slots, Row claim) {
@@ -115,6 +124,11 @@ final class QueueHeldClaim implements HeldClaim {
             long raised = token;
             return renew().thenApply(recorded -> recorded ? OptionalLong.of(raised) : OptionalLong.empty());
         });
+    }
+
+    @Override
+    public List<String> recentlyDead() {
+        return recentlyDead;
     }
 
     @Override

@@ -106,6 +106,14 @@ final class QueueRules {
         return row.isStaleAt(time) || row.state() == Row.State.REAPED || row.state() == Row.State.FORCED;
     }
 
+    /** Also those that an earlier holder has seen. */
+    static List<String> recentlyDead(Row mine, Snapshot seen) {
+        return seen.rivalsOf(mine)
+                .filter(row -> isDead(row, mine.lockedAt()) && row.expiresAt() > mine.lockedAt() - HeldClaim.RECENTLY)
+                .map(Row::id)
+                .toList();
+    }
+
     private static List<Row> abandoned(Row mine, Snapshot seen) {
         return seen.rivalsOf(mine)
                 .filter(row -> isDead(row, mine.lockedAt()))
