@@ -40,6 +40,11 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <dependency>
+        <groupId>org.apache.camel</groupId>
+        <artifactId>camel-core-reifier</artifactId>
+        <version>${camel.version}</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
