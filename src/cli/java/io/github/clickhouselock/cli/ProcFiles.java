@@ -15,8 +15,15 @@ final class ProcFiles {
 
     private ProcFiles() {}
 
+    /** False also for the {@code /proc} of another PID namespace, whose numbers mean other processes. */
     static boolean exist() {
-        return !startTime(ProcessHandle.current()).isEmpty();
+        try {
+            return Files.readSymbolicLink(Path.of("/proc/self"))
+                    .toString()
+                    .equals(Long.toString(ProcessHandle.current().pid()));
+        } catch (IOException absent) {
+            return false;
+        }
     }
 
     /** Java counts a process as alive until it is reaped, which in a container may be never. */

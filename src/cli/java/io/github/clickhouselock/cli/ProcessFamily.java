@@ -64,7 +64,7 @@ final class ProcessFamily {
 
     private List<ProcessHandle> search() {
         ProcessHandle.allProcesses()
-                .filter(process -> ProcFiles.hasVariable(process, mark))
+                .filter(process -> ProcFiles.exist() && ProcFiles.hasVariable(process, mark))
                 .forEach(members::add);
         return known();
     }

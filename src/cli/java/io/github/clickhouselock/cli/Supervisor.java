@@ -18,6 +18,8 @@ final class Supervisor {
     private static final long TICK_MILLIS = 100;
     private static final int TICKS_BETWEEN_LOOKS = 10;
     private static final int TICKS_BEFORE_NOTICE = 20;
+    /** A command that outlives a signal such as HUP by this long has dealt with it, and was not ended by it. */
+    private static final long SIGNAL_COUNTS_FOR = TimeUnit.SECONDS.toNanos(10);
 
     private final Process command;
     private final ProcessFamily family;
@@ -27,7 +29,8 @@ final class Supervisor {
     private final Queue<Signal> arrived = new ConcurrentLinkedQueue<>();
     private final Semaphore news = new Semaphore(0);
     private final Set<Signal> sentToGroup = new HashSet<>();
-    private boolean signalled;
+    private boolean toldToEnd;
+    private long signalCountsUntil = System.nanoTime();
 
     Supervisor(Process command, String mark, Lease lease, Watchdog watchdog, GroupWitness witness) {
         this.command = command;
@@ -83,8 +86,13 @@ final class Supervisor {
 
     // The command can die of a Ctrl-C before this process has heard of it, so the witness is asked too.
     private boolean endedAfterSignal() {
-        sentToGroup.addAll(witness.unclaimed());
-        return signalled || !arrived.isEmpty() || !sentToGroup.isEmpty() || ExitStatus.meansSignal(command.exitValue());
+        var unclaimed = witness.unclaimed();
+        sentToGroup.addAll(unclaimed);
+        return toldToEnd
+                || signalCountsUntil - System.nanoTime() > 0
+                || !arrived.isEmpty()
+                || !unclaimed.isEmpty()
+                || ExitStatus.meansSignal(command.exitValue());
     }
 
     private void awaitLeftovers() {
@@ -109,7 +117,8 @@ final class Supervisor {
 
     private void passSignalsTo(List<ProcessHandle> processes) {
         for (Signal signal = arrived.poll(); signal != null; signal = arrived.poll()) {
-            signalled = true;
+            toldToEnd |= Set.of("TERM", "INT").contains(signal.name());
+            signalCountsUntil = System.nanoTime() + SIGNAL_COUNTS_FOR;
             boolean toGroup = witness.saw(signal);
             if (toGroup) {
                 sentToGroup.add(signal);

@@ -10,6 +10,11 @@ public final class HoldIds {
         return detachable ? DETACHABLE + unique : unique;
     }
 
+    /** A handoff adds a dot and a count to its claim's id. */
+    public static String claimOf(String id) {
+        return id.replaceFirst("\\.\\d+$", "");
+    }
+
     /** Only these may be adopted: any other claim may have been handed on to a holder that its id does not name. */
     public static boolean isDetachable(String id) {
         return id.startsWith(DETACHABLE);

@@ -1,11 +1,13 @@
 package io.github.clickhouselock.camel.hold;
 
 import io.github.clickhouselock.camel.idempotent.FileWatches;
+import io.github.clickhouselock.camel.idempotent.MessageBlock;
 import io.github.clickhouselock.camel.waiting.RouteWaits;
 import org.apache.camel.CamelContext;
 import org.apache.camel.ExtendedCamelContext;
 import org.apache.camel.NamedNode;
 import org.apache.camel.Processor;
+import org.apache.camel.model.IdempotentConsumerDefinition;
 import org.apache.camel.spi.InterceptStrategy;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +42,7 @@ public final class RouteHooks implements InterceptStrategy {
     @Override
     public Processor wrapProcessorInInterceptors(
             CamelContext context, NamedNode definition, Processor target, @Nullable Processor nextTarget) {
-        return new StepGuard(target, Step.of(context, definition), holds);
+        Processor step = definition instanceof IdempotentConsumerDefinition ? MessageBlock.recording(target) : target;
+        return new StepGuard(step, Step.of(context, definition), holds);
     }
 }

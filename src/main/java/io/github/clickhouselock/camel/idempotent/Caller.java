@@ -19,7 +19,9 @@ enum Caller {
     APPLICATION,
     /** A step of a route. It takes "not new" for "done", and lets its exchange succeed. */
     STEP,
-    /** A consumer. It leaves what is not new for a later poll. */
+    /** A file consumer. It leaves what is not new for a later poll. */
+    FILE_POLL,
+    /** Any other consumer, which does the same. */
     POLL,
     /** The end of an exchange. */
     COMPLETION,
@@ -30,16 +32,20 @@ enum Caller {
     private static final StackWalker STACK =
             StackWalker.getInstance(Set.of(Option.RETAIN_CLASS_REFERENCE, Option.SHOW_REFLECT_FRAMES));
 
-    /** Whoever called the outermost repository on this thread, so that subclasses, wrappers and proxies do not count. */
     static Caller find() {
+        return of(type());
+    }
+
+    /** Whoever called the outermost repository on this thread, so that subclasses, wrappers and proxies do not count. */
+    static Class<?> type() {
         List<Class<?>> frames = STACK.walk(
                 all -> all.<Class<?>>map(StackFrame::getDeclaringClass).toList());
         for (int i = frames.size() - 2; i >= 0; i--) {
             if (IdempotentRepository.class.isAssignableFrom(frames.get(i))) {
-                return of(frames.get(i + 1));
+                return frames.get(i + 1);
             }
         }
-        return OTHER_CAMEL;
+        return IdempotentRepository.class;
     }
 
     private static Caller of(Class<?> type) {
@@ -47,7 +53,7 @@ enum Caller {
             return APPLICATION;
         }
         if (Consumer.class.isAssignableFrom(type)) {
-            return POLL;
+            return FileWatches.isFileConsumer(type) ? FILE_POLL : POLL;
         }
         if (Processor.class.isAssignableFrom(type)) {
             return STEP;

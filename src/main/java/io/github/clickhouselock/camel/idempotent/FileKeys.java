@@ -34,7 +34,7 @@ final class FileKeys {
                     && turn.work.equals(work)
                     && own.lease().isValid();
         }
-        Standing standing = keys.lookAndKeep(key);
+        Standing standing = work.file().staysWhenFinished() ? keys.lookAndKeep(key) : keys.look(key);
         if (standing == Standing.FINISHED) {
             explainIfItLingers(work.file(), key);
         }
@@ -96,7 +96,7 @@ final class FileKeys {
 
         @Override
         public boolean givesBackLater(Caller caller) {
-            return !work.isOver() || caller == Caller.POLL;
+            return !work.isOver() || caller == Caller.FILE_POLL;
         }
 
         // What was loaded is the file as it had become, which the next poll must not take for a new one.

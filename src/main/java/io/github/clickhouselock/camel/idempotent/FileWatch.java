@@ -14,8 +14,8 @@ import org.apache.camel.ExchangePropertyKey;
 import org.apache.camel.Expression;
 import org.apache.camel.component.file.FileEndpoint;
 import org.apache.camel.component.file.GenericFile;
+import org.apache.camel.component.file.GenericFileConsumer;
 import org.apache.camel.component.file.GenericFileEndpoint;
-import org.apache.camel.component.file.GenericFileMessage;
 import org.apache.camel.spi.IdempotentRepository;
 import org.apache.camel.support.ExpressionAdapter;
 import org.apache.camel.support.service.ServiceHelper;
@@ -35,7 +35,7 @@ final class FileWatch implements IdempotentRepository {
 
     private final GenericFileEndpoint<?> endpoint;
     private final IdempotentRepository inProgress;
-    private final @Nullable Expression keyExpression;
+    private volatile @Nullable Expression keyExpression;
     private final Map<String, FileWork> works = new ConcurrentHashMap<>();
 
     private record Candidate(FileWatch watch, String path, FileWork work) {}
@@ -43,19 +43,41 @@ final class FileWatch implements IdempotentRepository {
     private FileWatch(GenericFileEndpoint<?> endpoint) {
         this.endpoint = endpoint;
         inProgress = endpoint.getInProgressRepository();
-        keyExpression = endpoint.getIdempotentKey();
     }
 
     /** Any repository but Camel's own may be a wrapper of ours. For one that is not, the watch changes nothing. */
     static synchronized void installOn(Endpoint candidate) {
-        if (candidate instanceof GenericFileEndpoint<?> files
-                && files.getIdempotentRepository() != null
-                && !Caller.isCamels(files.getIdempotentRepository().getClass())
-                && !(files.getInProgressRepository() instanceof FileWatch)) {
+        if (!(candidate instanceof GenericFileEndpoint<?> files)) {
+            return;
+        }
+        if (files.getInProgressRepository() instanceof FileWatch watch) {
+            watch.wrapExpressions();
+        } else if (mayBeOurs(files.getIdempotentRepository()) || mayBeOurs(files.getInProgressRepository())) {
             FileWatch watch = new FileWatch(files);
             files.setInProgressRepository(watch);
-            files.setIdempotentKey(watch.new Key());
+            watch.wrapExpressions();
             watch.warnOfIgnoredReadLock();
+        }
+    }
+
+    private static boolean mayBeOurs(@Nullable IdempotentRepository repository) {
+        return repository != null && !Caller.isCamels(repository.getClass());
+    }
+
+    static boolean isConsumer(Class<?> type) {
+        return GenericFileConsumer.class.isAssignableFrom(type);
+    }
+
+    private void wrapExpressions() {
+        if (!(endpoint.getIdempotentKey() instanceof Key)) {
+            keyExpression = endpoint.getIdempotentKey();
+            endpoint.setIdempotentKey(new Key(keyExpression));
+        }
+        if (endpoint.getPreMove() != null && !(endpoint.getPreMove() instanceof MoveIfHeld)) {
+            endpoint.setPreMove(new MoveIfHeld(endpoint.getPreMove()));
+        }
+        if (endpoint.getMoveFailed() != null && !(endpoint.getMoveFailed() instanceof MoveIfHeld)) {
+            endpoint.setMoveFailed(new MoveIfHeld(endpoint.getMoveFailed()));
         }
     }
 
@@ -165,27 +187,64 @@ final class FileWatch implements IdempotentRepository {
         ServiceHelper.stopService(inProgress);
     }
 
+    private static GenericFile<?> fileOf(Exchange exchange) {
+        return exchange.getProperty(ExchangePropertyKey.FILE_EXCHANGE_FILE, GenericFile.class);
+    }
+
     private final class Key extends ExpressionAdapter {
+        private final @Nullable Expression users;
+
+        Key(@Nullable Expression users) {
+            this.users = users;
+        }
+
         @Override
         public void init(CamelContext context) {
-            if (keyExpression != null) {
-                keyExpression.init(context);
+            if (users != null) {
+                users.init(context);
             }
         }
 
         @Override
         public @Nullable Object evaluate(Exchange exchange) {
-            GenericFile<?> file = exchange.getIn(GenericFileMessage.class).getGenericFile();
+            GenericFile<?> file = fileOf(exchange);
             String path = listedPath(file);
             FileWork work = works.containsKey(path) ? works.get(path) : candidate(path);
-            Supplier<@Nullable String> computed =
-                    () -> keyExpression == null ? path : keyExpression.evaluate(exchange, String.class);
+            Supplier<@Nullable String> computed = () -> users == null ? path : users.evaluate(exchange, String.class);
             return work == null ? computed.get() : work.key(() -> new ListedFile(file), computed);
         }
 
         @Override
         public String toString() {
-            return keyExpression == null ? "the file's absolute path" : keyExpression.toString();
+            return users == null ? "the file's absolute path" : users.toString();
+        }
+    }
+
+    /** A file whose lease is lost may be another node's by now, so it stays where it is. */
+    private final class MoveIfHeld extends ExpressionAdapter {
+        private final Expression destination;
+
+        MoveIfHeld(Expression destination) {
+            this.destination = destination;
+        }
+
+        @Override
+        public void init(CamelContext context) {
+            destination.init(context);
+        }
+
+        @Override
+        public @Nullable Object evaluate(Exchange exchange) {
+            FileWork work = works.get(listedPath(fileOf(exchange)));
+            if (work != null && work.loss().isPresent()) {
+                throw work.loss().orElseThrow();
+            }
+            return destination.evaluate(exchange, Object.class);
+        }
+
+        @Override
+        public String toString() {
+            return destination.toString();
         }
     }
 
@@ -236,9 +295,10 @@ final class FileWatch implements IdempotentRepository {
         @Override
         @SuppressWarnings("unchecked") // the file is this endpoint's own
         public @Nullable String laterKey() {
-            return keyExpression == null || (file.getFileLength() == length && file.getLastModified() == modified)
+            Expression key = keyExpression;
+            return key == null || (file.getFileLength() == length && file.getLastModified() == modified)
                     ? null
-                    : keyExpression.evaluate(
+                    : key.evaluate(
                             ((GenericFileEndpoint<Object>) endpoint).createExchange((GenericFile<Object>) file),
                             String.class);
         }

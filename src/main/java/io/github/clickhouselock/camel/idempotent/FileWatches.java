@@ -23,6 +23,10 @@ public final class FileWatches extends LifecycleStrategySupport {
         }
     }
 
+    static boolean isFileConsumer(Class<?> type) {
+        return HAS_CAMEL_FILE && FileWatch.isConsumer(type);
+    }
+
     @Override
     public void onEndpointAdd(Endpoint endpoint) {
         if (endpoint instanceof DelegateEndpoint wrapper) {

@@ -53,7 +53,7 @@ final class FileWork {
 
     static @Nullable FileWork askedAboutBy(Caller caller) {
         FileWork work = ASKED_ABOUT.get();
-        boolean mayStartFiles = caller == Caller.POLL || caller == Caller.OTHER_CAMEL;
+        boolean mayStartFiles = caller == Caller.FILE_POLL || caller == Caller.OTHER_CAMEL;
         return mayStartFiles && work != null && work.stage == Stage.LISTED ? work : null;
     }
 
@@ -95,6 +95,10 @@ final class FileWork {
         }
         stage = Stage.ROUTED;
         routed = true;
+        return loss();
+    }
+
+    Optional<LockLostException> loss() {
         return leases.stream().flatMap(lease -> lease.loss().stream()).findFirst();
     }
 

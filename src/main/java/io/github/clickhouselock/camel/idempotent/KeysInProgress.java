@@ -9,6 +9,7 @@ import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.FinishedKeys;
 import io.github.clickhouselock.internal.FinishedKeys.Standing;
+import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.List;
@@ -17,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.camel.RuntimeCamelException;
+import org.apache.camel.support.LRUCacheFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,10 +27,14 @@ import org.slf4j.LoggerFactory;
 final class KeysInProgress {
     private static final Logger LOG = LoggerFactory.getLogger(KeysInProgress.class);
     private static final long RETRY_MILLIS = 200;
+    private static final int RECENT_KEYS = 1000;
 
     private final Supplier<LockClient> client;
     private final KeyTerms terms;
     private final Map<String, StartedKey> started = new ConcurrentHashMap<>();
+    /** The claim under which each key was last finished. A handoff keeps the claim, and proves no server up to date. */
+    private final Map<String, String> finishedUnder = LRUCacheFactory.newLRUCache(16, RECENT_KEYS, false);
+
     private final Map<String, CompletableFuture<?>> releasing = new ConcurrentHashMap<>();
 
     KeysInProgress(Supplier<LockClient> client, KeyTerms terms) {
@@ -74,8 +80,9 @@ final class KeysInProgress {
     @Nullable
     StartedKey startOnceFree(String key, StartedKey.Work work) {
         while (true) {
-            StartedKey entry = startUnder(awaitLock(key), key, work);
-            if (entry != null || isFinished(key)) {
+            Lease lease = awaitLock(key);
+            StartedKey entry = startUnder(lease, key, work);
+            if (entry != null || wasFinishedUnder(lease, key) || isFinished(key)) {
                 return entry;
             }
             // Work on this node has lost its lease on the key and runs on. Renewing that lease throws the loss.
@@ -103,7 +110,8 @@ final class KeysInProgress {
         try {
             marks().reclaimIfDue(terms.retention());
             // Only now is the answer exact: whoever finished the key has marked it before releasing it.
-            isNew = !marks().isFinished(lease.name(), lease.token().orElseThrow())
+            isNew = !wasFinishedUnder(lease, key)
+                    && !marks().isFinished(lease.name(), lease.token().orElseThrow())
                     && started.putIfAbsent(key, entry) == null;
             return isNew ? entry : null;
         } finally {
@@ -113,6 +121,10 @@ final class KeysInProgress {
         }
     }
 
+    private boolean wasFinishedUnder(Lease lease, String key) {
+        return HoldIds.claimOf(lease.id()).equals(finishedUnder.get(key));
+    }
+
     /** Marks the key and releases it. False if it had been ended already. */
     boolean finish(StartedKey entry) {
         if (!started.remove(entry.key(), entry)) {
@@ -120,6 +132,7 @@ final class KeysInProgress {
         }
         try {
             mark(entry.lease().name(), entry.lease());
+            finishedUnder.put(entry.key(), HoldIds.claimOf(entry.lease().id()));
             return true;
         } catch (LockLostException e) {
             LOG.warn(
@@ -182,12 +195,14 @@ final class KeysInProgress {
     /** False if it was not finished. */
     boolean forget(String key) {
         releasing.getOrDefault(key, completedFuture(null)).join();
+        finishedUnder.remove(key);
         return marks().forget(terms.nameOf(key));
     }
 
     void forgetAll() {
         List.copyOf(started.values()).forEach(this::giveBack);
         releasing.values().forEach(CompletableFuture::join);
+        finishedUnder.clear();
         marks().forgetAll(terms.prefix());
     }
 

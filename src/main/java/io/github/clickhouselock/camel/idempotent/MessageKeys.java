@@ -17,10 +17,13 @@ final class MessageKeys {
     }
 
     /** False only if the key is finished, or will be if this exchange succeeds. */
-    boolean start(@Nullable Exchange exchange, String key) {
+    boolean start(@Nullable Exchange given, String key) {
+        MessageBlock block = MessageBlock.entering();
+        // A wrapper may not have passed the exchange on.
+        Exchange exchange = given == null && block != null ? block.exchange : given;
         StartedKey own = keys.started(key);
         if (exchange != null && own != null && own.work() instanceof Delivery earlier && earlier.includes(exchange)) {
-            return earlier.isTriedAgainBy(exchange);
+            return earlier.isTriedAgainIn(block);
         }
         if (keys.isFinished(key)) {
             return false;
@@ -28,7 +31,7 @@ final class MessageKeys {
         if (exchange == null) {
             return keys.startOnceFree(key, StartedKey.ANYONE) != null;
         }
-        Delivery delivery = new Delivery(exchange);
+        Delivery delivery = new Delivery(exchange, block);
         StartedKey entry = keys.startOnceFree(key, delivery);
         if (entry != null) {
             // These travel with Camel's own completion, also to the copy that seda hands it to.
@@ -43,12 +46,12 @@ final class MessageKeys {
     private static final class Delivery implements StartedKey.Work {
         private final @Nullable UnitOfWork unit;
         private volatile String exchangeId;
-        private volatile @Nullable Object lastFailure;
+        private @Nullable MessageBlock lastPass;
 
-        Delivery(Exchange exchange) {
+        Delivery(Exchange exchange, @Nullable MessageBlock pass) {
             unit = exchange.getUnitOfWork();
             exchangeId = exchange.getExchangeId();
-            lastFailure = exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT);
+            lastPass = pass;
         }
 
         /** Whether the key cannot end before this exchange has, so that waiting for it would be in vain. */
@@ -58,12 +61,13 @@ final class MessageKeys {
                     || (unit != null && unit.equals(exchange.getUnitOfWork()));
         }
 
-        /** Whether it has come back after a failure, as in a redelivery of the step that called this route. */
-        boolean isTriedAgainBy(Exchange exchange) {
-            Object before = lastFailure;
-            Object now = exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT);
-            lastFailure = now;
-            return now != null && !now.equals(before);
+        /** True, as in a redelivery of the step that called this route, unless the last pass is known not to have failed. */
+        synchronized boolean isTriedAgainIn(@Nullable MessageBlock pass) {
+            boolean again = lastPass == null || lastPass.hasFailed();
+            if (again) {
+                lastPass = pass;
+            }
+            return again;
         }
 
         void passTo(Exchange completing) {

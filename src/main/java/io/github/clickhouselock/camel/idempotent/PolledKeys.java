@@ -37,13 +37,14 @@ final class PolledKeys extends EventNotifierSupport implements NonManagedService
         this.keys = keys;
     }
 
-    boolean start(String key) {
+    boolean start(String key, Class<?> consumerType) {
         StartedKey entry = keys.look(key) == Standing.FREE ? keys.tryStart(key, StartedKey.ANYONE) : null;
         if (entry == null) {
             return false;
         }
         // The caller is one of these. If there is none, nothing shows when its work is over, and the key stays.
         List<Poll> underWay = context.getRoutes().stream()
+                .filter(route -> consumerType.isInstance(route.getConsumer()))
                 .flatMap(route -> pollOf(route).stream())
                 .toList();
         if (!underWay.isEmpty()) {

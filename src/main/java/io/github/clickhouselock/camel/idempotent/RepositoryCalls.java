@@ -54,8 +54,8 @@ public final class RepositoryCalls {
             }
             return switch (caller) {
                 case STEP -> messages.start(exchange, key);
-                case POLL -> polled.start(key);
-                case APPLICATION, COMPLETION, OTHER_CAMEL ->
+                case POLL -> polled.start(key, Caller.type());
+                case APPLICATION, FILE_POLL, COMPLETION, OTHER_CAMEL ->
                     keys.look(key) == Standing.FREE && keys.tryStart(key, ownerOf(exchange)) != null;
             };
         });

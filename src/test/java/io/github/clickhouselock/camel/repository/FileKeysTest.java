@@ -21,6 +21,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.apache.camel.Exchange;
+import org.apache.camel.component.file.FileEndpoint;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -99,14 +100,15 @@ class FileKeysTest {
         nodes.awaitNoLease();
     }
 
-    @Test
-    void aListedFileWhoseLeaseWasLostBeforeItsTurnDoesNotStart() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"", "&preMove=work", "&moveFailed=failed"})
+    void aListedFileWhoseLeaseWasLostBeforeItsTurnDoesNotStartOrMove(String options) throws Exception {
         deliver("a.csv", "b.csv");
         String second = "inbox:" + inbox.resolve("b.csv");
         List<Boolean> held = new CopyOnWriteArrayList<>();
         nodes.start(db.server.url(), "", r -> {
             r.errorHandler(r.deadLetterChannel("log:dead"));
-            r.from(files("idempotent=true")).process(exchange -> {
+            r.from(files("idempotent=true" + options)).process(exchange -> {
                 LockClient own = exchange.getContext()
                         .getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class)
                         .client();
@@ -121,6 +123,19 @@ class FileKeysTest {
 
         await().untilAsserted(() -> assertThat(loaded).containsExactly("a.csv", "b.csv"));
         assertThat(held).containsExactly(true);
+    }
+
+    @Test
+    void aKeyThatIsSetInJavaStillBelongsToItsFile() throws Exception {
+        deliver("a.csv");
+        nodes.start(db.server.url(), "", r -> {
+            FileEndpoint endpoint = r.getContext().getEndpoint(files("readLock=idempotent"), FileEndpoint.class);
+            endpoint.setIdempotentKey("${file:name}");
+            r.from(endpoint).setHeader(Exchange.FILE_NAME, r.constant("out.csv"));
+        });
+
+        await().untilAsserted(() -> assertThat(nodes.finished()).containsExactly("a.csv"));
+        nodes.awaitNoLease();
     }
 
     @Test

@@ -128,21 +128,33 @@ class MessageKeysTest {
         holder.repository().remove("m1");
     }
 
-    @Test
-    void aRedeliveryWithinTheExchangeRunsAgainAndARepeatWithinItDoesNot() throws Exception {
-        AtomicBoolean first = new AtomicBoolean(true);
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aRetryWithinTheExchangeRunsAgainAndARepeatWithinItDoesNot(boolean failsOver) throws Exception {
+        AtomicInteger tries = new AtomicInteger();
+        IOException alwaysTheSame = new IOException("the first tries fail");
         Node node = nodes.start(db.server.url(), "", r -> {
-            r.from("direct:in")
-                    .errorHandler(r.defaultErrorHandler().maximumRedeliveries(1).redeliveryDelay(0))
-                    .to("direct:once")
-                    .to("direct:once");
+            if (failsOver) {
+                r.from("direct:in")
+                        .loadBalance()
+                        .failover(5, false, true)
+                        .to("direct:once")
+                        .end()
+                        .to("direct:once");
+            } else {
+                r.from("direct:in")
+                        .errorHandler(
+                                r.defaultErrorHandler().maximumRedeliveries(2).redeliveryDelay(0))
+                        .to("direct:once")
+                        .to("direct:once");
+            }
             r.from("direct:once")
                     .errorHandler(r.noErrorHandler())
                     .idempotentConsumer(r.body())
                     .idempotentRepository("files")
                     .process(exchange -> {
-                        if (first.getAndSet(false)) {
-                            throw new IOException("the first try fails");
+                        if (tries.incrementAndGet() < 3) {
+                            throw alwaysTheSame;
                         }
                         run(exchange);
                     });
