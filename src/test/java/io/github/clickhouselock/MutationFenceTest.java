@@ -8,9 +8,9 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Rows;
+import io.github.clickhouselock.support.Statements;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -23,7 +23,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ParameterizedClass
 @EnumSource(names = {"QUEUE", "KEEPER"})
 class MutationFenceTest {
-    private static final Predicate<String> LOOK = sql -> sql.contains("system.mutations");
 
     @RegisterExtension
     final Fixture db;
@@ -102,7 +101,8 @@ class MutationFenceTest {
                 () -> client.release("detached", detached.id()), task -> new Thread(task).start());
         List<CompletableFuture<Void>> closed =
                 Stream.of(slow, faulty, victim).map(Lease::closeAsync).toList();
-        await().until(() -> proxy.statements().stream().filter(LOOK).count() > 1);
+        await().until(() ->
+                proxy.statements().stream().filter(Statements.READS_MUTATIONS).count() > 1);
         killed.killMutations();
 
         assertThatThrownBy(() -> get(closed.get(0)))

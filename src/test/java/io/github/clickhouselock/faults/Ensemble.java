@@ -1,9 +1,12 @@
 package io.github.clickhouselock.faults;
 
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -17,13 +20,15 @@ import org.apache.zookeeper.common.X509Exception;
 final class Ensemble implements AutoCloseable {
     private static final String LOOPBACK = "127.0.0.1";
     private static final int TICK_MILLIS = 500;
+    private static final AtomicInteger NEXT_PORT =
+            new AtomicInteger((int) (ProcessHandle.current().pid() % 200) * 100);
 
     private final TestingCluster nodes = new TestingCluster(IntStream.range(0, 3)
             .mapToObj(i -> new InstanceSpec(
                     null,
-                    -1,
-                    -1,
-                    -1,
+                    freePort(),
+                    freePort(),
+                    freePort(),
                     true,
                     -1,
                     TICK_MILLIS,
@@ -35,6 +40,18 @@ final class Ensemble implements AutoCloseable {
     Ensemble() throws Exception {
         nodes.start();
         awaitLeader();
+    }
+
+    // Below the range of outgoing connections, one of which could take the port of a node while it is down.
+    private static int freePort() {
+        while (true) {
+            int port = 10_000 + NEXT_PORT.incrementAndGet() % 20_000;
+            try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
+                return socket.getLocalPort();
+            } catch (IOException taken) {
+                // The next one may be free.
+            }
+        }
     }
 
     /** For a ClickHouse server's config.xml. */

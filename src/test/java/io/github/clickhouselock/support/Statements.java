@@ -11,6 +11,8 @@ public final class Statements {
 
     public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
 
+    public static final Predicate<String> READS_MUTATIONS = sql -> sql.contains("system.mutations");
+
     private Statements() {}
 
     /** An insert of a {@code queue} row in this state. */
