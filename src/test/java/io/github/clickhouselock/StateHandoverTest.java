@@ -6,12 +6,12 @@ import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Statements;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Predicate;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -19,7 +19,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a holder reads is the last acknowledged write, and no earlier holder changes it afterwards. */
 class StateHandoverTest {
-    private static final Predicate<String> STATE_WRITE = sql -> sql.matches("(?s)(INSERT|ALTER) .*_state`.*");
 
     @RegisterExtension
     final Fixture queue = new Fixture(Protocol.QUEUE);
@@ -78,7 +77,7 @@ class StateHandoverTest {
         assertThat(read(next, db.request("sales"))).isNull();
         try (Lease lease = db.client("first", proxy).acquire(db.request("sales"))) {
             lease.writeState("v1");
-            proxy.rewrite(sql -> STATE_WRITE.test(sql) && late.add(sql) ? "SELECT 1 WHERE 0" : sql);
+            proxy.rewrite(sql -> Statements.WRITES_STATE.test(sql) && late.add(sql) ? "SELECT 1 WHERE 0" : sql);
             assertThatThrownBy(() -> lease.writeState("late")).isInstanceOf(LockStoreException.class);
         }
         assertThat(read(next, db.request("sales"))).isEqualTo("v1");

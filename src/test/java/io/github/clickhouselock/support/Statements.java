@@ -12,6 +12,7 @@ public final class Statements {
     public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
 
     public static final Predicate<String> READS_MUTATIONS = sql -> sql.contains("system.mutations");
+    public static final Predicate<String> WRITES_STATE = sql -> sql.matches("(?s)(INSERT|ALTER) .*_state`.*");
 
     private Statements() {}
 
