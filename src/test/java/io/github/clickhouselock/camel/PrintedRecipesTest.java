@@ -71,6 +71,7 @@ class PrintedRecipesTest extends RouteTest {
         routes(r -> r.from(uri)
                 .process(exchange -> steps.add(rival.list("*").stream()
                         .map(info -> info.name().replaceFirst("^inbox:.*", "a file"))
+                        .distinct()
                         .collect(Collectors.joining(" ")))));
     }
 
