@@ -1,4 +1,9 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.wiring.Events;
+import io.github.clickhouselock.wiring.History;
+import io.github.clickhouselock.wiring.LeaseState;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.wiring.Wiring;
 
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.internal.Text;
@@ -17,25 +22,24 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Lease implements AutoCloseable {
     private final Hold hold;
-    private final Events events;
     private final LockRequest request;
     private final Protocol protocol;
-    private final LockClient client;
+    private final Wiring wiring;
     private @Nullable LeaseState state;
     private final long acquiredAt = System.nanoTime();
     private final long askedAt;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    Lease(Hold hold, Events events, LockRequest request, LockClient client, long askedAt) {
+    Lease(Hold hold, LockRequest request, LockClient client, long askedAt) {
         this.request = request;
-        this.client = client;
+        wiring = client.wiring;
         protocol = client.protocol;
         this.hold = hold;
-        this.events = events;
         this.askedAt = askedAt;
-        if (events.history().isOn()) {
-            hold.loss().thenRun(() -> record(held(), LockHistoryEntry.Outcome.LOST));
+        if (wiring.history().isOn()) {
+            hold.loss().thenRun(() -> record(held(), History.Outcome.LOST));
         }
+        wiring.events().acquired(hold, Duration.ofNanos(acquiredAt - askedAt));
     }
 
     /** The lock's full name. */
@@ -93,7 +97,7 @@ public final class Lease implements AutoCloseable {
         hold.loss()
                 .thenAcceptAsync(
                         reason -> Events.guarded(() -> callback.accept(new LockLostException(name(), reason))),
-                        events.callbacks());
+                        wiring.callbacks());
     }
 
     /**
@@ -109,19 +113,19 @@ public final class Lease implements AutoCloseable {
 
     void renewFor(Duration time) {
         reopenConnection();
-        requireOpen(LockClient.answer(
+        requireOpen(wiring.answer(
                 hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
     }
 
     // Unlike a write, a read is sent again if a proxy has closed the idle connections.
     private void reopenConnection() {
         if (hold.isValid()) {
-            LockClient.answer(client.engine.ask(store -> store.status(name())));
+            wiring.ask(store -> store.status(name()));
         }
     }
 
-    void renewAfterOtherStatements() {
-        requireOpen(LockClient.answer(hold.renew()));
+    private void renewAfterOtherStatements() {
+        requireOpen(wiring.answer(hold.renew()));
     }
 
     /**
@@ -173,7 +177,7 @@ public final class Lease implements AutoCloseable {
 
     private synchronized LeaseState state() {
         if (state == null) {
-            state = new LeaseState(this, hold, client.engine, client.states(), request.permits() == Sharing.EXCLUSIVE);
+            state = new LeaseState(new AsHolder(), hold, wiring, request.permits() == Sharing.EXCLUSIVE);
         }
         return state;
     }
@@ -182,11 +186,23 @@ public final class Lease implements AutoCloseable {
         hold.awaitMutations().join();
     }
 
+    private final class AsHolder implements LeaseState.Holder {
+        @Override
+        public void requireOpen(boolean valid) {
+            Lease.this.requireOpen(valid);
+        }
+
+        @Override
+        public void renewNow() {
+            renewAfterOtherStatements();
+        }
+    }
+
     void loseWith(String otherName) {
         hold.lose("it was taken together with lock " + Text.quote(otherName) + ", which was lost");
     }
 
-    void requireOpen(boolean valid) {
+    private void requireOpen(boolean valid) {
         if (!valid) {
             throwIfLost();
             throw new IllegalStateException("The lease on lock " + Text.quote(name()) + " is closed");
@@ -208,7 +224,7 @@ public final class Lease implements AutoCloseable {
 
     /** Like {@link #close}, without blocking. The future completes on one of the client's threads. */
     public CompletableFuture<Void> closeAsync() {
-        return end().thenRunAsync(this::throwIfLost, events.callbacks());
+        return end().thenRunAsync(this::throwIfLost, wiring.callbacks());
     }
 
     CompletableFuture<Void> end() {
@@ -217,14 +233,14 @@ public final class Lease implements AutoCloseable {
             return ended;
         }
         Duration held = held();
-        events.released(this, held);
+        wiring.events().released(name(), held);
         return ended.thenRun(() -> {
             if (!hold.isLost()) {
                 record(
                         held,
                         request.releasesOnClose()
-                                ? LockHistoryEntry.Outcome.RELEASED
-                                : LockHistoryEntry.Outcome.DETACHED);
+                                ? History.Outcome.RELEASED
+                                : History.Outcome.DETACHED);
             }
         });
     }
@@ -233,8 +249,8 @@ public final class Lease implements AutoCloseable {
         return Duration.ofNanos(System.nanoTime() - acquiredAt);
     }
 
-    private void record(Duration held, LockHistoryEntry.Outcome outcome) {
-        events.history().record(name(), hold.info().token(), Duration.ofNanos(acquiredAt - askedAt), held, outcome);
+    private void record(Duration held, History.Outcome outcome) {
+        wiring.history().record(name(), hold.info().token(), Duration.ofNanos(acquiredAt - askedAt), held, outcome);
     }
 
     private void throwIfLost() {

@@ -1,4 +1,11 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.store.ClaimInfo;
+import java.util.Comparator;
+import io.github.clickhouselock.wiring.Events;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.wiring.Wait;
+import io.github.clickhouselock.wiring.Wiring;
 
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.GroupWaiter;
@@ -6,8 +13,6 @@ import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.engine.Waiter;
-import io.github.clickhouselock.internal.ClientInternals;
-import io.github.clickhouselock.internal.FinishedKeys;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.LockStore;
@@ -49,38 +54,16 @@ public final class LockClient implements AutoCloseable {
     private static final String NO_SUCH_HOLD =
             "no live hold has that id. It expired or was released, or another client took it without withReleaseOnClose(false), which in a route is releaseOnCompletion=false";
 
-    static {
-        ClientInternals.Access.provide(client -> ((LockClient) client).new Internals());
-    }
-
-    final LockEngine engine;
+    final Wiring wiring;
     final Protocol protocol;
-    private final Supplier<Optional<Protocol>> inUse;
-    private final Stores stores;
+    private final LockEngine engine;
     private final Events events;
-    private final String clientId;
 
-    private final Duration requestTimeout;
-    private final Runnable retireThreads;
-    private final AtomicLong requests = new AtomicLong();
-
-    LockClient(
-            LockEngine engine,
-            Stores stores,
-            Events events,
-            String clientId,
-            Protocol protocol,
-            Supplier<Optional<Protocol>> inUse,
-            Duration requestTimeout,
-            Runnable retireThreads) {
-        this.engine = engine;
-        this.stores = stores;
-        this.events = events;
-        this.clientId = clientId;
-        this.protocol = protocol;
-        this.inUse = inUse;
-        this.requestTimeout = requestTimeout;
-        this.retireThreads = retireThreads;
+    LockClient(Wiring wiring) {
+        this.wiring = wiring;
+        protocol = Protocol.valueOf(wiring.protocol().name());
+        engine = wiring.engine();
+        events = wiring.events();
     }
 
     /** Starts configuring a client. */
@@ -90,7 +73,7 @@ public final class LockClient implements AutoCloseable {
 
     /** How operators see this client, as in {@link LockInfo#owner}. */
     public String owner() {
-        return events.owner();
+        return wiring.settings().owner();
     }
 
     /**
@@ -101,17 +84,7 @@ public final class LockClient implements AutoCloseable {
      * @throws InterruptedException after withdrawing the claim
      */
     public Lease acquire(LockRequest request) throws InterruptedException {
-        long askedAt = System.nanoTime();
-        Waiter waiter = enqueue(request);
-        try {
-            return events.leaseOrThrow(this, request, waiter.outcome().get(), askedAt);
-        } catch (InterruptedException e) {
-            waiter.cancel();
-            waiter.outcome().thenAccept(LockClient::discard);
-            throw e;
-        } catch (ExecutionException e) {
-            throw new IllegalStateException("An outcome is never exceptional", e);
-        }
+return waitFor(request).onThisThread();
     }
 
     /**
@@ -131,14 +104,7 @@ public final class LockClient implements AutoCloseable {
      * block, and fails as {@link #acquire} does. Cancelling it withdraws the claim.
      */
     public CompletableFuture<Lease> acquireAsync(LockRequest request) {
-        long askedAt = System.nanoTime();
-        Waiter waiter = enqueue(request);
-        return deliver(
-                waiter.outcome(),
-                waiter::cancel,
-                waiter::giveWay,
-                outcome -> events.leaseOrThrow(this, request, outcome, askedAt),
-                LockClient::discard);
+return waitFor(request).on(wiring.callbacks());
     }
 
     /**
@@ -146,143 +112,64 @@ public final class LockClient implements AutoCloseable {
      * without risk of a deadlock. It fails as {@link #acquire} does.
      */
     public LeaseGroup acquireAll(Collection<LockRequest> requests) throws InterruptedException {
-        long askedAt = System.nanoTime();
-        GroupRequest group = GroupRequest.of(requests, protocol);
-        GroupWaiter waiter = enqueue(group);
-        try {
-            return groupOrThrow(group, waiter.result().get(), askedAt);
-        } catch (InterruptedException e) {
-            waiter.cancel();
-            waiter.result().thenAccept(LockClient::discard);
-            throw e;
-        } catch (ExecutionException e) {
-            throw new IllegalStateException("An outcome is never exceptional", e);
-        }
+return waitFor(requests).onThisThread();
     }
 
     /** {@link #acquireAll} without holding a thread, like {@link #acquireAsync}. */
     public CompletableFuture<LeaseGroup> acquireAllAsync(Collection<LockRequest> requests) {
+return waitFor(requests).on(wiring.callbacks());
+    }
+
+    private Wait<Outcome, Lease> waitFor(LockRequest request) {
         long askedAt = System.nanoTime();
-        GroupRequest group = GroupRequest.of(requests, protocol);
-        GroupWaiter waiter = enqueue(group);
-        return deliver(
-                waiter.result(),
-                waiter::cancel,
-                waiter::giveWay,
-                result -> groupOrThrow(group, result, askedAt),
-                LockClient::discard);
-    }
-
-    private LeaseGroup groupOrThrow(GroupRequest group, GroupWaiter.Result result, long askedAt) {
-        if (result instanceof GroupWaiter.None none) {
-            throw events.failure(group.requests().get(none.request()).name(), none.outcome(), askedAt);
-        }
-        List<Hold> holds = ((GroupWaiter.All) result).holds();
-        return new LeaseGroup(IntStream.range(0, holds.size())
-                .mapToObj(i ->
-                        events.leaseOrThrow(this, group.requests().get(i), new Outcome.Acquired(holds.get(i)), askedAt))
-                .toList());
-    }
-
-    /** Passes the engine's outcome to a caller who may give up at any time. */
-    private <O, T> CompletableFuture<T> deliver(
-            CompletableFuture<O> outcome,
-            Runnable cancel,
-            Runnable giveWay,
-            Function<O, T> unpack,
-            Consumer<O> discard) {
-        CompletableFuture<T> result = new PendingLock<>(giveWay);
-        result.whenComplete((granted, failure) -> {
-            if (!outcome.isDone()) {
-                cancel.run();
+        return Wait.of(engine.acquire(withNewId(request)), outcome -> {
+            if (outcome instanceof Outcome.Acquired acquired) {
+                return new Lease(acquired.hold(), request, this, askedAt);
             }
+            throw failure(request.name(), outcome, askedAt);
         });
-        outcome.thenAcceptAsync(
-                known -> {
-                    try {
-                        if (result.isDone() || !result.complete(unpack.apply(known))) {
-                            discard.accept(known);
-                        }
-                    } catch (RuntimeException | Error e) {
-                        discard.accept(known);
-                        result.completeExceptionally(e);
-                    }
-                },
-                events.callbacks());
-        return result;
     }
 
-    private Waiter enqueue(LockRequest request) {
-        return engine.acquire(withNewId(request));
-    }
-
-    private GroupWaiter enqueue(GroupRequest group) {
-        return new GroupWaiter(
+    private Wait<GroupWaiter.Result, LeaseGroup> waitFor(Collection<LockRequest> requests) {
+        long askedAt = System.nanoTime();
+        LeaseGroup.Request group = LeaseGroup.Request.of(requests, protocol);
+        GroupWaiter waiter = new GroupWaiter(
                 engine,
                 group.requests().stream()
                         .map(request -> group.timeout().isZero() ? request.withTimeout(Duration.ZERO) : request)
                         .<Supplier<AcquireRequest>>map(request -> () -> withNewId(request))
                         .toList(),
                 group.timeout().toNanos());
+        return Wait.of(waiter, result -> {
+            if (result instanceof GroupWaiter.None none) {
+                throw failure(group.requests().get(none.request()).name(), none.outcome(), askedAt);
+            }
+            List<Hold> holds = ((GroupWaiter.All) result).holds();
+            return new LeaseGroup(IntStream.range(0, holds.size())
+                    .mapToObj(i -> new Lease(holds.get(i), group.requests().get(i), this, askedAt))
+                    .toList());
+        });
     }
 
     private AcquireRequest withNewId(LockRequest request) {
-        return request.toAcquireRequest(clientId + "-" + requests.incrementAndGet(), protocol, requestTimeout);
+        return request.toAcquireRequest(wiring.newRequestId(), protocol, wiring.settings().requestTimeout());
     }
 
-    StateStore states() {
-        return supported(stores.states(), "Stored state");
-    }
-
-    private final class Internals implements ClientInternals {
-        @Override
-        public void requireMoreThanLocks(String feature) {
-            protocol.capabilities().require(feature);
+    private RuntimeException failure(String name, Outcome outcome, long askedAt) {
+        Duration waited = Duration.ofNanos(System.nanoTime() - askedAt);
+        if (outcome instanceof Outcome.Cancelled) {
+            return new CancellationException(
+                    "The wait for lock " + Text.quote(name) + " was cancelled, because its client is closed");
         }
-
-        @Override
-        public void renewFor(AutoCloseable lease, Duration time) {
-            ((Lease) lease).renewFor(time);
+        if (outcome instanceof Outcome.Busy busy) {
+            events.busy(name, waited);
+            return new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
+                    + ClaimInfo.describe(busy.ahead()) + ". Raise the request's timeout to wait longer");
         }
-
-        @Override
-        public Optional<String> protocolInUse() {
-            return inUse.get().map(known -> known.capabilities().protocol());
-        }
-
-        @Override
-        public void awaitMutations(AutoCloseable lease) {
-            ((Lease) lease).awaitMutations();
-        }
-
-        @Override
-        public void checkStateTable() {
-            answer(engine.ask(locks -> states().read("", 0)));
-        }
-
-        @Override
-        public FinishedKeys finishedKeys() {
-            return new StoredKeys(engine, supported(stores.keys(), "An idempotent repository"));
-        }
-    }
-
-    private <T> T supported(@Nullable T store, String feature) {
-        if (store == null) {
-            throw new UnsupportedOperationException(protocol.capabilities().refusal(feature));
-        }
-        return store;
-    }
-
-    private static void discard(GroupWaiter.Result unwanted) {
-        if (unwanted instanceof GroupWaiter.All all) {
-            all.holds().forEach(Hold::decline);
-        }
-    }
-
-    private static void discard(Outcome unwanted) {
-        if (unwanted instanceof Outcome.Acquired acquired) {
-            acquired.hold().decline();
-        }
+        events.failed(name, waited);
+        return outcome instanceof Outcome.Refused refused
+                ? new IllegalArgumentException(refused.reason())
+                : new LockStoreException(((Outcome.Failed) outcome).cause());
     }
 
     /**
@@ -292,7 +179,7 @@ public final class LockClient implements AutoCloseable {
      * @throws LockLostException if that hold is no longer live
      */
     public void release(String name, String id) {
-        if (!answer(engine.release(Limits.name(name), id))) {
+        if (!wiring.answer(engine.release(Limits.name(name), id))) {
             throw new LockLostException(name, NO_SUCH_HOLD);
         }
     }
@@ -303,7 +190,7 @@ public final class LockClient implements AutoCloseable {
      * @throws LockLostException if that hold is no longer live
      */
     public void renew(String name, String id) {
-        if (!answer(engine.renew(Limits.name(name), id))) {
+        if (!wiring.answer(engine.renew(Limits.name(name), id))) {
             throw new LockLostException(name, NO_SUCH_HOLD);
         }
     }
@@ -311,7 +198,7 @@ public final class LockClient implements AutoCloseable {
     /** Who holds and who waits for the lock with this full name. */
     public LockStatus status(String name) {
         Limits.name(name);
-        Map<Boolean, List<LockInfo>> byWaiting = LockInfo.of(answer(engine.ask(store -> store.status(name)))).stream()
+        Map<Boolean, List<LockInfo>> byWaiting = LockInfo.of(wiring.ask(store -> store.status(name))).stream()
                 .filter(info -> info.state() != LockInfo.State.STALE)
                 .collect(Collectors.partitioningBy(info -> info.state() == LockInfo.State.WAITING));
         return new LockStatus(name, byWaiting.getOrDefault(false, List.of()), byWaiting.getOrDefault(true, List.of()));
@@ -320,7 +207,7 @@ public final class LockClient implements AutoCloseable {
     /** The claims on {@code name} and {@code name:…}, or on every lock for {@code *}. */
     public List<LockInfo> list(String name) {
         Scope scope = new Scope(Limits.name(name));
-        return LockInfo.of(answer(engine.ask(store -> store.list(scope))));
+        return LockInfo.of(wiring.ask(store -> store.list(scope)));
     }
 
     /**
@@ -328,22 +215,34 @@ public final class LockClient implements AutoCloseable {
      * 10,000, oldest first. Only clients that keep {@link LockClientBuilder#history history} leave any.
      */
     public List<LockHistoryEntry> history(String name, Instant since) {
-        return events.history().read(new Scope(Limits.name(name)), since);
+return wiring.answer(wiring.history().read(new Scope(Limits.name(name)), since)).stream()
+                .map(LockHistoryEntry::of)
+                .sorted(Comparator.comparing(LockHistoryEntry::endedAt))
+                .toList();
+    }
+
+    /**
+     * The finished keys of the idempotent repository with this name: {@code inbox} for {@code clickhouse-lock:inbox}.
+     *
+     * @throws UnsupportedOperationException under {@code classic}
+     */
+    public FinishedKeys finishedKeys(String name) {
+        return new FinishedKeys(wiring.keys(), Limits.name(name));
     }
 
     /** Breaks the lock with this full name, and returns its holders. They run on until their next renewal. */
     public List<LockInfo> forceRelease(String name) {
-        List<LockInfo> holders = LockInfo.of(answer(engine.forceRelease(Limits.name(name))));
-        holders.forEach(events::forced);
-        return holders;
+List<ClaimInfo> holders = wiring.answer(engine.forceRelease(Limits.name(name)));
+holders.forEach(events::forced);
+return LockInfo.of(holders);
     }
 
     /** Returns the stale claims among those that {@link #list} covers, and marks them so as not to return them again. */
     public List<LockInfo> cleanup(String name) {
         Scope scope = new Scope(Limits.name(name));
-        List<LockInfo> stale = LockInfo.of(answer(engine.ask(store -> store.reap(scope))));
+        List<ClaimInfo> stale = wiring.ask(store -> store.reap(scope));
         stale.forEach(events::reaped);
-        return stale;
+        return LockInfo.of(stale);
     }
 
     /**
@@ -351,8 +250,8 @@ public final class LockClient implements AutoCloseable {
      * the table if it is missing and that is allowed.
      */
     public void check() {
-        answer(engine.ask(LockStore::check));
-        List<String> late = answer(engine.lateRenewals());
+        wiring.ask(LockStore::check);
+        List<String> late = wiring.answer(engine.lateRenewals());
         if (!late.isEmpty()) {
             throw new LockStoreException(StoreException.unavailable("The renewal of " + late.size()
                     + " lock(s) is overdue, such as " + Text.quote(late.get(0)) + "; check the server's load"));
@@ -365,17 +264,61 @@ public final class LockClient implements AutoCloseable {
      */
     @Override
     public void close() {
-        engine.close().join();
-        events.history().close();
-        retireThreads.run();
+        wiring.close();
     }
 
-    // Every future of the engine has a deadline of its own.
-    static <T> T answer(CompletableFuture<T> future) {
-        try {
-            return future.join();
-        } catch (CompletionException e) {
-            throw new LockStoreException(StoreException.of(e));
+    /**
+     * Not API: the door through which this project's own adapters reach past the public methods.
+     *
+     * @hidden
+     */
+    public Internals internals() {
+        return new Internals();
+    }
+
+    /**
+     * Not API, and may change in any release.
+     *
+     * @hidden
+     */
+    public final class Internals {
+        private Internals() {}
+
+        public PendingLock<Lease> acquire(LockRequest request) {
+            return waitFor(request).on(wiring.callbacks());
+        }
+
+        public PendingLock<LeaseGroup> acquireAll(Collection<LockRequest> requests) {
+            return waitFor(requests).on(wiring.callbacks());
+        }
+
+        /** Throws {@link IllegalArgumentException} with the reason if the protocol has nothing but plain locks. */
+        public void requireTokens(String feature) {
+            protocol.capabilities().require(feature);
+        }
+
+        /** Renews a lease, and replaces its stored lease with one that just outlasts {@code time}. */
+        public void renewFor(Lease lease, Duration time) {
+            lease.renewFor(time);
+        }
+
+        /** Waits as closing this lease would, and keeps it open. It is lost if its guarded mutations do not finish. */
+        public void awaitMutations(Lease lease) {
+            lease.awaitMutations();
+        }
+
+        /** The protocol's name in lower case. Empty until a protocol that was not set has been detected. */
+        public Optional<String> protocolInUse() {
+            return wiring.protocolInUse().map(known -> known.capabilities().protocol());
+        }
+
+        /** Creates the table of stored state if it is missing, and proves that it can be used. */
+        public void checkStateTable() {
+            wiring.ask(locks -> wiring.states().read("", 0));
+        }
+
+        public StoredKeys storedKeys() {
+            return wiring.keys();
         }
     }
 }

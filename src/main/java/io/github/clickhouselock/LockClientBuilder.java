@@ -1,4 +1,9 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.wiring.ClientSettings;
+import io.github.clickhouselock.wiring.Events;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.wiring.Wiring;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -9,12 +14,12 @@ import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.history.JdbcHistory;
-import io.github.clickhouselock.store.jdbc.Connections;
-import io.github.clickhouselock.store.jdbc.DataSourceConnections;
-import io.github.clickhouselock.store.jdbc.Database;
-import io.github.clickhouselock.store.jdbc.DriverConnections;
-import io.github.clickhouselock.store.jdbc.Jdbc;
-import io.github.clickhouselock.store.jdbc.ServerUrl;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.connect.DataSourceConnections;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.connect.DriverConnections;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.store.memory.MemoryDatabase;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
@@ -35,9 +40,6 @@ import org.slf4j.LoggerFactory;
 
 /** Configures a {@link LockClient}. Give it either a {@code serverUrl} or a {@code dataSource}. */
 public final class LockClientBuilder {
-    private static final Logger LOG = LoggerFactory.getLogger(LockClient.class);
-    private static final String MEMORY = "memory:";
-
     private @Nullable String serverUrl;
     private @Nullable Duration history;
     private @Nullable String username;
@@ -152,116 +154,60 @@ public final class LockClientBuilder {
      * server is asked, so set the protocol and the database where only a server could tell them.
      */
     public List<String> ddl() {
-        ServerUrl url = url();
-        return Stores.ddl(
-                requireNonNullElse(knownProtocol(url), Protocol.QUEUE),
-                requireNonNullElse(database(url), "default"),
-                table);
+        return settings().ddl();
     }
 
     /** Makes the client without contacting ClickHouse; see {@link LockClient#check}. */
     public LockClient build() {
-        ServerUrl url = url();
-        String shownOwner =
-                owner != null ? owner : ManagementFactory.getRuntimeMXBean().getName();
-        String clientId = HexFormat.of().toHexDigits(new java.security.SecureRandom().nextLong());
-        EventLoop loop = new EventLoop(threads("loop"));
-        Protocol known = knownProtocol(url);
-        // Both protocols that can be detected take the same requests.
-        Protocol assumed = requireNonNullElse(known, Protocol.QUEUE);
-        AtomicReference<Optional<Protocol>> inUse =
-                new AtomicReference<>(isInMemory() ? Optional.of(assumed) : Optional.empty());
-        Stores stores;
-        HistoryStore pastHolds;
-        if (isInMemory()) {
-            MemoryDatabase memory = memory();
-            stores = Stores.inMemory(assumed, loop, memory, clientId, shownOwner);
-            pastHolds = memory.history();
-        } else {
-            Database tables = tables(loop, url, "sql");
-            Function<Protocol, Stores> open = chosen -> {
-                inUse.set(Optional.of(chosen));
-                return Stores.open(chosen, loop, tables, clientId, shownOwner);
-            };
-            stores = known != null ? open.apply(known) : DetectedStores.of(tables, open);
-            pastHolds = new JdbcHistory(tables(loop, url, "history"));
-        }
-        CallbackThreads callbacks = new CallbackThreads(executor, threads("work"));
-        return new LockClient(
-                new LockEngine(loop, stores.locks()),
-                stores,
-                new Events(
-                        listeners, callbacks, new History(loop, pastHolds, history, clientId, shownOwner), shownOwner),
-                clientId,
-                assumed,
-                inUse::get,
+        return new LockClient(new Wiring(
+                settings(), listeners.stream().<Events.Listener>map(Told::new).toList(), LockStoreException::new));
+    }
+
+    private ClientSettings settings() {
+        return new ClientSettings(
+                serverUrl,
+                username,
+                password,
+                dataSource,
+                database,
+                table,
+                protocol == null ? null : protocol.kind(),
+                createTable,
                 requestTimeout,
-                () -> {
-                    callbacks.retire();
-                    loop.retire();
-                });
+                owner != null ? owner : ManagementFactory.getRuntimeMXBean().getName(),
+                executor,
+                history);
     }
 
-    private boolean isInMemory() {
-        return serverUrl != null && serverUrl.strip().toLowerCase(Locale.ROOT).startsWith(MEMORY);
-    }
-
-    private MemoryDatabase memory() {
-        String name = requireNonNull(serverUrl).strip().substring(MEMORY.length());
-        if (name.isBlank() || dataSource != null) {
-            throw new IllegalArgumentException("serverUrl=memory: needs a name, as in memory:test, and no dataSource");
+    private record Told(LockListener listener) implements Events.Listener {
+        @Override
+        public void acquired(String name, Duration waited) {
+            listener.acquired(name, waited);
         }
-        LOG.warn(
-                "serverUrl={} keeps locks in this JVM, and excludes no other process. It is for tests",
-                Text.quote(MEMORY + name));
-        return MemoryDatabase.of(name, database, table);
-    }
 
-    private @Nullable ServerUrl url() {
-        return serverUrl == null || serverUrl.isBlank() || isInMemory() ? null : new ServerUrl(serverUrl);
-    }
-
-    private @Nullable Protocol knownProtocol(@Nullable ServerUrl url) {
-        return (protocol == null && url != null && url.endpoints().size() > 1) ? Protocol.KEEPER : protocol;
-    }
-
-    private @Nullable String database(@Nullable ServerUrl url) {
-        return database != null || url == null ? database : url.database();
-    }
-
-    private Database tables(EventLoop loop, @Nullable ServerUrl url, String job) {
-        Jdbc jdbc = new Jdbc(loop, connections(url), requestTimeout, threads(job));
-        return new Database(jdbc, database(url), table, createTable, Stores.LOCK_SCHEMAS);
-    }
-
-    private Connections connections(@Nullable ServerUrl url) {
-        if (dataSource != null) {
-            if (url != null || username != null || password != null) {
-                throw new IllegalArgumentException(
-                        "dataSource replaces serverUrl, username and password; set it or them, not both");
-            }
-            return new DataSourceConnections(dataSource);
+        @Override
+        public void busy(String name, Duration waited) {
+            listener.busy(name, waited);
         }
-        if (url == null) {
-            throw new IllegalArgumentException(
-                    "serverUrl is missing; set it, such as to http://localhost:8123/default, or set dataSource");
-        }
-        if (protocol == Protocol.QUEUE && url.endpoints().size() > 1) {
-            throw new IllegalArgumentException("serverUrl names several servers, and under protocol=queue each would"
-                    + " grant the lock; name one, or use protocol=keeper");
-        }
-        return new DriverConnections(url, username, password, requestTimeout);
-    }
 
-    private static ThreadFactory threads(String job) {
-        AtomicInteger count = new AtomicInteger();
-        ClassLoader loader = Thread.currentThread().getContextClassLoader();
-        return task -> {
-            // It inherits no thread-locals, such as the logging context of the caller who happened to start it.
-            Thread thread = new Thread(null, task, "clickhouse-lock-" + job + "-" + count.incrementAndGet(), 0, false);
-            thread.setDaemon(true);
-            thread.setContextClassLoader(loader);
-            return thread;
-        };
+        @Override
+        public void failed(String name, Duration waited) {
+            listener.failed(name, waited);
+        }
+
+        @Override
+        public void released(String name, Duration held) {
+            listener.released(name, held);
+        }
+
+        @Override
+        public void lost(String name) {
+            listener.lost(name);
+        }
+
+        @Override
+        public void reaped(ClaimInfo stale) {
+            listener.reaped(LockInfo.of(List.of(stale)).get(0));
+        }
     }
 }

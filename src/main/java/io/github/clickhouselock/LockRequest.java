@@ -1,6 +1,7 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.internal.Limits;
 
-import static io.github.clickhouselock.Limits.atMost;
+import static io.github.clickhouselock.internal.Limits.atMost;
 
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.internal.Defaults;

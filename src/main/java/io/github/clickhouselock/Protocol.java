@@ -1,4 +1,5 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.wiring.StoreKind;
 
 import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.classic.ClassicStore;
@@ -14,11 +15,11 @@ public enum Protocol {
     /** For several servers that share a Keeper or ZooKeeper: the same promises as {@link #QUEUE}. */
     KEEPER;
 
+    StoreKind kind() {
+        return StoreKind.valueOf(name());
+    }
+
     Capabilities capabilities() {
-        return switch (this) {
-            case QUEUE -> QueueStore.CAPABILITIES;
-            case CLASSIC -> ClassicStore.CAPABILITIES;
-            case KEEPER -> KeeperStore.CAPABILITIES;
-        };
+        return kind().capabilities();
     }
 }

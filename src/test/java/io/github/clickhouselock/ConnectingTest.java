@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
-import io.github.clickhouselock.store.jdbc.ServerUrl;
+import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Relay;
 import io.github.clickhouselock.support.Warnings;

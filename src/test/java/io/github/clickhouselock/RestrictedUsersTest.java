@@ -1,10 +1,9 @@
 package io.github.clickhouselock;
+import io.github.clickhouselock.wiring.StoredKeys;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.clickhouselock.internal.ClientInternals;
-import io.github.clickhouselock.internal.FinishedKeys;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
@@ -153,7 +152,7 @@ class RestrictedUsersTest {
     private static void useStateKeysAndGuard(LockClient client, Lease lease) {
         lease.writeState("first");
         lease.writeState(null);
-        FinishedKeys keys = ClientInternals.of(client).finishedKeys();
+        StoredKeys keys = client.internals().storedKeys();
         keys.finish("inbox:a", Duration.ofDays(1), "");
         assertThat(keys.isFinished("inbox:a", 0)).isTrue();
         keys.forgetAll("inbox:");
@@ -172,8 +171,8 @@ class RestrictedUsersTest {
         try (LockClient client = client(protocol, without(protocol, grant))) {
             List<Runnable> starts = new ArrayList<>(List.of(client::check));
             if (protocol != Protocol.CLASSIC) {
-                starts.add(ClientInternals.of(client)::checkStateTable);
-                starts.add(() -> ClientInternals.of(client).finishedKeys().isFinished("inbox", 0));
+                starts.add(client.internals()::checkStateTable);
+                starts.add(() -> client.internals().storedKeys().isFinished("inbox", 0));
             }
             for (Runnable start : starts) {
                 assertThatThrownBy(start::run)

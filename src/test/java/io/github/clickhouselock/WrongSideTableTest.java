@@ -2,7 +2,6 @@ package io.github.clickhouselock;
 
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.support.Fixture;
 import java.time.Instant;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -20,8 +19,8 @@ class WrongSideTableTest {
     private void use(String suffix) {
         switch (suffix) {
             case "history" -> client.history("*", Instant.EPOCH);
-            case "state" -> ClientInternals.of(client).checkStateTable();
-            default -> ClientInternals.of(client).finishedKeys().isFinished("key", 0);
+            case "state" -> client.internals().checkStateTable();
+            default -> client.internals().storedKeys().isFinished("key", 0);
         }
     }
 

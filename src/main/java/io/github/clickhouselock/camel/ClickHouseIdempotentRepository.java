@@ -1,11 +1,11 @@
 package io.github.clickhouselock.camel;
+import io.github.clickhouselock.internal.Limits;
 
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.hold.LockSource;
 import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.idempotent.KeyTerms;
 import io.github.clickhouselock.camel.idempotent.RepositoryCalls;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
@@ -29,9 +29,6 @@ import org.jspecify.annotations.Nullable;
  * <p>When ClickHouse fails, its methods throw {@code LockStoreException} rather than guess.
  */
 public class ClickHouseIdempotentRepository extends ServiceSupport implements IdempotentRepository, CamelContextAware {
-    private static final Duration SHORTEST_RETENTION = Duration.ofSeconds(1);
-    private static final Duration LONGEST_RETENTION = Duration.ofDays(3650);
-
     private @Nullable String uri;
     private @Nullable CamelContext context;
     // It outlasts a stop, because Camel stops a repository with one route while others still use it.
@@ -101,11 +98,9 @@ public class ClickHouseIdempotentRepository extends ServiceSupport implements Id
         }
         Duration retention = OptionValues.duration(
                 "retention", Objects.requireNonNullElse(endpoint.getRetention(), Defaults.RETENTION));
-        if (retention.compareTo(SHORTEST_RETENTION) < 0 || retention.compareTo(LONGEST_RETENTION) > 0) {
-            throw new IllegalArgumentException("retention is " + Text.of(retention) + "; use 1s to 3650d");
-        }
+        Limits.retention(retention);
         LockSource source = options.terms.source();
-        ClientInternals.of(source.client()).requireMoreThanLocks("A ClickHouseIdempotentRepository");
+        source.client().internals().requireTokens("A ClickHouseIdempotentRepository");
         source.checkOnce();
         KeyTerms terms =
                 new KeyTerms(options.request, retention, OptionValues.duration("timeout", endpoint.getTimeout()));

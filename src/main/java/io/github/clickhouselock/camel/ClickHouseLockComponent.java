@@ -9,7 +9,7 @@ import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.monitoring.Monitoring;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.internal.RetainedClient;
+import io.github.clickhouselock.camel.hold.RetainedClient;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;

@@ -5,7 +5,6 @@ import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockSource;
 import io.github.clickhouselock.camel.hold.ProducerHolds;
 import io.github.clickhouselock.camel.hold.RouteHooks;
-import io.github.clickhouselock.internal.ClientInternals;
 import java.util.List;
 import org.apache.camel.AsyncCallback;
 import org.apache.camel.Exchange;
@@ -31,7 +30,7 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
         LockSource source = options.terms.source();
         source.checkOnce();
         if (options.usesState()) {
-            source.checkAtStart(ClientInternals.of(source.client())::checkStateTable);
+            source.checkAtStart(source.client().internals()::checkStateTable);
         }
         super.doStart();
     }

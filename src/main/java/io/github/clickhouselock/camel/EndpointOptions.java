@@ -3,7 +3,6 @@ package io.github.clickhouselock.camel;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockTerms;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.Collection;
@@ -71,7 +70,7 @@ final class EndpointOptions {
             requireKeysFit();
         }
         if (usesState()) {
-            ClientInternals.of(component.client()).requireMoreThanLocks("operation=" + endpoint.getOperation());
+            component.client().internals().requireTokens("operation=" + endpoint.getOperation());
         }
         terms = new LockTerms(
                 component.source,

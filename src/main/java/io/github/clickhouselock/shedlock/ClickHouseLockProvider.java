@@ -6,7 +6,6 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockRequest;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.time.Instant;
@@ -87,7 +86,7 @@ public final class ClickHouseLockProvider implements ExtensibleLockProvider {
             try {
                 lease.setHoldAtLeast(atLeast(extended));
                 lease.setHoldAtMost(atMost(extended));
-                ClientInternals.of(client).renewFor(lease, atMost(extended));
+                client.internals().renewFor(lease, atMost(extended));
                 return Optional.of(new HeldLock(extended, lease));
             } catch (LockLostException lost) {
                 doUnlock();

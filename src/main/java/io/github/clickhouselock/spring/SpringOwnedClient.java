@@ -2,7 +2,7 @@ package io.github.clickhouselock.spring;
 
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
-import io.github.clickhouselock.internal.RetainedClient;
+import io.github.clickhouselock.camel.hold.RetainedClient;
 import java.util.Arrays;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;

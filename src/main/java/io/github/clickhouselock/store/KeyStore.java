@@ -1,4 +1,5 @@
 package io.github.clickhouselock.store;
+import java.util.List;
 
 import java.time.Duration;
 import java.util.Optional;
@@ -18,6 +19,9 @@ public interface KeyStore {
      * there would be no room to remember the key.
      */
     CompletableFuture<Optional<Mark>> find(String name, long token);
+
+    /** The first {@code most} marks with this prefix whose names sort after {@code after}, in that order. */
+    CompletableFuture<List<Mark>> list(String prefix, String after, int most);
 
     /** Starts to drop expired keys in the background, where no TTL does that. */
     CompletableFuture<Void> reclaimIfDue(Duration retention);

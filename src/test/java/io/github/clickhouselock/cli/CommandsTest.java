@@ -10,7 +10,6 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.support.Fixture;
 import java.time.Duration;
 import java.time.Instant;
@@ -93,7 +92,7 @@ class CommandsTest {
             try (Lease lease = client.acquire(on.request("sales"))) {
                 if (protocol != Protocol.CLASSIC) {
                     lease.writeState("kept");
-                    assertThat(ClientInternals.of(client).finishedKeys().isFinished("new", 0))
+                    assertThat(client.internals().storedKeys().isFinished("new", 0))
                             .isFalse();
                 }
             }

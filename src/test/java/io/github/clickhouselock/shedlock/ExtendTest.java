@@ -11,7 +11,6 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
@@ -57,7 +56,7 @@ class ExtendTest {
     }
 
     private void renewFor(Lease lease, int seconds) {
-        ClientInternals.of(job).renewFor(lease, ofSeconds(seconds));
+        job.internals().renewFor(lease, ofSeconds(seconds));
     }
 
     private Duration stored() {

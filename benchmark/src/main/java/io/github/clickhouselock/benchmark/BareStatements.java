@@ -1,4 +1,5 @@
 package io.github.clickhouselock.benchmark;
+import io.github.clickhouselock.store.session.Session;
 
 import com.clickhouse.client.api.data_formats.ClickHouseBinaryFormatReader;
 import com.clickhouse.client.api.query.QueryResponse;
@@ -8,7 +9,7 @@ import com.clickhouse.jdbc.ConnectionImpl;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.sql.Sql;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.util.List;
@@ -62,7 +63,7 @@ record BareStatements(String protocol, String url, String database) implements C
             long value = 0;
             QuerySettings binary = new QuerySettings().setFormat(ClickHouseFormat.RowBinaryWithNamesAndTypes);
             try (QueryResponse response =
-                    connection.getClient().query(sql + Sql.PINNED, binary).get()) {
+                    connection.getClient().query(sql + Session.PINNED, binary).get()) {
                 ClickHouseBinaryFormatReader rows = connection.getClient().newBinaryFormatReader(response);
                 while (rows.next() != null) {
                     value = rows.getLong(1);
@@ -107,7 +108,7 @@ record BareStatements(String protocol, String url, String database) implements C
         }
 
         private void insert(List<String> names, int version, String state) throws Exception {
-            write("INSERT INTO " + table + " (state_id, client_id, version, state)" + Sql.PINNED + " VALUES "
+            write("INSERT INTO " + table + " (state_id, client_id, version, state)" + Session.PINNED + " VALUES "
                     + names.stream()
                             .map(name -> "('" + name + "','c'," + version + ",'" + state + "')")
                             .collect(Collectors.joining(",")));
@@ -135,7 +136,7 @@ record BareStatements(String protocol, String url, String database) implements C
 
         private void update(String locks) throws Exception {
             write("ALTER TABLE " + table + " UPDATE locks = " + locks + ", revision = " + (revision + 1)
-                    + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + Sql.PINNED
+                    + " + throwIf(revision != " + revision + ") WHERE bucket = " + bucket + Session.PINNED
                     + ", keeper_map_strict_mode=1");
             revision++;
         }

@@ -59,8 +59,7 @@ final class Acquisition {
                 HoldHeaders.notAcquired(exchange.getMessage(), name);
                 Executor segments = terms.source().threads().forNextSegment();
                 LockClient client = terms.source().client();
-                PendingLock<? extends AutoCloseable> wait = (PendingLock<? extends AutoCloseable>)
-                        (terms.isGroup() ? client.acquireAllAsync(requests) : client.acquireAsync(requests.get(0)));
+                PendingLock<? extends AutoCloseable> wait = terms.isGroup() ? client.internals().acquireAll(requests) : client.internals().acquire(requests.get(0));
                 waits.add(wait, exchange, Lineage.of(exchange).borrowsUnitOfWork());
                 if (!staysOnItsThread(exchange)) {
                     goOnLater(exchange, wait, name, segments, callback, inside);

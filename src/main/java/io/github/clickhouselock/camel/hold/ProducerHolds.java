@@ -3,7 +3,6 @@ package io.github.clickhouselock.camel.hold;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.hold.RouteHold.Scope;
-import io.github.clickhouselock.internal.ClientInternals;
 import io.github.clickhouselock.internal.Text;
 import java.util.List;
 import java.util.Optional;
@@ -175,7 +174,7 @@ public final class ProducerHolds {
                 // The release comes after the consumer's commit, too late to fail the exchange.
                 hold.locks
                         .leases()
-                        .forEach(ClientInternals.of(hold.terms.source().client())::awaitMutations);
+                        .forEach(hold.terms.source().client().internals()::awaitMutations);
             }
             if (hold.locks.loss().isPresent()
                     && exchange.getException() == null

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
 import io.github.clickhouselock.Lease;
-import io.github.clickhouselock.internal.FinishedKeys.Standing;
+import io.github.clickhouselock.wiring.StoredKeys.Standing;
 import io.github.clickhouselock.internal.Text;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,4 +1,5 @@
 package io.github.clickhouselock.camel.idempotent;
+import io.github.clickhouselock.wiring.StoredKeys;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -12,9 +13,6 @@ import java.time.Duration;
  * @param timeout how long a message waits for its key, and how long a mark is retried
  */
 public record KeyTerms(LockRequest request, Duration retention, Duration timeout) {
-    private static final int NAME_BYTES = 1024;
-    private static final int KEPT_OF_LONG_KEY = 100;
-
     String prefix() {
         return request.name() + ":";
     }
@@ -24,11 +22,6 @@ public record KeyTerms(LockRequest request, Duration retention, Duration timeout
     }
 
     LockRequest lockOf(String key) {
-        if ((prefix() + key).getBytes(UTF_8).length <= NAME_BYTES) {
-            return request.withKey(key);
-        }
-        // A path may be longer than a lock's name.
-        int kept = key.offsetByCodePoints(0, Math.min(KEPT_OF_LONG_KEY, key.codePointCount(0, key.length())));
-        return request.withKey(key.substring(0, kept) + "#" + Text.sha256(key));
+        return request.withKey(StoredKeys.fitted(request.name(), key));
     }
 }

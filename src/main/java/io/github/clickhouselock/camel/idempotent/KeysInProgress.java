@@ -1,4 +1,5 @@
 package io.github.clickhouselock.camel.idempotent;
+import io.github.clickhouselock.wiring.StoredKeys;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -6,9 +7,7 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStoreException;
-import io.github.clickhouselock.internal.ClientInternals;
-import io.github.clickhouselock.internal.FinishedKeys;
-import io.github.clickhouselock.internal.FinishedKeys.Standing;
+import io.github.clickhouselock.wiring.StoredKeys.Standing;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
@@ -213,7 +212,7 @@ final class KeysInProgress {
         return released;
     }
 
-    private FinishedKeys marks() {
-        return ClientInternals.of(client.get()).finishedKeys();
+    private StoredKeys marks() {
+        return client.get().internals().storedKeys();
     }
 }

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.camel.monitoring;
 
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.internal.ClientInternals;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.apache.camel.health.HealthCheck;
@@ -35,7 +34,7 @@ final class LockHealthCheck implements HealthCheck {
             } finally {
                 // After the check, which may be the first contact that tells the protocol.
                 result.detail(
-                        "protocol", ClientInternals.of(locks).protocolInUse().orElse("unknown"));
+                        "protocol", locks.internals().protocolInUse().orElse("unknown"));
             }
             return result.up().build();
         } catch (RuntimeException e) {

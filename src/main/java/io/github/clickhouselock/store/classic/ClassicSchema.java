@@ -1,12 +1,12 @@
 package io.github.clickhouselock.store.classic;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.Session;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.Surroundings;
-import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.ServerFacts;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.TableShape;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -60,7 +60,7 @@ public final class ClassicSchema implements Schema {
                     shape.name(),
                     shape.engine());
         }
-        Surroundings.firstIfAllowed(
+        ServerFacts.firstIfAllowed(
                         session,
                         "SELECT database FROM system.tables WHERE name IN ('state', 'state_lock') GROUP BY database HAVING count() = 2"
                                 + " ORDER BY database != "
@@ -85,7 +85,7 @@ public final class ClassicSchema implements Schema {
         List<String> probes = new ArrayList<>(Schema.super.probes(name, first));
         if (first) {
             // Only once, because even this delete is a mutation.
-            probes.add("ALTER TABLE " + name.sql() + " DELETE WHERE 0" + Sql.PINNED);
+            probes.add("ALTER TABLE " + name.sql() + " DELETE WHERE 0" + Session.PINNED);
         }
         return probes;
     }

@@ -10,7 +10,7 @@ import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.table.Table;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;

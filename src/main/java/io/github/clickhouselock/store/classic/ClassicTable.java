@@ -1,4 +1,5 @@
 package io.github.clickhouselock.store.classic;
+import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -6,9 +7,9 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.Table;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -106,13 +107,13 @@ final class ClassicTable {
 
     private CompletableFuture<Void> insertAll(List<ClassicRow> rows) {
         return table.execute(
-                name -> "INSERT INTO " + name.sql() + " (state_id, lock_id)" + Sql.PINNED + " VALUES " + keys(rows));
+                name -> "INSERT INTO " + name.sql() + " (state_id, lock_id)" + Session.PINNED + " VALUES " + keys(rows));
     }
 
     private CompletableFuture<Void> refreshAll(List<ClassicRow> rows) {
         return table.execute(name -> "INSERT INTO " + name.sql() + " (state_id, lock_id) SELECT state_id, lock_id FROM "
                 + name.sql() + " WHERE (state_id, lock_id) IN (" + keys(rows) + ") GROUP BY state_id, lock_id"
-                + Sql.PINNED);
+                + Session.PINNED);
     }
 
     private CompletableFuture<Void> deleteAll(List<ClassicRow> rows) {
@@ -124,7 +125,7 @@ final class ClassicTable {
                         + ") AND toUnixTimestamp(locked_at) <= " + group.getKey() + ")")
                 .collect(Collectors.joining(" OR "));
         return table.execute(
-                name -> "ALTER TABLE " + name.sql() + " DELETE WHERE " + condition + Sql.PINNED + ", mutations_sync=1");
+                name -> "ALTER TABLE " + name.sql() + " DELETE WHERE " + condition + Session.PINNED + ", mutations_sync=1");
     }
 
     private static String keys(List<ClassicRow> rows) {

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.fence;
 
-import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.table.Table;
 import java.util.concurrent.CompletableFuture;
 
 /** The statements and mutations of one lock table's guards. */

@@ -1,13 +1,14 @@
 package io.github.clickhouselock.store.fence;
+import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Connections;
-import io.github.clickhouselock.store.jdbc.Jdbc;
-import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.sql.Sql;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
@@ -49,7 +50,7 @@ final class GuardedStatements {
     // Asked again rather than with SYNC, so that a statement that is slow to end is not taken for a silent server.
     private CompletableFuture<Void> killUntilGone(Connections server, String name, String condition, long giveUpAt) {
         return jdbc.runOn(server, session -> {
-                    session.execute("KILL QUERY WHERE " + condition + " ASYNC" + Sql.PINNED);
+                    session.execute("KILL QUERY WHERE " + condition + " ASYNC" + Session.PINNED);
                     return true;
                 })
                 .thenCompose(sent -> loop.after(POLL))

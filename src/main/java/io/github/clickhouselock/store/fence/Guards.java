@@ -4,8 +4,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.fence;
 
-import io.github.clickhouselock.store.jdbc.Session;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Stream;

@@ -7,11 +7,11 @@ import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.GuardedMutations;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Connections;
-import io.github.clickhouselock.store.jdbc.Failures;
-import io.github.clickhouselock.store.jdbc.Jdbc;
-import io.github.clickhouselock.store.jdbc.Session;
-import io.github.clickhouselock.store.jdbc.Sql;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -138,7 +138,7 @@ final class Mutations {
         return jdbc.runOn(server, session -> {
             // With the guard once more, because tables can change names and ids start anew in each.
             session.execute("KILL MUTATION WHERE has(" + keys + ", (database, table, mutation_id)) AND "
-                    + guards.anyIn("command") + " ASYNC" + Sql.PINNED);
+                    + guards.anyIn("command") + " ASYNC" + Session.PINNED);
             mutations.forEach(mutation -> LOG.warn(
                     "Ended mutation {} of table {}, whose holder no longer has lock {}. It may have changed some of its rows",
                     Text.quote(mutation.id()),

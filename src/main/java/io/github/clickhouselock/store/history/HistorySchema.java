@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.history;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.TableShape;
 import java.util.List;
 
 /** The history table, format 1. Its engine is not checked, so that a cluster can have a replicated one. */

@@ -1,14 +1,15 @@
 package io.github.clickhouselock.store.history;
+import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.jdbc.Database;
-import io.github.clickhouselock.store.jdbc.Failures;
-import io.github.clickhouselock.store.jdbc.ResultRow;
-import io.github.clickhouselock.store.jdbc.SideTableFailure;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.Table;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.ResultRow;
+import io.github.clickhouselock.store.session.SideTableFailure;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.Table;
+import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -39,7 +40,7 @@ public final class JdbcHistory implements HistoryStore {
     @Override
     public CompletableFuture<Void> append(List<Entry> entries, Duration retention) {
         return table.execute(into -> "INSERT INTO " + into.sql()
-                + " (ended_at, name, owner, token, waited_ms, held_ms, outcome, id, retention_s)" + Sql.PINNED
+                + " (ended_at, name, owner, token, waited_ms, held_ms, outcome, id, retention_s)" + Session.PINNED
                 + " VALUES "
                 + entries.stream().map(entry -> values(entry, retention)).collect(Collectors.joining(",")));
     }

@@ -4,8 +4,8 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.Throttle;
+import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.Throttle;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Batcher;
+import io.github.clickhouselock.store.Batcher;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.HeldClaim;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;

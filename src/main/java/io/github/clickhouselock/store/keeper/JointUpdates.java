@@ -2,7 +2,7 @@ package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.jdbc.Throttle;
+import io.github.clickhouselock.store.Throttle;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;

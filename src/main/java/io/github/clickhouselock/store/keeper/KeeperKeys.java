@@ -7,13 +7,13 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.Database;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.SideSchema;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.Table;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.SideSchema;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.Table;
+import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -97,6 +97,14 @@ public final class KeeperKeys implements KeyStore {
             }
             return mark;
         });
+    }
+
+    @Override
+    public CompletableFuture<List<Mark>> list(String prefix, String after, int most) {
+        return table.run((session, shape) -> session.query(
+                "SELECT m.1, m.2, " + Sql.NOW + " FROM " + shape.name().sql() + " ARRAY JOIN marks AS m WHERE startsWith(m.1, "
+                        + Sql.literal(prefix) + ") AND m.1 > " + Sql.literal(after) + " AND " + LIVE + " ORDER BY m.1 LIMIT " + most,
+                row -> new Mark(row.getString(1), row.getLong(2) % SECOND, row.getLong(2), row.getLong(3))));
     }
 
     @Override

@@ -1,9 +1,9 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.TableShape;
 import java.util.List;
 
 /** The {@code keeper} table. Every server has its own, and all of them name one path in Keeper. */

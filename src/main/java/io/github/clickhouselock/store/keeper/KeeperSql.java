@@ -1,9 +1,10 @@
 package io.github.clickhouselock.store.keeper;
+import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.TableName;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -13,7 +14,7 @@ import java.util.stream.Collectors;
 /** The statements of the {@code keeper} protocol. */
 final class KeeperSql {
     // Without strict mode, two updates of one revision both succeed.
-    static final String STRICT = Sql.PINNED + ", keeper_map_strict_mode=1";
+    static final String STRICT = Session.PINNED + ", keeper_map_strict_mode=1";
 
     /** Longer claims are compared by their hash, which keeps the statement within its limit. */
     private static final int LONGEST_COMPARED = 2_000;

@@ -11,7 +11,7 @@ import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.jdbc.Throttle;
+import io.github.clickhouselock.store.Throttle;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,4 +1,6 @@
 package io.github.clickhouselock.store.memory;
+import java.util.Comparator;
+import java.util.List;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -30,6 +32,17 @@ final class MemoryKeys implements KeyStore {
     @Override
     public CompletableFuture<Void> reclaimIfDue(Duration retention) {
         return completedFuture(null);
+    }
+
+    @Override
+    public CompletableFuture<List<Mark>> list(String prefix, String after, int most) {
+        long now = now();
+        return completedFuture(expiries.entrySet().stream()
+                .map(each -> new Mark(each.getKey(), 0, each.getValue(), now))
+                .filter(mark -> mark.name().startsWith(prefix) && mark.name().compareTo(after) > 0 && mark.expiresAt() > now)
+                .sorted(Comparator.comparing(Mark::name))
+                .limit(most)
+                .toList());
     }
 
     @Override

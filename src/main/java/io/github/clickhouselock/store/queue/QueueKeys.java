@@ -1,15 +1,16 @@
 package io.github.clickhouselock.store.queue;
+import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.jdbc.Batcher;
-import io.github.clickhouselock.store.jdbc.Database;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.SideSchema;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.SideSchema;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.Table;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -67,6 +68,15 @@ public final class QueueKeys implements KeyStore {
     }
 
     @Override
+    public CompletableFuture<List<Mark>> list(String prefix, String after, int most) {
+        return table.run((session, shape) -> session.query(
+                "SELECT name, toUnixTimestamp64Micro(written_at) AS version, version + retention_ms * 1000 AS expiry, "
+                        + Sql.NOW + " AS now FROM " + shape.name().sql() + " FINAL WHERE startsWith(name, " + Sql.literal(prefix)
+                        + ") AND name > " + Sql.literal(after) + " AND finished AND expiry > now ORDER BY name LIMIT " + most,
+                row -> new Mark(row.getString(1), row.getLong(2), row.getLong(3), row.getLong(4))));
+    }
+
+    @Override
     public CompletableFuture<Void> finish(String name, Duration retention) {
         return marks.submit(new Values(name, "1," + retention.toMillis()));
     }
@@ -95,7 +105,7 @@ public final class QueueKeys implements KeyStore {
         return table.run((session, shape) -> session.serverTime())
                 .thenCompose(now -> table.execute(into -> "INSERT INTO " + into.sql() + STAMPED_COLUMNS
                         + " SELECT name, 0, retention_ms, " + time(now) + " FROM " + into.sql()
-                        + " WHERE finished AND startsWith(name, " + Sql.literal(prefix) + ")" + Sql.PINNED));
+                        + " WHERE finished AND startsWith(name, " + Sql.literal(prefix) + ")" + Session.PINNED));
     }
 
     private static String time(long micros) {
@@ -123,7 +133,7 @@ public final class QueueKeys implements KeyStore {
     }
 
     private CompletableFuture<Void> insert(String columns, List<Values> rows) {
-        return table.execute(into -> "INSERT INTO " + into.sql() + columns + Sql.PINNED + " VALUES "
+        return table.execute(into -> "INSERT INTO " + into.sql() + columns + Session.PINNED + " VALUES "
                 + rows.stream()
                         .map(row -> "(" + Sql.literal(row.name()) + "," + row.rest() + ")")
                         .collect(Collectors.joining(",")));

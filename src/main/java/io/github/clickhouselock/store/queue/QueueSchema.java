@@ -2,11 +2,11 @@ package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.Session;
-import io.github.clickhouselock.store.jdbc.Surroundings;
-import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.table.ServerFacts;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.TableShape;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
@@ -81,7 +81,7 @@ public final class QueueSchema implements Schema {
 
     @Override
     public void requireFitServer(Session session) throws SQLException {
-        if (Surroundings.isCloud(session)) {
+        if (ServerFacts.isCloud(session)) {
             throw StoreException.refused("This is ClickHouse Cloud, where several servers would each grant a lock under"
                     + " protocol=queue, so no table was created; use protocol=keeper, or leave protocol unset");
         }
@@ -100,7 +100,7 @@ public final class QueueSchema implements Schema {
                     shape.name().sql(),
                     String.join(", ", missing));
         }
-        Surroundings.signOfCluster(session)
+        ServerFacts.signOfCluster(session)
                 .ifPresent(sign -> LOG.warn(
                         "Table {} uses protocol=queue on a server that seems to be part of a cluster: {}. Clients that"
                                 + " reach different servers would hold one lock at the same time. Point every client at"

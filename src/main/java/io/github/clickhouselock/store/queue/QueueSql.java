@@ -1,11 +1,12 @@
 package io.github.clickhouselock.store.queue;
+import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.jdbc.ResultRow;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.TableName;
-import io.github.clickhouselock.store.jdbc.TableShape;
+import io.github.clickhouselock.store.sql.ResultRow;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.TableShape;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Locale;
@@ -27,7 +28,7 @@ final class QueueSql {
 
     // Literals only: an expression in VALUES makes a large insert many times slower.
     static String insert(TableName table, Stream<Row> rows) {
-        return "INSERT INTO " + table.sql() + " (" + WRITTEN + ")" + Sql.PINNED + " VALUES "
+        return "INSERT INTO " + table.sql() + " (" + WRITTEN + ")" + Session.PINNED + " VALUES "
                 + rows.map(QueueSql::values).collect(Collectors.joining(","));
     }
 

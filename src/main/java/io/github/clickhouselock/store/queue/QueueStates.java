@@ -1,12 +1,13 @@
 package io.github.clickhouselock.store.queue;
+import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.StateStore;
-import io.github.clickhouselock.store.jdbc.Database;
-import io.github.clickhouselock.store.jdbc.Schema;
-import io.github.clickhouselock.store.jdbc.SideSchema;
-import io.github.clickhouselock.store.jdbc.Sql;
-import io.github.clickhouselock.store.jdbc.StateRows;
-import io.github.clickhouselock.store.jdbc.Table;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.SideSchema;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.table.StateRows;
+import io.github.clickhouselock.store.table.Table;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -51,6 +52,6 @@ public final class QueueStates implements StateStore {
                 BigInteger.valueOf(version.token()).shiftLeft(Long.SIZE).add(BigInteger.valueOf(version.count()));
         return table.execute(into -> "INSERT INTO " + into.sql() + " (name, token, count, version, value) SELECT "
                 + Sql.literal(name) + ", " + version.token() + ", " + version.count() + ", toUInt128('" + order + "'), "
-                + StateRows.value(version) + Sql.PINNED);
+                + StateRows.value(version) + Session.PINNED);
     }
 }

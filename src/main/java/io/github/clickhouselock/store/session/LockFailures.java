@@ -1,0 +1,31 @@
+package io.github.clickhouselock.store.session;
+import io.github.clickhouselock.store.sql.Failures;
+import org.jspecify.annotations.Nullable;
+import io.github.clickhouselock.store.StoreException;
+
+/** What a failure means for the lock's own tables and settings. */
+final class LockFailures {
+    private static final String ENABLE_KEEPER_MAP =
+            "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
+
+    private LockFailures() {}
+
+    static StoreException explain(Throwable failure, String server) {
+        String table = failure instanceof SideTableFailure ? String.valueOf(failure.getMessage()) : "the lock table";
+        return Failures.explain(failure, server, code -> Failures.detail(failure).contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code, table));
+    }
+
+    private static @Nullable String fix(int code, String table) {
+        return switch (code) {
+            case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
+            case 60 ->
+                "no longer has " + table + ": if it was dropped on purpose, restart every client;"
+                        + " if several servers answer at this address, use protocol=keeper";
+            case 16, 47 -> "has other columns in " + table + " than expected: restore them, or use a new table";
+            case 115 -> "lacks a setting that the lock pins: upgrade ClickHouse";
+            case 452 -> "forbids a setting that the lock pins: remove that constraint from the user's profile";
+            case StoreException.VIOLATED_CONSTRAINT -> "has a constraint on " + table + " that rejects this row: drop it";
+            default -> null;
+        };
+    }
+}

@@ -1,0 +1,85 @@
+package io.github.clickhouselock.store.session;
+import io.github.clickhouselock.store.sql.RowReader;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.Wire;
+
+import java.sql.SQLException;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+
+/** Runs statements on one connection, on a thread that may block. */
+public final class Session {
+    /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
+    static final String ALWAYS_PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
+            + " additional_table_filters='{}', additional_result_filter='', insert_deduplication_token='',"
+            + " timeout_overflow_mode='throw', result_overflow_mode='throw', group_by_overflow_mode='throw',"
+            + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw'";
+
+    /** Where a statement takes its settings. {@link Profile} fits them to the server and the user as it is sent. */
+    public static final String PINNED = ALWAYS_PINNED + ", max_threads=1, output_format_parallel_formatting=0,"
+            + " input_format_parallel_parsing=0, local_filesystem_read_method='pread', optimize_on_insert=0";
+
+    private final Wire wire;
+    private final Profile profile;
+    private final BooleanSupplier givenUp;
+    private volatile boolean written;
+
+    Session(Wire wire, Profile profile, BooleanSupplier givenUp) {
+        this.profile = profile;
+        this.wire = wire;
+        this.givenUp = givenUp;
+    }
+
+    /** Whether it has sent a statement that must not be sent twice. */
+    boolean hasWritten() {
+        return written;
+    }
+
+    public void execute(String sql) throws SQLException {
+        String fitted = fitted(sql);
+        written = true;
+        send(fitted);
+    }
+
+    // Users' text cannot contain the pinned settings, whose quotes and braces a literal would escape.
+    private String fitted(String sql) throws SQLException {
+        String pinned = profile.pinned();
+        if (pinned == null) {
+            pinned = profile.learn(read(
+                    Profile.QUERY + ALWAYS_PINNED,
+                    row -> new Profile.Setting(row.getString(1), row.getString(2), row.getInt(3) == 1)));
+        }
+        return sql.replace(PINNED, pinned);
+    }
+
+    /** For a statement that does no harm if it runs twice. */
+    public void executeRepeatable(String sql) throws SQLException {
+        send(fitted(sql));
+    }
+
+    private void send(String sql) throws SQLException {
+        requireWanted();
+        wire.send(sql);
+    }
+
+    /** Runs a query with the pinned settings. */
+    public <T> List<T> query(String sql, RowReader<T> reader) throws SQLException {
+        return read(fitted(sql + PINNED), reader);
+    }
+
+    private <T> List<T> read(String sql, RowReader<T> reader) throws SQLException {
+        requireWanted();
+        return wire.read(sql, reader);
+    }
+
+    public long serverTime() throws SQLException {
+        return query("SELECT " + Sql.NOW, row -> row.getLong(1)).get(0);
+    }
+
+    // A connection that took long to come must not carry a write that its caller has given up on.
+    private void requireWanted() throws SQLException {
+        if (givenUp.getAsBoolean()) {
+            throw new SQLException("The request timed out before it was sent");
+        }
+    }
+}

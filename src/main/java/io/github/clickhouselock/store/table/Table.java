@@ -1,0 +1,197 @@
+package io.github.clickhouselock.store.table;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.session.SideTableFailure;
+import io.github.clickhouselock.store.sql.TableName;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.store.StoreException;
+import java.sql.SQLException;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One table: created on demand, and checked before its first use. */
+public final class Table {
+    private static final int NO_SUCH_TABLE = 60;
+    private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
+    /** Enough for a balancer to have sent a {@code CREATE} to each of its servers. */
+    private static final int MOST_CREATES_IN_A_ROW = 32;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Table.class);
+
+    private final Jdbc jdbc;
+    private final Database database;
+    private final String table;
+    private final Schema schema;
+    private final AtomicReference<@Nullable TableShape> opened = new AtomicReference<>();
+
+    Table(Database database, String table, Schema schema) {
+        jdbc = database.jdbc();
+        this.database = database;
+        this.table = table;
+        this.schema = schema;
+    }
+
+    public <T> CompletableFuture<T> run(Work<T> work) {
+        return naming(session -> {
+            TableShape shape = opened.get();
+            if (shape != null) {
+                try {
+                    return work.run(session, shape);
+                } catch (SQLException e) {
+                    if (!isMissingOnThisServer(e)) {
+                        throw e;
+                    }
+                }
+            }
+            return afterOpening(session, work);
+        });
+    }
+
+    public CompletableFuture<Void> execute(Function<TableName, String> statement) {
+        return run((session, shape) -> {
+                    session.execute(statement.apply(shape.name()));
+                    return true;
+                })
+                .thenAccept(done -> {});
+    }
+
+    /** Looks at the table afresh, and returns it as it is now. */
+    public CompletableFuture<TableShape> check() {
+        return naming(session -> afterOpening(session, (same, shape) -> shape));
+    }
+
+    /** The table as it was first seen. Known once any statement has succeeded. */
+    public TableShape shape() {
+        return requireNonNull(opened.get());
+    }
+
+    public void close() {
+        jdbc.close();
+    }
+
+    private <T> CompletableFuture<T> naming(Jdbc.Work<T> work) {
+        return jdbc.run(session -> {
+            try {
+                return work.run(session);
+            } catch (SQLException e) {
+                throw purposeBeside() == null ? e : new SideTableFailure(schema, table, e);
+            }
+        });
+    }
+
+    private @Nullable String purposeBeside() {
+        return table.equals(database.lockTable()) ? null : schema.user();
+    }
+
+    // Behind a balancer each statement may reach another server, so one that lacks the table can turn up at any point.
+    private <T> T afterOpening(Session session, Work<T> work) throws SQLException {
+        TableName name = database.locate(session, table);
+        for (int creates = 2; ; creates *= 2) {
+            Optional<TableShape> shape = open(session, name);
+            try {
+                if (shape.isPresent()) {
+                    return work.run(session, shape.get());
+                }
+            } catch (SQLException e) {
+                if (!isMissingOnThisServer(e)) {
+                    throw e;
+                }
+            }
+            if (!schema.spansServers() || creates > MOST_CREATES_IN_A_ROW) {
+                throw StoreException.unavailable("Table " + name + " was created, but is not on every server yet");
+            }
+            for (int i = 0; i < creates; i++) {
+                create(session, name);
+            }
+        }
+    }
+
+    private boolean isMissingOnThisServer(SQLException failure) {
+        return schema.spansServers() && Failures.code(failure) == NO_SUCH_TABLE;
+    }
+
+    /** Empty if a statement has reached a server that lacks it. */
+    private Optional<TableShape> open(Session session, TableName name) throws SQLException {
+        Optional<TableShape> found = TableShape.read(session, name, purposeBeside());
+        boolean created = false;
+        if (found.isEmpty()) {
+            // A new table would know nothing of the locks held in the old one.
+            if (opened.get() != null && !schema.spansServers()) {
+                found = Optional.of(TableShape.read(session, name, purposeBeside())
+                        .orElseThrow(() -> StoreException.refused(
+                                "Table " + name + " is gone. If it was dropped on purpose, restart every client")));
+            } else {
+                schema.requireFitServer(session);
+                created = create(session, name);
+                found = TableShape.read(session, name, purposeBeside());
+            }
+        }
+        if (found.isEmpty()) {
+            return found;
+        }
+        accept(session, found.get(), created);
+        try {
+            for (String probe : schema.probes(name, opened.get() == null)) {
+                session.executeRepeatable(probe);
+            }
+        } catch (SQLException e) {
+            if (isMissingOnThisServer(e)) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+        if (opened.compareAndSet(null, found.get())) {
+            schema.advise(session, found.get());
+        }
+        return found;
+    }
+
+    private void accept(Session session, TableShape shape, boolean created) {
+        try {
+            shape.requireColumns(schema, database.lockSchemas());
+            schema.accept(shape);
+        } catch (StoreException refusal) {
+            // The server made something else of our DDL. Left there, it would also be in the way of the right protocol.
+            if (created && !schema.spansServers()) {
+                try {
+                    session.executeRepeatable(
+                            "DROP TABLE IF EXISTS " + shape.name().sql() + Session.PINNED);
+                } catch (SQLException e) {
+                    LOG.warn("Table {} was just created and cannot be used; drop it", shape.name(), e);
+                }
+            }
+            throw refusal;
+        }
+    }
+
+    /** False if it was there already. */
+    private boolean create(Session session, TableName name) throws SQLException {
+        if (!database.create()) {
+            throw StoreException.refused("Table " + name + " does not exist or is hidden from this user, and"
+                    + " createTable is false. Create it with: " + schema.ddl(name));
+        }
+        try {
+            session.executeRepeatable(schema.ddl(name).replaceFirst(" IF NOT EXISTS", "") + Session.PINNED);
+            return true;
+        } catch (SQLException e) {
+            if (!CREATED_BY_ANOTHER.contains(Failures.code(e))) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Statements on the opened table. */
+    public interface Work<T> {
+        T run(Session session, TableShape table) throws SQLException;
+    }
+}

@@ -1,0 +1,115 @@
+package io.github.clickhouselock.wiring;
+import java.util.function.BiFunction;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ClaimInfo;
+import io.github.clickhouselock.store.KeyStore;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.StoreException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Waits for the {@link KeyStore}, which lives on the loop. Names are those of the keys' locks. */
+public final class StoredKeys {
+    private static final int NAME_BYTES = 1024;
+    private static final int KEPT_OF_LONG_KEY = 100;
+    private static final int PAGE = 10_000;
+
+    /** Where a key stands. */
+    public enum Standing {
+        FREE,
+        IN_PROGRESS,
+        FINISHED
+    }
+
+    private final Wiring wiring;
+    private final Supplier<CompletableFuture<KeyStore>> store;
+
+    StoredKeys(Wiring wiring, Supplier<CompletableFuture<KeyStore>> store) {
+        this.wiring = wiring;
+        this.store = store;
+    }
+
+    /** The key as it stands in its lock's name. A path may be longer than a name, and is then cut and hashed. */
+    public static String fitted(String repository, String key) {
+        if ((repository + ":" + key).getBytes(UTF_8).length <= NAME_BYTES) {
+            return key;
+        }
+        int kept = key.offsetByCodePoints(0, Math.min(KEPT_OF_LONG_KEY, key.codePointCount(0, key.length())));
+        return key.substring(0, kept) + "#" + Text.sha256(key);
+    }
+
+    /** In the order of their names. Pages are read as the stream advances. */
+    public Stream<KeyStore.Mark> list(String prefix) {
+        return Stream.iterate(
+                        ask((locks, keys) -> keys.list(prefix, "", PAGE)),
+                        page -> !page.isEmpty(),
+                        page -> page.size() < PAGE
+                                ? List.of()
+                                : ask((locks, keys) -> keys.list(prefix, page.get(PAGE - 1).name(), PAGE)))
+                .flatMap(List::stream);
+    }
+
+    /** Asks without taking a lock. With {@code keepFor}, a mark that has less than half of that left is prolonged. */
+    public Standing look(String name, @Nullable Duration keepFor) {
+        return ask((locks, keys) -> keys.find(name, 0).thenCombine(locks.status(name), (mark, claims) -> {
+            if (mark.isPresent()) {
+                prolongIfDue(keys, mark.get(), keepFor);
+                return Standing.FINISHED;
+            }
+            boolean busy = claims.stream().anyMatch(claim -> claim.state() != ClaimInfo.State.STALE);
+            return busy ? Standing.IN_PROGRESS : Standing.FREE;
+        }));
+    }
+
+    // In the background: if it fails, the next look tries again.
+    private void prolongIfDue(KeyStore keys, KeyStore.Mark mark, @Nullable Duration keepFor) {
+        if (keepFor != null && mark.expiresAt() - mark.seenAt() < keepFor.toMillis() * 1000 / 2) {
+            keys.prolong(mark, keepFor);
+        }
+    }
+
+    /** Exact for the holder of the key's lock, who passes its token. */
+    public boolean isFinished(String name, long token) {
+        return ask((locks, keys) -> keys.find(name, token)).isPresent();
+    }
+
+    public void reclaimIfDue(Duration retention) {
+        ask((locks, keys) -> keys.reclaimIfDue(retention));
+    }
+
+    /** False if the table no longer shows the claim with this id, so that its holder may have been force-released. */
+    public boolean finish(String name, Duration retention, String claimId) {
+        return ask((locks, keys) -> keys.finish(name, retention)
+                .thenCompose(acknowledged -> keys.find(name, 0).thenCombine(locks.status(name), (readBack, claims) -> {
+                    if (readBack.isEmpty()) {
+                        throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
+                                + " as finished, and the next read did not return it");
+                    }
+                    return claims.stream().anyMatch(claim -> claim.id().equals(claimId));
+                })));
+    }
+
+    /** False if it was not finished. */
+    public boolean forget(String name) {
+        Optional<KeyStore.Mark> mark = ask((locks, keys) -> keys.find(name, 0));
+        mark.ifPresent(found -> ask((locks, keys) -> keys.forget(found)));
+        return mark.isPresent();
+    }
+
+    public void forgetAll(String prefix) {
+        ask((locks, keys) -> keys.forgetAll(prefix));
+    }
+
+    private <T> T ask(BiFunction<LockStore, KeyStore, CompletableFuture<T>> operation) {
+        return wiring.ask(locks -> store.get().thenCompose(keys -> operation.apply(locks, keys)));
+    }
+}
