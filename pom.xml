@@ -335,8 +335,13 @@
           <execution>
             <id>testkit</id>
             <goals><goal>add-source</goal></goals>
-            <configuration><sources><source>src/testkit/java</source>
-                <source>src/cli/java</source></sources></configuration>
+            <configuration>
+              <sources>
+                <source>src/testkit/java</source>
+                <source>src/cli/java</source>
+                <source>src/build/java</source>
+              </sources>
+            </configuration>
           </execution>
           <!-- For the sources jar; late, so that the first compiler pass does not see it. -->
           <execution>
@@ -413,6 +418,22 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.4</version>
+        <executions>
+          <execution>
+            <id>spring-metadata</id>
+            <phase>process-classes</phase>
+            <goals><goal>java</goal></goals>
+            <configuration>
+              <mainClass>io.github.clickhouselock.spring.MetadataWriter</mainClass>
+              <arguments><argument>${project.build.outputDirectory}</argument></arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
@@ -429,7 +450,13 @@
         <executions>
           <execution>
             <id>default-jar</id>
-            <configuration><excludes><exclude>**/testkit/**</exclude></excludes></configuration>
+            <configuration>
+              <excludes>
+                <exclude>**/testkit/**</exclude>
+                <exclude>**/cli/**</exclude>
+                <exclude>**/MetadataWriter.*</exclude>
+              </excludes>
+            </configuration>
           </execution>
           <execution>
             <id>testkit</id>
@@ -469,7 +496,13 @@
         <executions>
           <execution>
             <goals><goal>jar-no-fork</goal></goals>
-            <configuration><excludes><exclude>**/testkit/**</exclude></excludes></configuration>
+            <configuration>
+              <excludes>
+                <exclude>**/testkit/**</exclude>
+                <exclude>**/cli/**</exclude>
+                <exclude>**/MetadataWriter.*</exclude>
+              </excludes>
+            </configuration>
           </execution>
         </executions>
       </plugin>
@@ -481,7 +514,7 @@
             <goals><goal>jar</goal></goals>
             <configuration>
               <sourcepath>${project.build.sourceDirectory}</sourcepath>
-              <excludePackageNames>*.engine,*.store,*.store.*</excludePackageNames>
+              <excludePackageNames>*.engine,*.store,*.store.*,*.wiring,*.internal,*.hold,*.waiting,*.idempotent,*.monitoring</excludePackageNames>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
             </configuration>

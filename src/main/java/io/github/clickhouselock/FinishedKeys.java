@@ -1,9 +1,10 @@
 package io.github.clickhouselock;
-import java.time.temporal.ChronoUnit;
-import java.time.Duration;
-import java.time.Instant;
+
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.wiring.StoredKeys;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.stream.Stream;
 
 /**
@@ -31,7 +32,8 @@ public final class FinishedKeys {
     public Stream<Entry> list(String prefix) {
         return stored.list(name + ":" + prefix)
                 .map(mark -> new Entry(
-                        mark.name().substring(name.length() + 1), Instant.EPOCH.plus(mark.expiresAt(), ChronoUnit.MICROS)));
+                        mark.name().substring(name.length() + 1),
+                        Instant.EPOCH.plus(mark.expiresAt(), ChronoUnit.MICROS)));
     }
 
     /** Counts a key as finished for this long, from 1 second to 3,650 days. Work that is under way on it goes on. */

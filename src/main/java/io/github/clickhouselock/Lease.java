@@ -1,13 +1,13 @@
 package io.github.clickhouselock;
+
+import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.wiring.Events;
 import io.github.clickhouselock.wiring.History;
 import io.github.clickhouselock.wiring.LeaseState;
-import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.wiring.Wiring;
-
-import io.github.clickhouselock.engine.Hold;
-import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.Sharing;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -236,11 +236,7 @@ public final class Lease implements AutoCloseable {
         wiring.events().released(name(), held);
         return ended.thenRun(() -> {
             if (!hold.isLost()) {
-                record(
-                        held,
-                        request.releasesOnClose()
-                                ? History.Outcome.RELEASED
-                                : History.Outcome.DETACHED);
+                record(held, request.releasesOnClose() ? History.Outcome.RELEASED : History.Outcome.DETACHED);
             }
         });
     }

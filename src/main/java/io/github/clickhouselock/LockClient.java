@@ -1,41 +1,33 @@
 package io.github.clickhouselock;
-import io.github.clickhouselock.store.ClaimInfo;
-import java.util.Comparator;
-import io.github.clickhouselock.wiring.Events;
-import io.github.clickhouselock.internal.Limits;
-import io.github.clickhouselock.wiring.StoredKeys;
-import io.github.clickhouselock.wiring.Wait;
-import io.github.clickhouselock.wiring.Wiring;
 
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.GroupWaiter;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
-import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.wiring.Events;
+import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.wiring.Wait;
+import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Locks in one ClickHouse table: no two valid {@link Lease}s that conflict exist at once, across all clients of the table.
@@ -84,7 +76,7 @@ public final class LockClient implements AutoCloseable {
      * @throws InterruptedException after withdrawing the claim
      */
     public Lease acquire(LockRequest request) throws InterruptedException {
-return waitFor(request).onThisThread();
+        return waitFor(request).onThisThread();
     }
 
     /**
@@ -104,7 +96,7 @@ return waitFor(request).onThisThread();
      * block, and fails as {@link #acquire} does. Cancelling it withdraws the claim.
      */
     public CompletableFuture<Lease> acquireAsync(LockRequest request) {
-return waitFor(request).on(wiring.callbacks());
+        return waitFor(request).on(wiring.callbacks());
     }
 
     /**
@@ -112,12 +104,12 @@ return waitFor(request).on(wiring.callbacks());
      * without risk of a deadlock. It fails as {@link #acquire} does.
      */
     public LeaseGroup acquireAll(Collection<LockRequest> requests) throws InterruptedException {
-return waitFor(requests).onThisThread();
+        return waitFor(requests).onThisThread();
     }
 
     /** {@link #acquireAll} without holding a thread, like {@link #acquireAsync}. */
     public CompletableFuture<LeaseGroup> acquireAllAsync(Collection<LockRequest> requests) {
-return waitFor(requests).on(wiring.callbacks());
+        return waitFor(requests).on(wiring.callbacks());
     }
 
     private Wait<Outcome, Lease> waitFor(LockRequest request) {
@@ -152,7 +144,8 @@ return waitFor(requests).on(wiring.callbacks());
     }
 
     private AcquireRequest withNewId(LockRequest request) {
-        return request.toAcquireRequest(wiring.newRequestId(), protocol, wiring.settings().requestTimeout());
+        return request.toAcquireRequest(
+                wiring.newRequestId(), protocol, wiring.settings().requestTimeout());
     }
 
     private RuntimeException failure(String name, Outcome outcome, long askedAt) {
@@ -164,7 +157,7 @@ return waitFor(requests).on(wiring.callbacks());
         if (outcome instanceof Outcome.Busy busy) {
             events.busy(name, waited);
             return new LockTimeoutException("Lock " + Text.quote(name) + " is busy after " + Text.of(waited) + ": "
-                    + ClaimInfo.describe(busy.ahead()) + ". Raise the request's timeout to wait longer");
+                    + ClaimInfo.describe(busy.ahead()) + ". Raise the timeout to wait longer");
         }
         events.failed(name, waited);
         return outcome instanceof Outcome.Refused refused
@@ -215,7 +208,7 @@ return waitFor(requests).on(wiring.callbacks());
      * 10,000, oldest first. Only clients that keep {@link LockClientBuilder#history history} leave any.
      */
     public List<LockHistoryEntry> history(String name, Instant since) {
-return wiring.answer(wiring.history().read(new Scope(Limits.name(name)), since)).stream()
+        return wiring.answer(wiring.history().read(new Scope(Limits.name(name)), since)).stream()
                 .map(LockHistoryEntry::of)
                 .sorted(Comparator.comparing(LockHistoryEntry::endedAt))
                 .toList();
@@ -232,9 +225,9 @@ return wiring.answer(wiring.history().read(new Scope(Limits.name(name)), since))
 
     /** Breaks the lock with this full name, and returns its holders. They run on until their next renewal. */
     public List<LockInfo> forceRelease(String name) {
-List<ClaimInfo> holders = wiring.answer(engine.forceRelease(Limits.name(name)));
-holders.forEach(events::forced);
-return LockInfo.of(holders);
+        List<ClaimInfo> holders = wiring.answer(engine.forceRelease(Limits.name(name)));
+        holders.forEach(events::forced);
+        return LockInfo.of(holders);
     }
 
     /** Returns the stale claims among those that {@link #list} covers, and marks them so as not to return them again. */

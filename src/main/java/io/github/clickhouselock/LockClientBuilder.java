@@ -1,42 +1,19 @@
 package io.github.clickhouselock;
+
+import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.wiring.ClientSettings;
 import io.github.clickhouselock.wiring.Events;
-import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.wiring.Wiring;
-
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
-import io.github.clickhouselock.engine.EventLoop;
-import io.github.clickhouselock.engine.LockEngine;
-import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.HistoryStore;
-import io.github.clickhouselock.store.history.JdbcHistory;
-import io.github.clickhouselock.store.connect.Connections;
-import io.github.clickhouselock.store.connect.DataSourceConnections;
-import io.github.clickhouselock.store.table.Database;
-import io.github.clickhouselock.store.connect.DriverConnections;
-import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.connect.ServerUrl;
-import io.github.clickhouselock.store.memory.MemoryDatabase;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
-import java.util.Locale;
-import java.util.Optional;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Configures a {@link LockClient}. Give it either a {@code serverUrl} or a {@code dataSource}. */
 public final class LockClientBuilder {

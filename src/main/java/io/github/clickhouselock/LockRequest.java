@@ -1,11 +1,13 @@
 package io.github.clickhouselock;
-import io.github.clickhouselock.internal.Limits;
 
 import static io.github.clickhouselock.internal.Limits.atMost;
 
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.HoldIds;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.internal.OptionException;
+import io.github.clickhouselock.internal.Term;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.ClaimSpec;
@@ -54,14 +56,14 @@ public final class LockRequest {
     /** At most this many holders at once, from 1 (the default) to 1,000. Every client must ask for the same number. */
     public LockRequest withPermits(int permits) {
         if (permits < 1 || permits > Limits.MOST_PERMITS) {
-            throw new IllegalArgumentException("withPermits is " + permits + "; use 1 to " + Limits.MOST_PERMITS);
+            throw new OptionException(Term.PERMITS, " is " + permits + "; use 1 to " + Limits.MOST_PERMITS);
         }
         return with(copy -> copy.permits = permits);
     }
 
     /** Elapsed time allowed for acquiring; 30 seconds by default. Zero tries once. */
     public LockRequest withTimeout(Duration timeout) {
-        return with(copy -> copy.timeout = Limits.time("withTimeout", timeout));
+        return with(copy -> copy.timeout = Limits.time(Term.TIMEOUT, timeout));
     }
 
     LockRequest tryingOnceByDefault() {
@@ -95,32 +97,31 @@ public final class LockRequest {
 
     /** How long the lock outlives its last renewal; 5 minutes by default, and from 1 second to 24 hours. */
     public LockRequest withLease(Duration lease) {
-        if (Limits.time("withLease", lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
-            throw new IllegalArgumentException(
-                    "withLease (" + Text.of(lease) + ") is too short to renew; use 1s or more");
+        if (Limits.time(Term.LEASE, lease).compareTo(Limits.SHORTEST_LEASE) < 0) {
+            throw new OptionException(Term.LEASE, " (" + Text.of(lease) + ") is too short to renew; use 1s or more");
         }
         return with(
-                copy -> copy.lease = atMost("withLease", lease, Capabilities.LONGEST_LEASE, "the table's TTL allows"));
+                copy -> copy.lease = atMost(Term.LEASE, lease, Capabilities.LONGEST_LEASE, "the table's TTL allows"));
     }
 
     /** Least wait between insert and verify; zero by default, and 1 second under {@code classic}. */
     public LockRequest withSettle(Duration settle) {
-        return with(copy -> copy.settle = Limits.time("withSettle", settle));
+        return with(copy -> copy.settle = Limits.time(Term.SETTLE, settle));
     }
 
     /** Pause between looks at a busy lock; adaptive by default, and 1 second under {@code classic}. */
     public LockRequest withRetryDelay(Duration retryDelay) {
-        return with(copy -> copy.retryDelay = Limits.positive("withRetryDelay", retryDelay));
+        return with(copy -> copy.retryDelay = Limits.positive(Term.RETRY_DELAY, retryDelay));
     }
 
     /** Keeps the lock taken until this long after acquiring, without delaying {@link Lease#close}. */
     public LockRequest withHoldAtLeast(Duration holdAtLeast) {
-        return with(copy -> copy.holdAtLeast = Limits.time("withHoldAtLeast", holdAtLeast));
+        return with(copy -> copy.holdAtLeast = Limits.time(Term.HOLD_AT_LEAST, holdAtLeast));
     }
 
     /** Counts the lock as lost after this long. A longer lease is cut to little more than this. */
     public LockRequest withHoldAtMost(Duration holdAtMost) {
-        return with(copy -> copy.holdAtMost = Limits.positive("withHoldAtMost", holdAtMost));
+        return with(copy -> copy.holdAtMost = Limits.positive(Term.HOLD_AT_MOST, holdAtMost));
     }
 
     /**
@@ -129,7 +130,7 @@ public final class LockRequest {
      */
     public LockRequest withLinger(Duration linger) {
         return with(copy -> copy.linger =
-                atMost("withLinger", Limits.time("withLinger", linger), AcquireRequest.TURN, "one client's turn"));
+                atMost(Term.LINGER, Limits.time(Term.LINGER, linger), AcquireRequest.TURN, "one client's turn"));
     }
 
     /**
@@ -147,34 +148,48 @@ public final class LockRequest {
      */
     public void validate(Protocol protocol) {
         if (terms.mode == LockMode.SHARED && terms.permits > 1) {
-            throw new IllegalArgumentException(
-                    "withMode(SHARED) has no limit on its holders, and withPermits sets one; use one of the two");
+            throw new OptionException(
+                    Term.SHARED, " has no limit on its holders, and ", Term.PERMITS, " sets one; use one of the two");
         }
         if (permits() != Sharing.EXCLUSIVE) {
-            protocol.capabilities().require(terms.mode == LockMode.SHARED ? "withMode(SHARED)" : "withPermits");
+            protocol.capabilities().require(terms.mode == LockMode.SHARED ? Term.SHARED : Term.PERMITS);
         }
         if (!terms.linger.isZero()) {
-            protocol.capabilities().require("withLinger");
+            protocol.capabilities().require(Term.LINGER);
             if (permits() != Sharing.EXCLUSIVE || !terms.releaseOnClose) {
-                throw new IllegalArgumentException(
-                        "withLinger passes a lock from one holder to the next, so it cannot go with withMode(SHARED), withPermits or withReleaseOnClose(false); remove one of them");
+                throw new OptionException(
+                        Term.LINGER,
+                        " passes a lock from one holder to the next, so it cannot go with ",
+                        Term.SHARED,
+                        ", ",
+                        Term.PERMITS,
+                        " or ",
+                        Term.OUTLIVES_HOLDER,
+                        "; remove one of them");
             }
         }
         Duration longest = protocol.capabilities().longestLease();
-        atMost("withLease", terms.lease, longest, "the table's TTL allows");
-        atMost("withHoldAtLeast", terms.holdAtLeast, longest, "the table's TTL allows");
+        atMost(Term.LEASE, terms.lease, longest, "the table's TTL allows");
+        atMost(Term.HOLD_AT_LEAST, terms.holdAtLeast, longest, "the table's TTL allows");
         Duration settle = settle(protocol);
         if (settle.multipliedBy(3).compareTo(terms.lease) > 0) {
-            throw new IllegalArgumentException("withLease (" + Text.of(terms.lease) + ") is too short to renew after a"
-                    + " settle of " + Text.of(settle) + "; make it at least three times the settle");
+            throw new OptionException(
+                    Term.LEASE,
+                    " (" + Text.of(terms.lease) + ") is too short to renew after a" + " settle of " + Text.of(settle)
+                            + "; make it at least three times the settle");
         }
         if (!timeout().isZero() && timeout().compareTo(settle) <= 0) {
-            throw new IllegalArgumentException("withTimeout (" + Text.of(timeout()) + ") would end during the settle ("
-                    + Text.of(settle) + "); raise it, or use 0 to try once");
+            throw new OptionException(
+                    Term.TIMEOUT,
+                    " (" + Text.of(timeout()) + ") would end during the settle (" + Text.of(settle)
+                            + "); raise it, or use 0 to try once");
         }
         if (!terms.releaseOnClose && !terms.holdAtLeast.isZero()) {
-            throw new IllegalArgumentException("withHoldAtLeast cannot apply to a lock that outlives its holder"
-                    + ", as with withReleaseOnClose(false); remove one of the two");
+            throw new OptionException(
+                    Term.HOLD_AT_LEAST,
+                    " cannot apply to a lock that outlives its holder, as with ",
+                    Term.OUTLIVES_HOLDER,
+                    "; remove one of the two");
         }
     }
 

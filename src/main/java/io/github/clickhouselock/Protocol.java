@@ -1,10 +1,7 @@
 package io.github.clickhouselock;
-import io.github.clickhouselock.wiring.StoreKind;
 
 import io.github.clickhouselock.store.Capabilities;
-import io.github.clickhouselock.store.classic.ClassicStore;
-import io.github.clickhouselock.store.keeper.KeeperStore;
-import io.github.clickhouselock.store.queue.QueueStore;
+import io.github.clickhouselock.wiring.StoreKind;
 
 /** How the lock is kept in ClickHouse. Every client of one table must use the same protocol. */
 public enum Protocol {

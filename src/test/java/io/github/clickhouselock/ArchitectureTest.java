@@ -1,34 +1,71 @@
 package io.github.clickhouselock;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 
-/** Imports point one way: adapters, API, engine, store interface. */
+/** Holds the layout that the architecture page lists: imports point down it. */
 class ArchitectureTest {
     private static final String API = "io.github.clickhouselock";
     private static final String[] ADAPTERS = {
         API + ".camel..", API + ".spring..", API + ".micrometer..", API + ".shedlock..", API + ".cli.."
     };
     private static final JavaClasses CLASSES = new ClassFileImporter()
-            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .withImportOption(location -> !location.matches(Pattern.compile(".*/(test|test-classes|testkit)/.*")))
             .importPackages(API);
 
+    /** Each package with its line in the page's list. */
+    private static Map<String, Integer> documentedLayers() throws IOException {
+        List<String> lines = Files.readString(Path.of("docs", "architecture.md"))
+                .split("```", -1)[1]
+                .strip()
+                .lines()
+                .toList();
+        Map<String, Integer> layers = new HashMap<>();
+        for (int line = 0; line < lines.size(); line++) {
+            for (String name : lines.get(line).split("  ", -1)[0].split(" ", -1)) {
+                layers.put(name.equals("(root)") ? API : API + "." + name, line);
+            }
+        }
+        return layers;
+    }
+
     @Test
-    void onlyAdaptersKnowFrameworksOrEachOther() {
+    void everyPackageIsListedAndImportsOnlyFromThoseBelowIt() throws IOException {
+        Map<String, Integer> layers = documentedLayers();
+
+        assertThat(CLASSES.stream().map(JavaClass::getPackageName).distinct())
+                .containsExactlyInAnyOrderElementsOf(layers.keySet());
+        assertThat(CLASSES.stream()
+                        .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
+                        .filter(use -> {
+                            String from = use.getOriginClass().getPackageName();
+                            String to = use.getTargetClass().getPackageName();
+                            return !from.equals(to) && layers.containsKey(to) && layers.get(to) <= layers.get(from);
+                        })
+                        .map(use -> use.getDescription()))
+                .isEmpty();
+    }
+
+    @Test
+    void onlyAdaptersKnowFrameworks() {
         noClasses()
                 .that()
                 .resideOutsideOfPackages(ADAPTERS)
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("org.apache.camel..", "org.springframework..", "io.micrometer..")
-                .orShould()
-                .dependOnClassesThat()
-                .resideInAnyPackage(ADAPTERS)
                 .check(CLASSES);
     }
 
@@ -44,52 +81,13 @@ class ArchitectureTest {
     }
 
     @Test
-    void camelsHelpersDoNotReachBackIntoTheComponent() {
-        noClasses()
-                .that()
-                .resideInAnyPackage(
-                        API + ".camel.hold",
-                        API + ".camel.waiting",
-                        API + ".camel.monitoring",
-                        API + ".camel.idempotent")
-                .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage(API + ".camel", API + ".camel.cluster")
-                .check(CLASSES);
-        slices().matching(API + ".camel.(*)").should().beFreeOfCycles().check(CLASSES);
-    }
-
-    @Test
-    void whatAllLayersShareKnowsNoneOfThem() {
-        noClasses()
-                .that()
-                .resideInAPackage(API + ".internal")
-                .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage(API, API + ".engine..", API + ".store..")
-                .check(CLASSES);
-    }
-
-    @Test
     void theEngineKnowsOnlyTheStoreInterface() {
         noClasses()
                 .that()
                 .resideInAPackage(API + ".engine..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage(API, API + ".store.*", "java.sql..")
+                .resideInAnyPackage(API + ".store.*", "java.sql..")
                 .check(CLASSES);
-    }
-
-    @Test
-    void storesKnowNothingAboveThem() {
-        noClasses()
-                .that()
-                .resideInAPackage(API + ".store..")
-                .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage(API, API + ".engine..")
-                .check(CLASSES);
-        slices().matching(API + ".store.(*)").should().beFreeOfCycles().check(CLASSES);
     }
 }

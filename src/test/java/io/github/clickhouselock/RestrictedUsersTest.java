@@ -1,5 +1,4 @@
 package io.github.clickhouselock;
-import io.github.clickhouselock.wiring.StoredKeys;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -7,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
+import io.github.clickhouselock.wiring.StoredKeys;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -7,9 +7,9 @@ import static org.awaitility.Awaitility.await;
 
 import com.clickhouse.jdbc.DataSourceImpl;
 import io.github.clickhouselock.store.connect.ServerUrl;
+import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.TableShape;
-import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Meltano;

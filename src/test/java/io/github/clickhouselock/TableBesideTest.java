@@ -5,13 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.clickhouselock.engine.EventLoop;
-import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.connect.DriverConnections;
-import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.connect.ServerUrl;
-import io.github.clickhouselock.store.table.Table;
+import io.github.clickhouselock.store.session.Jdbc;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.Table;
 import io.github.clickhouselock.store.table.TableShape;
 import io.github.clickhouselock.support.Fixture;
 import java.time.Duration;

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.cli;
 
+import io.github.clickhouselock.LockTimeoutException;
+import io.github.clickhouselock.internal.OptionException;
+import io.github.clickhouselock.internal.Term;
 import java.util.Optional;
 import picocli.CommandLine;
 
@@ -33,19 +36,16 @@ public final class Main {
                 })
                 .setExecutionExceptionHandler((failure, command, parsed) -> {
                     int status = ExitStatus.of(failure).orElseThrow(() -> failure);
-                    Terminal.say(naming(String.valueOf(failure.getMessage())));
+                    Terminal.say(describe(failure));
                     return status;
                 })
                 .execute(args);
     }
 
-    /** The library's errors name its Java methods. */
-    private static String naming(String message) {
-        return message.replace("withMode(SHARED)", "--shared")
-                .replace("withPermits", "--permits")
-                .replace("withLease", "--lease")
-                .replace("withTimeout", "--timeout")
-                .replace("the request's timeout", "--timeout")
-                .replace("withHoldAtLeast", "--hold-at-least");
+    private static String describe(Exception failure) {
+        if (failure instanceof OptionException refused) {
+            return refused.message(Term::onCommandLine);
+        }
+        return failure.getMessage() + (failure instanceof LockTimeoutException ? ", with --timeout" : "");
     }
 }

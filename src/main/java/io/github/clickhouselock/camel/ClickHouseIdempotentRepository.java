@@ -1,5 +1,4 @@
 package io.github.clickhouselock.camel;
-import io.github.clickhouselock.internal.Limits;
 
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.hold.LockSource;
@@ -7,7 +6,7 @@ import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.idempotent.KeyTerms;
 import io.github.clickhouselock.camel.idempotent.RepositoryCalls;
 import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.internal.Limits;
 import java.time.Duration;
 import java.util.Objects;
 import org.apache.camel.CamelContext;

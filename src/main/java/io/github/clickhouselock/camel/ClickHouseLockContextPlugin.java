@@ -5,7 +5,11 @@ import org.apache.camel.CamelContext;
 import org.apache.camel.spi.ContextServicePlugin;
 import org.apache.camel.support.LifecycleStrategySupport;
 
-/** Internal. Hooks into a context before any route is built, since a locked segment may call any of them. */
+/**
+ * Internal. Hooks into a context before any route is built, since a locked segment may call any of them.
+ *
+ * @hidden
+ */
 public final class ClickHouseLockContextPlugin implements ContextServicePlugin {
     private static final String ENABLED = "camel.component." + ClickHouseLockComponent.SCHEME + ".enabled";
 

@@ -3,7 +3,7 @@ package io.github.clickhouselock.camel;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockSource;
-import io.github.clickhouselock.camel.hold.ProducerHolds;
+import io.github.clickhouselock.camel.hold.ProducerOperations;
 import io.github.clickhouselock.camel.hold.RouteHooks;
 import java.util.List;
 import org.apache.camel.AsyncCallback;
@@ -16,13 +16,13 @@ import org.jspecify.annotations.Nullable;
 /** Runs the endpoint's operation. */
 final class ClickHouseLockProducer extends DefaultAsyncProducer {
     private final EndpointOptions options;
-    private final ProducerHolds holds;
+    private final ProducerOperations holds;
 
     ClickHouseLockProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
         super(endpoint);
         this.options = options;
         options.requireNoRetention();
-        holds = new ProducerHolds(options.terms, RouteHooks.install(endpoint.getCamelContext()));
+        holds = new ProducerOperations(options.terms, RouteHooks.install(endpoint.getCamelContext()));
     }
 
     @Override

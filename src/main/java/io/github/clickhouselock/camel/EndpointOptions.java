@@ -3,16 +3,16 @@ package io.github.clickhouselock.camel;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.camel.hold.LockTerms;
+import io.github.clickhouselock.internal.OptionException;
+import io.github.clickhouselock.internal.Term;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Exchange;
@@ -57,8 +57,8 @@ final class EndpointOptions {
         try {
             request = parseRequest(endpoint).withMode(mode).withPermits(endpoint.getPermits());
             request.validate(component.protocol());
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(namingOptions(String.valueOf(e.getMessage())), e);
+        } catch (OptionException e) {
+            throw new IllegalArgumentException(e.message(Term::inUri), e);
         }
         key = simple("key", endpoint.getKey());
         lockId = simple("lockId", endpoint.getLockId());
@@ -99,15 +99,6 @@ final class EndpointOptions {
             throw new IllegalArgumentException(
                     "keys applies to acquire, release and renew; use key for this operation");
         }
-    }
-
-    /** The request's errors name its Java methods. */
-    private static String namingOptions(String message) {
-        String renamed = message.replace("withMode(SHARED)", "mode=shared")
-                .replace("withReleaseOnClose(false)", "releaseOnCompletion=false");
-        return Pattern.compile("\\bwith([A-Z])")
-                .matcher(renamed)
-                .replaceAll(method -> method.group(1).toLowerCase(Locale.ROOT));
     }
 
     private static LockRequest parseRequest(ClickHouseLockEndpoint endpoint) {

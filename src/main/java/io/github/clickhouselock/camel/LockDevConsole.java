@@ -10,7 +10,11 @@ import org.apache.camel.support.console.AbstractDevConsole;
 import org.apache.camel.util.json.JsonArray;
 import org.apache.camel.util.json.JsonObject;
 
-/** Internal. Lists the holders and waiters of every lock component. */
+/**
+ * Internal. Lists the holders and waiters of every lock component.
+ *
+ * @hidden
+ */
 @DevConsole(name = ClickHouseLockComponent.SCHEME, displayName = "ClickHouse Lock", description = "Holders and waiters")
 public final class LockDevConsole extends AbstractDevConsole {
     public LockDevConsole() {

@@ -10,7 +10,11 @@ import org.apache.camel.api.management.ManagedOperation;
 import org.apache.camel.api.management.ManagedResource;
 import org.apache.camel.support.service.ServiceSupport;
 
-/** Internal. One component's locks in JMX. */
+/**
+ * Internal. One component's locks in JMX.
+ *
+ * @hidden
+ */
 @ManagedResource(description = "The locks in one ClickHouse table")
 public final class ManagedLocks extends ServiceSupport {
     private final String table;

@@ -7,7 +7,11 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 
-/** Reads option values strictly. */
+/**
+ * Reads option values strictly.
+ *
+ * @hidden
+ */
 public final class OptionValues {
     private OptionValues() {}
 

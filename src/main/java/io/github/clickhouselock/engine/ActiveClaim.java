@@ -6,32 +6,40 @@ import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
 import io.github.clickhouselock.store.Futures;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.GuardedMutations;
-import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /** A granted claim, from its first {@link Hold} to its end in the store. */
 final class ActiveClaim {
+    private enum State {
+        HELD,
+        /** It is kept with no holder, for this client's next request. */
+        LINGERING,
+        /** Its holder has lost it, and may not have stopped yet. */
+        LOST,
+        ENDED
+    }
+
     final Loop loop;
-    final HeldClaim claim;
+    final GrantedClaim claim;
     final LeaseRenewer renewer;
-    final ClaimState state = new ClaimState();
+    final ClaimState stored = new ClaimState();
     private final LockEngine engine;
     private final LocalWaitQueue queue;
     private final ClaimSpec spec;
     private final LocalHandoff handoff;
     private Hold hold;
     private Supplier<Ending> endingAfterLoss = Ending.Abandoned::new;
-    private Loop.Alarm graceAfterLoss = Loop.Alarm.NONE;
-    private @Nullable CompletableFuture<Void> ended;
-
-    /** Set while the claim is kept with no holder. */
-    private Loop.@Nullable Alarm lingering;
+    private State state = State.HELD;
+    /** Ends {@link State#LINGERING} or {@link State#LOST}. */
+    private Loop.Alarm timeUp = Loop.Alarm.NONE;
+    /** Its last write, once it has ended. */
+    private CompletableFuture<Void> ended = completedFuture(null);
 
     ActiveClaim(LockEngine engine, LocalWaitQueue queue, AcquireRequest request, RoundResult.Granted grant) {
         this.engine = engine;
@@ -78,8 +86,8 @@ final class ActiveClaim {
     void onLost(long grace, Supplier<Ending> ending) {
         renewer.stop();
         endingAfterLoss = ending;
-        if (ended == null) {
-            graceAfterLoss = loop.schedule(grace, this::abandon);
+        if (state != State.ENDED) {
+            enter(State.LOST, loop.schedule(grace, this::abandon));
         }
     }
 
@@ -109,15 +117,14 @@ final class ActiveClaim {
                 || queue.next().isPresent()) {
             return false;
         }
-        lingering = loop.schedule(time, this::stopLingering);
+        enter(State.LINGERING, loop.schedule(time, this::stopLingering));
         return true;
     }
 
     /** If it lingers, it goes to the next waiter in this client, or else back to the store. */
     void stopLingering() {
-        if (lingering != null) {
-            lingering.cancel();
-            lingering = null;
+        if (state == State.LINGERING) {
+            enter(State.HELD, Loop.Alarm.NONE);
             if (!handOff()) {
                 release(loop.nanoTime());
             }
@@ -214,12 +221,18 @@ final class ActiveClaim {
     }
 
     private CompletableFuture<Void> finish(Supplier<CompletableFuture<Void>> lastWrite) {
-        if (ended == null) {
+        if (state != State.ENDED) {
+            enter(State.ENDED, Loop.Alarm.NONE);
             renewer.stop();
-            graceAfterLoss.cancel();
             ended = lastWrite.get();
             queue.ended(this, spec, ended);
         }
         return ended;
+    }
+
+    private void enter(State next, Loop.Alarm until) {
+        timeUp.cancel();
+        state = next;
+        timeUp = until;
     }
 }

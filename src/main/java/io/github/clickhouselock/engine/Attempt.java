@@ -25,6 +25,16 @@ final class Attempt {
     private static final long LOG_AFTER = TimeUnit.SECONDS.toNanos(1);
     private static final int FAILURES_PER_TRY = 3;
 
+    private enum State {
+        /** A round is with the store. */
+        ASKING,
+        /** The next round is due soon. */
+        PAUSING,
+        /** Far back in line, so that the next round may be seconds away. */
+        RESTING,
+        STOPPED
+    }
+
     private final Loop loop;
     private final LocalWaitQueue queue;
     private final Waiter waiter;
@@ -34,13 +44,11 @@ final class Attempt {
     private Loop.Alarm nextRound = Loop.Alarm.NONE;
     private @Nullable Outcome lastFinding;
     private List<ClaimInfo> lastSeen = List.of();
-    private boolean inFlight;
+    private State state = State.PAUSING;
     private long roundStartedAt;
     private int failures;
     private boolean logged;
-    private boolean stopped;
     private boolean obstructed;
-    private boolean resting;
     private List<String> ownIds = List.of();
 
     Attempt(LockEngine engine, LocalWaitQueue queue, Waiter waiter) {
@@ -52,7 +60,7 @@ final class Attempt {
     }
 
     void start() {
-        inFlight = true;
+        state = State.ASKING;
         roundStartedAt = loop.nanoTime();
         ownIds = queue.idsInUse();
         Futures.calling(contender::advance)
@@ -60,10 +68,10 @@ final class Attempt {
     }
 
     private void onRound(@Nullable RoundResult result, @Nullable Throwable failure) {
-        inFlight = false;
-        if (stopped) {
+        if (state == State.STOPPED) {
             return;
         }
+        state = State.PAUSING;
         if (result != null) {
             queue.answers.noteRound(loop.nanoTime() - roundStartedAt);
         }
@@ -108,9 +116,10 @@ final class Attempt {
         if (isFinal || waiter.overdue) {
             queue.dismiss(waiter, finding);
         } else {
-            resting = waiter.request.spec().retryDelay() == 0
+            boolean rests = waiter.request.spec().retryDelay() == 0
                     && waiter.request.spec().settle() == 0
                     && Pacing.isRest(pause);
+            state = rests ? State.RESTING : State.PAUSING;
             nextRound = loop.schedule(pause, this::start);
             queue.onProgress();
         }
@@ -118,11 +127,12 @@ final class Attempt {
 
     /** Far back in line, its last look may be seconds old. False if it is recent enough to answer by. */
     boolean lookAgainIfResting() {
-        if (resting) {
-            nextRound.cancel();
-            start();
+        if (state != State.RESTING) {
+            return false;
         }
-        return resting;
+        nextRound.cancel();
+        start();
+        return true;
     }
 
     /** Whether its last round found another client in the way, or the store out of order. */
@@ -136,12 +146,12 @@ final class Attempt {
     }
 
     boolean inFlight() {
-        return inFlight;
+        return state == State.ASKING;
     }
 
     /** What to tell a waiter whose time is up; empty while the first round is still young. */
     Optional<Outcome> standing() {
-        if (inFlight
+        if (inFlight()
                 && loop.nanoTime() - roundStartedAt > queue.answers.patience()
                 && !(lastFinding instanceof Outcome.Failed)) {
             return Optional.of(noAnswer(waiter.request));
@@ -155,7 +165,7 @@ final class Attempt {
     }
 
     Claim stop() {
-        stopped = true;
+        state = State.STOPPED;
         nextRound.cancel();
         return contender;
     }

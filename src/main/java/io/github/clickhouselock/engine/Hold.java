@@ -138,9 +138,10 @@ public final class Hold {
         return guard.map(text -> mayBeLive ? text : Guard.NEVER);
     }
 
-    /** See {@link HeldClaim#outrank}. */
-    public CompletableFuture<OptionalLong> outrank(long storedToken) {
-        return onLoop(() -> isValid() ? active.claim.outrank(storedToken) : completedFuture(OptionalLong.empty()));
+    /** See {@link GrantedClaim#raiseTokenAbove}. */
+    public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
+        return onLoop(
+                () -> isValid() ? active.claim.raiseTokenAbove(storedToken) : completedFuture(OptionalLong.empty()));
     }
 
     public boolean isLost() {
@@ -244,7 +245,7 @@ public final class Hold {
 
     /** What the holders before it under the same claim have stored. */
     public ClaimState claimState() {
-        return active.state;
+        return active.stored;
     }
 
     private CompletableFuture<Void> end() {

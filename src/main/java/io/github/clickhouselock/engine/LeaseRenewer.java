@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Futures;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
@@ -27,7 +27,7 @@ final class LeaseRenewer {
 
     private final Loop loop;
     private final LockStore store;
-    private final HeldClaim claim;
+    private final GrantedClaim claim;
     private final String claimId;
     private final ClaimSpec spec;
     private final Supplier<Hold> hold;

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.engine;
 
 import io.github.clickhouselock.store.ClaimInfo;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Sharing;
@@ -29,7 +29,7 @@ final class LocalHandoff {
     /** How much longer the claim can be passed on; not positive if it no longer can. */
     long timeLeft(long deadline) {
         long now = loop.nanoTime();
-        return count == HeldClaim.TOKEN_ROOM - 1 ? 0 : Math.min(turnEnds - now, deadline - TURN - now);
+        return count == GrantedClaim.TOKEN_ROOM - 1 ? 0 : Math.min(turnEnds - now, deadline - TURN - now);
     }
 
     /** The successor's id and token; empty if it must go through the store. */

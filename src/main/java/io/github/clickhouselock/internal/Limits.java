@@ -44,24 +44,25 @@ public final class Limits {
         return retention;
     }
 
-    public static Duration time(String option, Duration value) {
+    /** An {@code option} is a {@link Term} or a name. */
+    public static Duration time(Object option, Duration value) {
         if (value.isNegative()) {
-            throw new IllegalArgumentException(option + " is negative (" + Text.of(value) + "); use 0 or more");
+            throw new OptionException(option, " is negative (" + Text.of(value) + "); use 0 or more");
         }
         return atMost(option, value, LONGEST_WAIT, "the limit");
     }
 
-    public static Duration positive(String option, Duration value) {
+    public static Duration positive(Object option, Duration value) {
         if (time(option, value).toMillis() == 0) {
-            throw new IllegalArgumentException(option + " must be at least 1ms; leave it out for its default");
+            throw new OptionException(option, " must be at least 1ms; leave it out for its default");
         }
         return value;
     }
 
-    public static Duration atMost(String option, Duration value, Duration most, String why) {
+    public static Duration atMost(Object option, Duration value, Duration most, String why) {
         if (value.compareTo(most) > 0) {
-            throw new IllegalArgumentException(
-                    option + " (" + Text.of(value) + ") is longer than " + why + "; use " + Text.of(most) + " or less");
+            throw new OptionException(
+                    option, " (" + Text.of(value) + ") is longer than " + why + "; use " + Text.of(most) + " or less");
         }
         return value;
     }

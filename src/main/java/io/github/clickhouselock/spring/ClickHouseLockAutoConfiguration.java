@@ -13,12 +13,13 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
 
 /** Binds {@code camel.component.clickhouse-lock.*} and {@code camel.cluster.clickhouse-lock.*}. */
 @AutoConfiguration(afterName = "org.apache.camel.spring.boot.CamelAutoConfiguration")
 @ConditionalOnClass(CamelAutoConfiguration.class)
 @ConditionalOnBean(CamelContext.class)
-@EnableConfigurationProperties({ComponentProperties.class, ClusterProperties.class})
+@EnableConfigurationProperties(ClusterProperties.class)
 public final class ClickHouseLockAutoConfiguration {
     ClickHouseLockAutoConfiguration() {}
 
@@ -26,8 +27,8 @@ public final class ClickHouseLockAutoConfiguration {
     @Bean(name = ClickHouseLockComponent.SCHEME, destroyMethod = "")
     @ConditionalOnMissingBean(name = ClickHouseLockComponent.SCHEME)
     @ConditionalOnProperty(prefix = ComponentProperties.PREFIX, name = "enabled", matchIfMissing = true)
-    ClickHouseLockComponent clickHouseLockComponent(ComponentProperties properties, BeanFactory beans) {
-        return properties.newComponent(beans);
+    ClickHouseLockComponent clickHouseLockComponent(Environment environment, BeanFactory beans) {
+        return ComponentProperties.newComponent(environment, beans);
     }
 
     @Bean(name = SpringOwnedClient.BEAN, destroyMethod = "close")

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store;
 
+import io.github.clickhouselock.internal.OptionException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
@@ -25,9 +26,9 @@ public record Capabilities(
     }
 
     /** Refuses a feature that needs more than one exclusive holder without a token. */
-    public void require(String feature) {
+    public void require(Object feature) {
         if (limitation != null) {
-            throw new IllegalArgumentException(refusal(feature));
+            throw new OptionException(feature, refusal(""));
         }
     }
 

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store;
-import java.util.List;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 

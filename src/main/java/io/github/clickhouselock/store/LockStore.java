@@ -32,5 +32,5 @@ public interface LockStore {
     void close();
 
     /** A hold found by its id, with the monotonic time until which it is surely live. */
-    record Adopted(HeldClaim claim, long liveUntil, long leaseNanos) {}
+    record Adopted(GrantedClaim claim, long liveUntil, long leaseNanos) {}
 }

@@ -5,7 +5,8 @@ import java.util.List;
 /** What one round found. Times are nanoseconds on the loop's clock. */
 public sealed interface RoundResult {
     /** The claim is the holder, and the store keeps it for at least its lease after {@code sentAt}. */
-    record Granted(HeldClaim claim, ClaimInfo info, List<String> deadPredecessors, long sentAt) implements RoundResult {
+    record Granted(GrantedClaim claim, ClaimInfo info, List<String> deadPredecessors, long sentAt)
+            implements RoundResult {
         /** Whether an earlier holder died, so that its work may be half done. */
         public boolean abandoned() {
             return !deadPredecessors.isEmpty();

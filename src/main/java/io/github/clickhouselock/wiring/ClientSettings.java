@@ -1,17 +1,19 @@
 package io.github.clickhouselock.wiring;
-import io.github.clickhouselock.store.connect.Connections;
-import javax.sql.DataSource;
-import io.github.clickhouselock.store.connect.DataSourceConnections;
-import io.github.clickhouselock.store.connect.DriverConnections;
-import java.time.Duration;
-import java.util.concurrent.Executor;
-import java.util.List;
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
-import io.github.clickhouselock.store.connect.ServerUrl;
-import io.github.clickhouselock.internal.Text;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.connect.DataSourceConnections;
+import io.github.clickhouselock.store.connect.DriverConnections;
+import io.github.clickhouselock.store.connect.ServerUrl;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Executor;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 
 /** Everything that a client was configured with. */
 public record ClientSettings(
@@ -32,7 +34,9 @@ public record ClientSettings(
     public List<String> ddl() {
         ServerUrl url = url();
         return Stores.ddl(
-                requireNonNullElse(knownProtocol(url), StoreKind.QUEUE), requireNonNullElse(database(url), "default"), table);
+                requireNonNullElse(knownProtocol(url), StoreKind.QUEUE),
+                requireNonNullElse(database(url), "default"),
+                table);
     }
 
     public boolean isInMemory() {
@@ -47,16 +51,19 @@ public record ClientSettings(
         return name;
     }
 
-    @Nullable ServerUrl url() {
+    @Nullable
+    ServerUrl url() {
         return serverUrl == null || serverUrl.isBlank() || isInMemory() ? null : new ServerUrl(serverUrl);
     }
 
     /** Null if only the server can tell. */
-    @Nullable StoreKind knownProtocol(@Nullable ServerUrl url) {
+    @Nullable
+    StoreKind knownProtocol(@Nullable ServerUrl url) {
         return (protocol == null && url != null && url.endpoints().size() > 1) ? StoreKind.KEEPER : protocol;
     }
 
-    @Nullable String database(@Nullable ServerUrl url) {
+    @Nullable
+    String database(@Nullable ServerUrl url) {
         return database != null || url == null ? database : url.database();
     }
 

@@ -7,18 +7,16 @@ import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.table.ServerFacts;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.ServerFacts;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -42,7 +40,11 @@ final class DetectedStores {
 
     static Stores of(Database database, Function<StoreKind, Stores> open) {
         DetectedStores detected = new DetectedStores(database, open);
-        return new Stores(detected.new Locks(), detected.new States(), () -> detected.stores().thenCompose(stores -> requireNonNull(stores.keys()).get()));
+        return new Stores(
+                detected.new Locks(),
+                detected.new States(),
+                () -> detected.stores()
+                        .thenCompose(stores -> requireNonNull(stores.keys()).get()));
     }
 
     private CompletableFuture<Stores> stores() {

@@ -1,15 +1,16 @@
 package io.github.clickhouselock.wiring;
-import java.time.temporal.ChronoUnit;
-import io.github.clickhouselock.store.ClaimInfo;
-import java.util.function.Consumer;
-import java.time.Duration;
-import java.util.concurrent.Executor;
+
 import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ClaimInfo;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import io.github.clickhouselock.internal.Text;
 
 /** Turns what happens to locks into log lines, history and listener calls. Never runs on the loop. */
 public final class Events {

@@ -10,7 +10,6 @@ import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Queue;
@@ -28,12 +27,12 @@ import org.slf4j.LoggerFactory;
 public final class History {
     /** The values of the {@code outcome} column. Released readers fail on any other. */
     public enum Outcome {
- RELEASED,
- DETACHED,
- LOST,
- BUSY,
- FAILED
- }
+        RELEASED,
+        DETACHED,
+        LOST,
+        BUSY,
+        FAILED
+    }
 
     static final int MOST_ROWS = 10_000;
 

@@ -1,10 +1,8 @@
 package io.github.clickhouselock.wiring;
-import java.util.concurrent.CompletionException;
-import io.github.clickhouselock.internal.Limits;
 
 import io.github.clickhouselock.engine.ClaimState;
 import io.github.clickhouselock.engine.Hold;
-import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StateStore.Version;
@@ -12,6 +10,7 @@ import io.github.clickhouselock.store.StoreException;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -81,8 +80,8 @@ public final class LeaseState {
                 .thenApply(readBack -> {
                     // Holders that are inside together each store what they read, and the highest token wins.
                     if (exclusive ? !readBack.isSameWriteAs(version) : readBack.token() < version.token()) {
-                        throw StoreException.unavailable("The state written for lock " + Text.quote(hold.info().name())
-                                + " is not the one that the next read returned");
+                        throw StoreException.unavailable("The state written for lock "
+                                + Text.quote(hold.info().name()) + " is not the one that the next read returned");
                     }
                     return readBack;
                 }));
@@ -97,7 +96,7 @@ public final class LeaseState {
         }
         Version stored = retrying(() -> store.read(hold.info().name(), token));
         if (stored.token() >= token && exclusive) {
-            outrank(stored);
+            raiseTokenAbove(stored);
         } else if (stored.token() >= token) {
             // It is a fellow holder's, unless this one has been succeeded.
             lease.renewNow();
@@ -115,8 +114,8 @@ public final class LeaseState {
     }
 
     // Either this holder has been succeeded, or tokens fell, as when the lock table is made anew.
-    private void outrank(Version stored) {
-        OptionalLong raised = wiring.answer(hold.outrank(stored.token()));
+    private void raiseTokenAbove(Version stored) {
+        OptionalLong raised = wiring.answer(hold.raiseTokenAbove(stored.token()));
         if (raised.isEmpty()) {
             lease.renewNow();
         }

@@ -1,4 +1,5 @@
 package io.github.clickhouselock.wiring;
+
 import io.github.clickhouselock.store.Capabilities;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.keeper.KeeperStore;

@@ -1,20 +1,19 @@
 package io.github.clickhouselock.wiring;
-import java.util.function.BiFunction;
-import java.util.List;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Waits for the {@link KeyStore}, which lives on the loop. Names are those of the keys' locks. */
@@ -54,7 +53,8 @@ public final class StoredKeys {
                         page -> !page.isEmpty(),
                         page -> page.size() < PAGE
                                 ? List.of()
-                                : ask((locks, keys) -> keys.list(prefix, page.get(PAGE - 1).name(), PAGE)))
+                                : ask((locks, keys) ->
+                                        keys.list(prefix, page.get(PAGE - 1).name(), PAGE)))
                 .flatMap(List::stream);
     }
 

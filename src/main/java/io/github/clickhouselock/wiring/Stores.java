@@ -1,6 +1,5 @@
 package io.github.clickhouselock.wiring;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Supplier;
+
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.KeyStore;
@@ -10,11 +9,7 @@ import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.fence.FencingStore;
-import io.github.clickhouselock.store.history.HistorySchema;
-import io.github.clickhouselock.store.table.Database;
-import io.github.clickhouselock.store.table.Schema;
-import io.github.clickhouselock.store.table.Table;
-import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.history.JdbcHistory;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
@@ -26,9 +21,15 @@ import io.github.clickhouselock.store.queue.QueueKeys;
 import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.queue.QueueStates;
 import io.github.clickhouselock.store.queue.QueueStore;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.Table;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One protocol's tables. State and keys are null where it cannot have them. */
@@ -59,7 +60,7 @@ record Stores(
                         Map.of("", new KeeperSchema(), "_state", KeeperStates.SCHEMA, "_keys", KeeperKeys.SCHEMA);
                     case CLASSIC -> Map.of("", new ClassicSchema());
                 });
-        bySuffix.put("_" + HistorySchema.SUFFIX, new HistorySchema());
+        bySuffix.put("_history", JdbcHistory.SCHEMA);
         return bySuffix.entrySet().stream()
                 .map(each -> each.getValue().ddl(new TableName(database, table + each.getKey())))
                 .toList();

@@ -1,14 +1,15 @@
 package io.github.clickhouselock.wiring;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executor;
-import java.util.function.Function;
+
 import io.github.clickhouselock.engine.GroupWaiter;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.Outcome;
-import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.engine.Waiter;
+import io.github.clickhouselock.internal.PendingLock;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /**
  * A request on its way through the engine, for a caller who may give up at any time.

@@ -1,32 +1,33 @@
 package io.github.clickhouselock.wiring;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import io.github.clickhouselock.store.table.Database;
-import io.github.clickhouselock.engine.EventLoop;
-import java.util.concurrent.Executor;
-import java.util.function.Function;
-import java.util.HexFormat;
-import io.github.clickhouselock.store.HistoryStore;
-import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.history.JdbcHistory;
-import java.util.List;
-import io.github.clickhouselock.engine.LockEngine;
-import io.github.clickhouselock.store.LockStore;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import io.github.clickhouselock.store.memory.MemoryDatabase;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import io.github.clickhouselock.store.connect.ServerUrl;
-import io.github.clickhouselock.store.StateStore;
-import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.internal.Text;
-import java.util.concurrent.ThreadFactory;
+
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.clickhouselock.engine.EventLoop;
+import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.HistoryStore;
+import io.github.clickhouselock.store.LockStore;
+import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.connect.ServerUrl;
+import io.github.clickhouselock.store.history.JdbcHistory;
+import io.github.clickhouselock.store.memory.MemoryDatabase;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.table.Database;
 import java.security.SecureRandom;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** One client's parts, put together without contacting ClickHouse. */
 public final class Wiring {
@@ -88,7 +89,8 @@ public final class Wiring {
 
     private Database tables(String job) {
         Jdbc jdbc = new Jdbc(loop, settings.connections(url), settings.requestTimeout(), threads(job));
-        return new Database(jdbc, settings.database(url), settings.table(), settings.createTable(), Stores.LOCK_SCHEMAS);
+        return new Database(
+                jdbc, settings.database(url), settings.table(), settings.createTable(), Stores.LOCK_SCHEMAS);
     }
 
     private static ThreadFactory threads(String job) {

@@ -113,7 +113,7 @@ class RunCommandTest {
         Tool tool = run("--timeout 0", "echo ran");
 
         assertThat(tool.status()).isEqualTo(75);
-        assertThat(tool.err()).contains("held by rival", "Raise --timeout");
+        assertThat(tool.err()).contains("held by rival", "wait longer, with --timeout");
         assertThat(tool.out()).isEmpty();
     }
 

@@ -4,13 +4,14 @@ import static java.time.Duration.ofMillis;
 import static java.time.Duration.ofNanos;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Sharing;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -99,7 +100,7 @@ class EngineTimingTest extends TwoClientsOnVirtualTime {
         churn(World.claimId(first), Duration.ZERO, grantTimes);
         first.close();
         world.loop.runFor(MOMENT);
-        assertThat(grantTimes.size()).isEqualTo(HeldClaim.TOKEN_ROOM - 1);
+        assertThat(grantTimes.size()).isEqualTo(GrantedClaim.TOKEN_ROOM - 1);
     }
 
     @Test

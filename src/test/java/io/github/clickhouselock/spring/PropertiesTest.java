@@ -8,10 +8,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.waiting.RouteWaits;
+import java.lang.reflect.Proxy;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
@@ -22,7 +25,12 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.BeanWrapperImpl;
+import org.springframework.beans.factory.support.DefaultListableBeanFactory;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 class PropertiesTest extends BootTest {
 
@@ -49,25 +57,59 @@ class PropertiesTest extends BootTest {
     @ParameterizedTest
     @ValueSource(booleans = {true, false})
     void everyOptionReachesTheComponent(boolean kebabCase) throws Exception {
-        Map<String, String> values = new HashMap<>();
-        options()
-                .forEach((name, option) -> values.put(
-                        name,
-                        option.get("type").asText().equals("boolean")
-                                ? Boolean.toString(!option.get("defaultValue").asBoolean())
-                                : (100 + values.size()) + "s"));
-        values.put("serverUrl", server.serverUrl(database));
-        values.put("protocol", "classic");
-        values.remove("dataSource");
-        values.remove("executorService");
+        var defaults = new BeanWrapperImpl(new ClickHouseLockComponent());
+        var beans = new DefaultListableBeanFactory();
+        Map<String, Object> expected = new HashMap<>();
+        Map<String, Object> properties = new HashMap<>();
+        options().forEach((name, option) -> {
+            Class<?> type = defaults.getPropertyType(name);
+            String text = option.get("type").asText().equals("boolean")
+                    ? Boolean.toString(!option.get("defaultValue").asBoolean())
+                    : "value-of-" + name;
+            properties.put(OPTION + (kebabCase ? kebab(name) : name), text);
+            if (type.isInterface()) {
+                beans.registerSingleton(
+                        text,
+                        Proxy.newProxyInstance(
+                                getClass().getClassLoader(), new Class<?>[] {type}, (bean, method, args) -> text));
+            }
+            expected.put(name, text);
+        });
+        var environment = new StandardEnvironment();
+        environment.getPropertySources().addFirst(new MapPropertySource("application", properties));
+        ConfigurationPropertySources.attach(environment);
 
-        try (var app = boot(values.entrySet().stream()
-                .map(e -> OPTION + (kebabCase ? kebab(e.getKey()) : e.getKey()) + "=" + e.getValue())
-                .toArray(String[]::new))) {
-            var component = new BeanWrapperImpl(app.getBean(CamelContext.class).getComponent("clickhouse-lock"));
-            values.forEach((name, value) ->
-                    assertThat(component.getPropertyValue(name)).as(name).hasToString(value));
-        }
+        var component = new BeanWrapperImpl(ComponentProperties.newComponent(environment, beans));
+
+        assertThat(expected)
+                .isNotEmpty()
+                .allSatisfy((name, value) -> assertThat(String.valueOf(component.getPropertyValue(name)))
+                        .as(name)
+                        .isEqualTo(value));
+    }
+
+    @Test
+    void anOptionMayComeFromAnEnvironmentVariable() {
+        var environment = new StandardEnvironment();
+        String source = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
+        environment
+                .getPropertySources()
+                .replace(
+                        source,
+                        new SystemEnvironmentPropertySource(
+                                source,
+                                Map.of(
+                                        "CAMEL_COMPONENT_CLICKHOUSELOCK_SERVERURL",
+                                        "memory:a",
+                                        "CAMEL_COMPONENT_CLICKHOUSE_LOCK_REQUEST_TIMEOUT",
+                                        "3s")));
+        ConfigurationPropertySources.attach(environment);
+
+        ClickHouseLockComponent component =
+                ComponentProperties.newComponent(environment, new DefaultListableBeanFactory());
+
+        assertThat(List.of(component.getServerUrl(), component.getRequestTimeout()))
+                .containsExactly("memory:a", "3s");
     }
 
     @ParameterizedTest

@@ -1,5 +1,4 @@
 package io.github.clickhouselock.benchmark;
-import io.github.clickhouselock.store.session.Session;
 
 import com.clickhouse.client.api.data_formats.ClickHouseBinaryFormatReader;
 import com.clickhouse.client.api.query.QueryResponse;
@@ -9,6 +8,7 @@ import com.clickhouse.jdbc.ConnectionImpl;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Sql;
 import java.sql.DriverManager;
 import java.sql.SQLException;

@@ -6,7 +6,11 @@ import org.apache.camel.cluster.CamelClusterService;
 import org.apache.camel.spi.ContextServicePlugin;
 import org.apache.camel.support.LifecycleStrategySupport;
 
-/** Internal. Starts a service that {@code camel.beans} properties made: camel-main binds those too late to find it. */
+/**
+ * Internal. Starts a service that {@code camel.beans} properties made: camel-main binds those too late to find it.
+ *
+ * @hidden
+ */
 public final class ClusterServicePlugin implements ContextServicePlugin {
     @Override
     public void load(CamelContext context) {

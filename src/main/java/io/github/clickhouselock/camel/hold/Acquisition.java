@@ -27,7 +27,7 @@ final class Acquisition {
     private static final Logger LOG = LoggerFactory.getLogger(Acquisition.class);
 
     private final LockTerms terms;
-    private final RouteHolds holds;
+    private final HoldRegistry holds;
     private final RouteWaits waits;
 
     private final AtomicBoolean warnedOfBacklog = new AtomicBoolean();
@@ -40,7 +40,7 @@ final class Acquisition {
 
     /** What follows an entry. It must call the exchange's callback, and returns whether it did so at once. */
     interface Inside {
-        boolean run(RouteHold hold, boolean sync);
+        boolean run(ExchangeHold hold, boolean sync);
     }
 
     /** A transaction is bound to its thread, whatever the option says. */
@@ -50,7 +50,7 @@ final class Acquisition {
     }
 
     boolean enter(Exchange exchange, AsyncCallback callback, Inside inside) {
-        RouteHold hold;
+        ExchangeHold hold;
         try {
             List<LockRequest> requests = terms.requests().apply(exchange);
             hold = reenter(exchange, requests);
@@ -59,7 +59,9 @@ final class Acquisition {
                 HoldHeaders.notAcquired(exchange.getMessage(), name);
                 Executor segments = terms.source().threads().forNextSegment();
                 LockClient client = terms.source().client();
-                PendingLock<? extends AutoCloseable> wait = terms.isGroup() ? client.internals().acquireAll(requests) : client.internals().acquire(requests.get(0));
+                PendingLock<? extends AutoCloseable> wait = terms.isGroup()
+                        ? client.internals().acquireAll(requests)
+                        : client.internals().acquire(requests.get(0));
                 waits.add(wait, exchange, Lineage.of(exchange).borrowsUnitOfWork());
                 if (!staysOnItsThread(exchange)) {
                     goOnLater(exchange, wait, name, segments, callback, inside);
@@ -89,7 +91,7 @@ final class Acquisition {
 
         SegmentThreads threads = terms.source().threads();
         Runnable goOn = () -> logging.run(() -> {
-            RouteHold hold = collect(exchange, wait, name);
+            ExchangeHold hold = collect(exchange, wait, name);
             if (hold == null) {
                 callback.done(false);
                 return;
@@ -131,9 +133,9 @@ final class Acquisition {
         }
     }
 
-    private @Nullable RouteHold reenter(Exchange exchange, List<LockRequest> requests) {
+    private @Nullable ExchangeHold reenter(Exchange exchange, List<LockRequest> requests) {
         for (LockRequest request : requests) {
-            RouteHold hold =
+            ExchangeHold hold =
                     holds.find(exchange, terms.source(), request.name()).orElse(null);
             if (hold != null && hold.locks.isValid()) {
                 requireReenterable(exchange, hold);
@@ -144,8 +146,8 @@ final class Acquisition {
                 return hold;
             }
             if (hold != null && hold.isOwnedBy(exchange)) {
-                if (hold.isIn(RouteHold.Scope.SEGMENT)) {
-                    throw hold.reason(RouteHold.Decision.FAIL);
+                if (hold.isIn(ExchangeHold.Scope.SEGMENT)) {
+                    throw hold.reason(ExchangeHold.Decision.FAIL);
                 }
                 holds.remove(hold);
                 hold.locks.closeAsync();
@@ -160,7 +162,7 @@ final class Acquisition {
                         + Text.quote(other.name()) + ", which could deadlock; take them all in one step with keys");
     }
 
-    private void requireReenterable(Exchange exchange, RouteHold hold) {
+    private void requireReenterable(Exchange exchange, ExchangeHold hold) {
         String name = Text.quote(hold.locks.name());
         if (!hold.isOwnedBy(exchange)) {
             throw new IllegalStateException("Lock " + name + " is held by exchange " + hold.exchangeId
@@ -179,9 +181,9 @@ final class Acquisition {
         }
     }
 
-    private @Nullable RouteHold collect(Exchange exchange, PendingLock<? extends AutoCloseable> wait, String name) {
+    private @Nullable ExchangeHold collect(Exchange exchange, PendingLock<? extends AutoCloseable> wait, String name) {
         try {
-            RouteHold hold = new RouteHold(terms, HeldLocks.of(wait.get()), exchange);
+            ExchangeHold hold = new ExchangeHold(terms, TakenLeases.of(wait.get()), exchange);
             holds.add(exchange, hold);
             HoldHeaders.acquired(exchange.getMessage(), hold);
             return hold;
@@ -194,7 +196,7 @@ final class Acquisition {
                     "The wait for lock " + Text.quote(name) + " was cancelled, because its route is stopping"));
         } catch (InterruptedException e) {
             wait.cancel(false);
-            wait.thenAccept(granted -> HeldLocks.of(granted).closeAsync());
+            wait.thenAccept(granted -> TakenLeases.of(granted).closeAsync());
             Thread.currentThread().interrupt();
             exchange.setException(e);
         } finally {

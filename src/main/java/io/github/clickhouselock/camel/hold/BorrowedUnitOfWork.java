@@ -27,7 +27,7 @@ final class BorrowedUnitOfWork implements InvocationHandler {
     }
 
     /** Called when the child is in none of its steps. */
-    static void endHoldsWith(Exchange child, RouteHolds holds) {
+    static void endHoldsWith(Exchange child, HoldRegistry holds) {
         UnitOfWork shared = child.getUnitOfWork();
         if (shared == null || holds.ownedBy(child).isEmpty() || isWatched(child, shared)) {
             return;
@@ -58,7 +58,7 @@ final class BorrowedUnitOfWork implements InvocationHandler {
         }
     }
 
-    private record EndOf(Exchange child, RouteHolds holds) implements Runnable {
+    private record EndOf(Exchange child, HoldRegistry holds) implements Runnable {
         @Override
         public void run() {
             holds.ownedBy(child).forEach(holds::end);

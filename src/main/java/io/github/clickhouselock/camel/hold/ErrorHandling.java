@@ -15,7 +15,7 @@ enum ErrorHandling {
     /** The user's {@code doCatch} or {@code continued(true)} has dealt with the loss. */
     RECOVERED;
 
-    static ErrorHandling of(Exchange exchange, Step step, RouteHold hold) {
+    static ErrorHandling of(Exchange exchange, Step step, ExchangeHold hold) {
         if (depth(exchange) > hold.handlerDepth) {
             return OF_ANY_FAILURE;
         }
@@ -54,7 +54,7 @@ enum ErrorHandling {
      * Fails the exchange for its error handler to see. Camel cannot skip redeliveries and still dead-letter, so each
      * one is failed in turn. Redelivery with no maximum would never end that way, and is cut off.
      */
-    static void fail(Exchange exchange, RouteHold hold) {
+    static void fail(Exchange exchange, ExchangeHold hold) {
         boolean redeliveryOfLoss = isRedelivery(exchange)
                 && hold.isCauseOf(exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT, Throwable.class));
         if (!redeliveryOfLoss) {
@@ -62,7 +62,7 @@ enum ErrorHandling {
             exchange.getIn().removeHeader(Exchange.REDELIVERED);
         }
         HoldHeaders.lost(exchange, hold);
-        RuntimeException loss = hold.reason(RouteHold.Decision.FAIL);
+        RuntimeException loss = hold.reason(ExchangeHold.Decision.FAIL);
         Exception earlier = exchange.getException();
         if (earlier != null && !hold.isCauseOf(earlier)) {
             loss.addSuppressed(earlier);
@@ -74,8 +74,8 @@ enum ErrorHandling {
                         redeliveryOfLoss && exchange.getIn().getHeader(Exchange.REDELIVERY_MAX_COUNTER) == null);
     }
 
-    static void abort(Exchange exchange, RouteHold hold) {
-        exchange.setException(hold.reason(RouteHold.Decision.ABORT));
+    static void abort(Exchange exchange, ExchangeHold hold) {
+        exchange.setException(hold.reason(ExchangeHold.Decision.ABORT));
         exchange.getExchangeExtension().setRedeliveryExhausted(true);
     }
 }

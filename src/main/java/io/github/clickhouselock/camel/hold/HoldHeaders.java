@@ -25,12 +25,12 @@ public final class HoldHeaders {
 
     private HoldHeaders() {}
 
-    static void acquired(Message message, RouteHold hold) {
+    static void acquired(Message message, ExchangeHold hold) {
         acquired(message, hold, hold.locks.leases(), hold.terms.isGroup());
     }
 
     /** For those of the hold's locks that a step asked for. */
-    static void acquired(Message message, RouteHold hold, List<Lease> leases, boolean isGroup) {
+    static void acquired(Message message, ExchangeHold hold, List<Lease> leases, boolean isGroup) {
         Lease first = leases.get(0);
         notAcquired(
                 message,
@@ -72,7 +72,7 @@ public final class HoldHeaders {
     }
 
     /** A redelivery restores the message as it was before the lock, so the header may be missing. */
-    static void lost(Exchange exchange, RouteHold hold) {
+    static void lost(Exchange exchange, ExchangeHold hold) {
         exchange.getMessage().setHeader(ACQUIRED, false);
         exchange.getMessage().getHeaders().putIfAbsent(NAME, hold.locks.name());
     }
@@ -84,7 +84,7 @@ public final class HoldHeaders {
     }
 
     /** Corrects headers that have outlasted their hold, as in a copy or in the parent of one. */
-    static void correct(Exchange exchange, Lineage lineage, RouteHolds holds) {
+    static void correct(Exchange exchange, Lineage lineage, HoldRegistry holds) {
         if (!claimLock(exchange)) {
             return;
         }

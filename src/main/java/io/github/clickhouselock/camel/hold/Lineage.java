@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 record Lineage(
         String exchangeId,
         List<Tie> inherited,
-        List<RouteHold> recoveredFrom,
+        List<ExchangeHold> recoveredFrom,
         @Nullable String lastTaken,
         boolean borrowsUnitOfWork,
         Step step,
@@ -31,7 +31,7 @@ record Lineage(
     private static final String SLOT = "CamelClickHouseLockLineage";
 
     /** A hold, and what the exchange is to it. */
-    record Tie(RouteHold hold, Role role) {
+    record Tie(ExchangeHold hold, Role role) {
         Tie forCopy(boolean awaited) {
             return new Tie(hold, awaited && role != Role.DETACHED_COPY ? Role.AWAITED_COPY : Role.DETACHED_COPY);
         }
@@ -77,21 +77,21 @@ record Lineage(
     }
 
     /** Also under holds that it has learnt of since it was made. */
-    Lineage under(List<RouteHold> more) {
+    Lineage under(List<ExchangeHold> more) {
         List<Tie> all = Stream.concat(inherited.stream(), more.stream().map(hold -> new Tie(hold, Role.DETACHED_COPY)))
                 .toList();
         return new Lineage(exchangeId, all, recoveredFrom, lastTaken, borrowsUnitOfWork, step, passedOn);
     }
 
-    Lineage having(RouteHold taken) {
+    Lineage having(ExchangeHold taken) {
         return new Lineage(exchangeId, inherited, recoveredFrom, taken.locks.id(), borrowsUnitOfWork, step, passedOn);
     }
 
-    Lineage withRecovery(RouteHold hold, boolean recovered) {
+    Lineage withRecovery(ExchangeHold hold, boolean recovered) {
         if (recoveredFrom.contains(hold) == recovered) {
             return this;
         }
-        List<RouteHold> changed = new ArrayList<>(recoveredFrom);
+        List<ExchangeHold> changed = new ArrayList<>(recoveredFrom);
         if (!changed.remove(hold)) {
             changed.add(hold);
         }

@@ -2,7 +2,7 @@ package io.github.clickhouselock.camel.hold;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.github.clickhouselock.camel.hold.RouteHold.Scope;
+import io.github.clickhouselock.camel.hold.ExchangeHold.Scope;
 import io.github.clickhouselock.camel.waiting.LoggingContext;
 import java.util.Collections;
 import java.util.List;
@@ -20,11 +20,11 @@ import org.jspecify.annotations.Nullable;
 /** The processor behind the policy: it runs its segment under the lock, and releases on every way out. */
 public final class LockedSegment extends DelegateAsyncProcessor {
     private final LockTerms terms;
-    private final RouteHolds holds;
+    private final HoldRegistry holds;
     private final Acquisition acquisition;
     private final boolean rerunAfterLoss;
     /** The losses that this segment has reported, by which it knows their redeliveries. */
-    private final Map<Throwable, RouteHold> reported = Collections.synchronizedMap(new WeakHashMap<>());
+    private final Map<Throwable, ExchangeHold> reported = Collections.synchronizedMap(new WeakHashMap<>());
 
     public LockedSegment(Processor segment, LockTerms terms, RouteHooks hooks, boolean rerunAfterLoss) {
         super(segment);
@@ -42,7 +42,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
 
     @Override
     public boolean process(Exchange exchange, AsyncCallback callback) {
-        RouteHold lost = rerunAfterLoss ? null : lossBeingRedelivered(exchange);
+        ExchangeHold lost = rerunAfterLoss ? null : lossBeingRedelivered(exchange);
         if (lost != null) {
             fail(exchange, lost);
             callback.done(true);
@@ -56,9 +56,9 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         });
     }
 
-    private @Nullable RouteHold lossBeingRedelivered(Exchange exchange) {
+    private @Nullable ExchangeHold lossBeingRedelivered(Exchange exchange) {
         Throwable caught = exchange.getProperty(ExchangePropertyKey.EXCEPTION_CAUGHT, Throwable.class);
-        RouteHold lost = caught == null ? null : reported.get(caught);
+        ExchangeHold lost = caught == null ? null : reported.get(caught);
         return lost != null
                         && ErrorHandling.isRedelivery(exchange)
                         && ErrorHandling.depth(exchange) == lost.handlerDepth
@@ -66,7 +66,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
                 : null;
     }
 
-    private boolean run(Exchange exchange, RouteHold hold, AsyncCallback callback) {
+    private boolean run(Exchange exchange, ExchangeHold hold, AsyncCallback callback) {
         AtomicBoolean left = new AtomicBoolean();
         AsyncCallback exit = sync -> {
             if (left.compareAndSet(false, true)) {
@@ -84,7 +84,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         return false;
     }
 
-    private boolean runOnThisThread(Exchange exchange, RouteHold hold, AsyncCallback callback) {
+    private boolean runOnThisThread(Exchange exchange, ExchangeHold hold, AsyncCallback callback) {
         try {
             processor.process(exchange);
         } catch (Exception | Error e) {
@@ -97,7 +97,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         return true;
     }
 
-    private boolean leave(RouteHold hold) {
+    private boolean leave(ExchangeHold hold) {
         boolean last = hold.leave(Scope.SEGMENT);
         if (last) {
             holds.remove(hold);
@@ -105,7 +105,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         return last;
     }
 
-    private void conclude(Exchange exchange, RouteHold hold, AsyncCallback callback, boolean sync) {
+    private void conclude(Exchange exchange, ExchangeHold hold, AsyncCallback callback, boolean sync) {
         try {
             if (!hold.isIn(Scope.SEGMENT) && hold.locks.loss().isPresent()) {
                 HoldHeaders.lost(exchange);
@@ -113,7 +113,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
                     fail(exchange, hold);
                 }
             }
-            List<RouteHold> outer = holds.ownedBy(exchange);
+            List<ExchangeHold> outer = holds.ownedBy(exchange);
             if (!outer.isEmpty() && outer.get(outer.size() - 1).locks.isValid()) {
                 HoldHeaders.acquired(exchange.getMessage(), outer.get(outer.size() - 1));
             }
@@ -122,7 +122,7 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         }
     }
 
-    private void fail(Exchange exchange, RouteHold hold) {
+    private void fail(Exchange exchange, ExchangeHold hold) {
         ErrorHandling.fail(exchange, hold);
         reported.put(exchange.getException(), hold);
     }

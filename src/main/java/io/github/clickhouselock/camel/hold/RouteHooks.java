@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What the lock adds to a Camel context, once: the step guard, and the watches on stopping routes and on files. */
 public final class RouteHooks implements InterceptStrategy {
-    final RouteHolds holds = new RouteHolds();
+    final HoldRegistry holds = new HoldRegistry();
     public final RouteWaits waits = new RouteWaits();
 
     private final FileWatches files = new FileWatches();

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.camel.hold;
 
 import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.camel.hold.ExchangeHold.Decision;
 import io.github.clickhouselock.camel.hold.Lineage.Tie;
-import io.github.clickhouselock.camel.hold.RouteHold.Decision;
 import io.github.clickhouselock.camel.idempotent.FileWatches;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,9 +14,9 @@ import org.apache.camel.support.processor.DelegateAsyncProcessor;
 /** Wraps every step of every route, and asks the holds around an exchange whether the step may start. */
 final class StepGuard extends DelegateAsyncProcessor {
     private final Step step;
-    private final RouteHolds holds;
+    private final HoldRegistry holds;
 
-    StepGuard(Processor target, Step step, RouteHolds holds) {
+    StepGuard(Processor target, Step step, HoldRegistry holds) {
         super(target);
         this.step = step;
         this.holds = holds;
@@ -91,7 +91,7 @@ final class StepGuard extends DelegateAsyncProcessor {
         });
     }
 
-    private void stop(Exchange exchange, RouteHold hold, Decision decision) {
+    private void stop(Exchange exchange, ExchangeHold hold, Decision decision) {
         HoldHeaders.lost(exchange);
         if (step.isBalanced()) {
             // A failure would only make the balancer try its next step, perhaps for ever. It is failed as a whole.
@@ -114,7 +114,7 @@ final class StepGuard extends DelegateAsyncProcessor {
             // enrich hands a finished copy's on-completions to its parent, and with them the locks that it took.
             lineage = before.under(holds.ownedBy(found.exchangeId()));
         }
-        for (RouteHold hold : lineage.recoveredFrom()) {
+        for (ExchangeHold hold : lineage.recoveredFrom()) {
             lineage = lineage.withRecovery(hold, !hold.isCauseOf(exchange.getException()));
         }
         Lineage.store(exchange, lineage);
@@ -134,8 +134,8 @@ final class StepGuard extends DelegateAsyncProcessor {
     // A producer's lock has no exit of its own, so a loss in its last step, or one that a step swallowed, is raised
     // here.
     private void checkOutcome(Exchange exchange, Tie tie) {
-        RouteHold hold = tie.hold();
-        boolean heldByProducer = tie.role() == Role.OWNER && !hold.isIn(RouteHold.Scope.SEGMENT);
+        ExchangeHold hold = tie.hold();
+        boolean heldByProducer = tie.role() == Role.OWNER && !hold.isIn(ExchangeHold.Scope.SEGMENT);
         if (hold.locks.isValid() || !(heldByProducer || step.isBalancer()) || ErrorHandling.isOver(exchange)) {
             return;
         }

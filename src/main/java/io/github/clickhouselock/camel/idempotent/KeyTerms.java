@@ -1,10 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
-import io.github.clickhouselock.wiring.StoredKeys;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.clickhouselock.LockRequest;
-import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.wiring.StoredKeys;
 import java.time.Duration;
 
 /**

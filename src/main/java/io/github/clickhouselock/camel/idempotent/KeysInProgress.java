@@ -1,5 +1,4 @@
 package io.github.clickhouselock.camel.idempotent;
-import io.github.clickhouselock.wiring.StoredKeys;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -7,9 +6,10 @@ import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStoreException;
-import io.github.clickhouselock.wiring.StoredKeys.Standing;
 import io.github.clickhouselock.internal.HoldIds;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.wiring.StoredKeys.Standing;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

@@ -33,8 +33,7 @@ final class LockHealthCheck implements HealthCheck {
                 locks.check();
             } finally {
                 // After the check, which may be the first contact that tells the protocol.
-                result.detail(
-                        "protocol", locks.internals().protocolInUse().orElse("unknown"));
+                result.detail("protocol", locks.internals().protocolInUse().orElse("unknown"));
             }
             return result.up().build();
         } catch (RuntimeException e) {

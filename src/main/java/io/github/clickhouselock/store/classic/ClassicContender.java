@@ -97,7 +97,7 @@ final class ClassicContender implements Contender {
             if (decision == ClassicView.Decision.ENTER) {
                 ClaimInfo info = view.find(mine).orElseThrow().toInfo(view.before());
                 return completedFuture(new RoundResult.Granted(
-                        new ClassicHeldClaim(table, spec, owner, mine),
+                        new ClassicGrantedClaim(table, spec, owner, mine),
                         info,
                         List.copyOf(deadPredecessors),
                         insertedAt));

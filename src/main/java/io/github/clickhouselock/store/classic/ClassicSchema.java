@@ -1,11 +1,11 @@
 package io.github.clickhouselock.store.classic;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.table.ServerFacts;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.ServerFacts;
 import io.github.clickhouselock.store.table.TableShape;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;

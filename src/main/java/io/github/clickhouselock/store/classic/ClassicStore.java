@@ -54,7 +54,7 @@ public final class ClassicStore implements LockStore {
                     long lease = MICROSECONDS.toNanos(surelyUntil - row.lockedAt());
                     ClaimSpec spec = ClaimSpec.adopted(name, id, lease);
                     return Optional.of(new Adopted(
-                            new ClassicHeldClaim(table, spec, owner, row.lockId()),
+                            new ClassicGrantedClaim(table, spec, owner, row.lockId()),
                             askedAt + MICROSECONDS.toNanos(surelyUntil - view.before()),
                             lease));
                 }

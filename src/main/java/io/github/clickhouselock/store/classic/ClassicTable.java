@@ -1,13 +1,13 @@
 package io.github.clickhouselock.store.classic;
-import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Table;
 import java.util.List;
@@ -106,8 +106,8 @@ final class ClassicTable {
     }
 
     private CompletableFuture<Void> insertAll(List<ClassicRow> rows) {
-        return table.execute(
-                name -> "INSERT INTO " + name.sql() + " (state_id, lock_id)" + Session.PINNED + " VALUES " + keys(rows));
+        return table.execute(name ->
+                "INSERT INTO " + name.sql() + " (state_id, lock_id)" + Session.PINNED + " VALUES " + keys(rows));
     }
 
     private CompletableFuture<Void> refreshAll(List<ClassicRow> rows) {
@@ -124,8 +124,8 @@ final class ClassicTable {
                 .map(group -> "((state_id, lock_id) IN (" + keys(group.getValue())
                         + ") AND toUnixTimestamp(locked_at) <= " + group.getKey() + ")")
                 .collect(Collectors.joining(" OR "));
-        return table.execute(
-                name -> "ALTER TABLE " + name.sql() + " DELETE WHERE " + condition + Session.PINNED + ", mutations_sync=1");
+        return table.execute(name ->
+                "ALTER TABLE " + name.sql() + " DELETE WHERE " + condition + Session.PINNED + ", mutations_sync=1");
     }
 
     private static String keys(List<ClassicRow> rows) {

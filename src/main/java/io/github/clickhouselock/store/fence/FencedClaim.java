@@ -3,16 +3,16 @@ package io.github.clickhouselock.store.fence;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.GuardedMutations;
-import io.github.clickhouselock.store.HeldClaim;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
 /** A held claim that, if its guard was used, lets the next holder in only when nothing with that guard runs. */
-final class FencedClaim implements HeldClaim, GuardedMutations {
-    private final HeldClaim claim;
+final class FencedClaim implements GrantedClaim, GuardedMutations {
+    private final GrantedClaim claim;
     private final Fence fence;
     private final String id;
     private final long token;
@@ -21,7 +21,7 @@ final class FencedClaim implements HeldClaim, GuardedMutations {
 
     private volatile boolean guarded;
 
-    FencedClaim(HeldClaim claim, Fence fence, String id, long token, Guards earlier) {
+    FencedClaim(GrantedClaim claim, Fence fence, String id, long token, Guards earlier) {
         this.claim = claim;
         this.fence = fence;
         this.id = id;
@@ -30,7 +30,7 @@ final class FencedClaim implements HeldClaim, GuardedMutations {
     }
 
     /** Its guard may have been used elsewhere. */
-    static FencedClaim adopted(HeldClaim claim, Fence fence, String name, String id) {
+    static FencedClaim adopted(GrantedClaim claim, Fence fence, String name, String id) {
         FencedClaim adopted = new FencedClaim(claim, fence, id, 0, fence.noGuardsOf(name));
         adopted.guarded = true;
         return adopted;
@@ -104,8 +104,8 @@ final class FencedClaim implements HeldClaim, GuardedMutations {
     }
 
     @Override
-    public CompletableFuture<OptionalLong> outrank(long storedToken) {
-        return claim.outrank(storedToken);
+    public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
+        return claim.raiseTokenAbove(storedToken);
     }
 
     @Override

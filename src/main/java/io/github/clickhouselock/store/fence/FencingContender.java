@@ -5,7 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.RoundResult;
@@ -24,7 +24,7 @@ final class FencingContender implements Contender {
     private final ClaimSpec spec;
     private Contender contender;
     /** Granted by the store, and not passed on. */
-    private @Nullable HeldClaim withheld;
+    private @Nullable GrantedClaim withheld;
 
     private boolean ended;
 
@@ -38,7 +38,7 @@ final class FencingContender implements Contender {
 
     @Override
     public CompletableFuture<RoundResult> advance() {
-        HeldClaim unfenced = withheld;
+        GrantedClaim unfenced = withheld;
         if (unfenced != null) {
             return startAgain(unfenced);
         }
@@ -49,7 +49,7 @@ final class FencingContender implements Contender {
     }
 
     // A withdrawal leaves the dead holders for the next claim to find.
-    private CompletableFuture<RoundResult> startAgain(HeldClaim unfenced) {
+    private CompletableFuture<RoundResult> startAgain(GrantedClaim unfenced) {
         return unfenced.end(new Ending.Withdrawn()).thenApply(withdrawn -> {
             if (!ended) {
                 unfenced.forget();
@@ -100,7 +100,7 @@ final class FencingContender implements Contender {
     }
 
     private RoundResult passOn(RoundResult.Granted grant, long sentAt) {
-        HeldClaim fenced =
+        GrantedClaim fenced =
                 new FencedClaim(grant.claim(), fence, spec.id(), grant.info().token(), earlier(grant));
         return new RoundResult.Granted(fenced, grant.info(), grant.deadPredecessors(), sentAt);
     }

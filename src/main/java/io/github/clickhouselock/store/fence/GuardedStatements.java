@@ -1,5 +1,4 @@
 package io.github.clickhouselock.store.fence;
-import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -8,7 +7,7 @@ import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
 import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.session.Session;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;

@@ -1,15 +1,16 @@
 package io.github.clickhouselock.store.history;
-import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.Scope;
-import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.session.SideTableFailure;
 import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.ResultRow;
-import io.github.clickhouselock.store.session.SideTableFailure;
 import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.table.Table;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Database;
+import io.github.clickhouselock.store.table.SideSchema;
+import io.github.clickhouselock.store.table.Table;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -24,6 +25,23 @@ import java.util.stream.Collectors;
 
 /** History in a table beside the lock table. */
 public final class JdbcHistory implements HistoryStore {
+    public static final SideSchema SCHEMA = new SideSchema(
+            "history",
+            1,
+            List.of(
+                    "ended_at DateTime64(6, 'UTC')",
+                    "name String",
+                    "owner String",
+                    "token Nullable(Int64)",
+                    "waited_ms Int64",
+                    "held_ms Int64",
+                    "outcome String",
+                    "id String",
+                    "retention_s Int64"),
+            name -> "ReplacingMergeTree ORDER BY (name, ended_at, id)",
+            " TTL toDateTime(ended_at) + toIntervalSecond(retention_s)",
+            SideSchema.Kind.ANY_ENGINE);
+
     private static final int NO_SUCH_TABLE = 60;
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSSSSS", Locale.ROOT)
             .withZone(ZoneOffset.UTC);
@@ -34,7 +52,7 @@ public final class JdbcHistory implements HistoryStore {
     /** {@code database} has connections and threads of its own, so that no trouble here reaches a lock. */
     public JdbcHistory(Database database) {
         this.database = database;
-        table = database.beside(HistorySchema.SUFFIX, new HistorySchema());
+        table = database.beside(SCHEMA.holds(), SCHEMA);
     }
 
     @Override
@@ -57,7 +75,7 @@ public final class JdbcHistory implements HistoryStore {
     @Override
     public CompletableFuture<List<Entry>> read(Scope scope, Instant since, int most) {
         return database.jdbc().run(session -> {
-            TableName from = database.locate(session, database.nameBeside(HistorySchema.SUFFIX));
+            TableName from = database.locate(session, database.nameBeside(SCHEMA.holds()));
             try {
                 return session.query(
                         "SELECT id, toUnixTimestamp64Micro(ended_at) AS micros, name, owner, ifNull(token, 0), waited_ms, held_ms, outcome FROM "
@@ -70,7 +88,7 @@ public final class JdbcHistory implements HistoryStore {
                 if (Failures.code(e) == NO_SUCH_TABLE) {
                     return List.of();
                 }
-                throw new SideTableFailure(new HistorySchema(), from.table(), e);
+                throw new SideTableFailure(SCHEMA.user(), from.table(), e);
             }
         });
     }

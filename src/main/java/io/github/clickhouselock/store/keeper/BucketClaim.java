@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.List;
@@ -66,7 +66,7 @@ public record BucketClaim(
         return new BucketClaim(name, id, owner, next, stamp, lease, since, token, permits);
     }
 
-    /** What is left of a dead claim for {@link HeldClaim#recentlyDead}. No release lists it or inherits it. */
+    /** What is left of a dead claim for {@link GrantedClaim#recentlyDead}. No release lists it or inherits it. */
     BucketClaim trace() {
         return new BucketClaim(traceName(name), id + TRACE, "", State.REPORTED, stamp, lease, since, token, permits);
     }
@@ -89,7 +89,7 @@ public record BucketClaim(
     }
 
     boolean diedRecentlyAt(long now) {
-        return expiresAt() > now - HeldClaim.RECENTLY;
+        return expiresAt() > now - GrantedClaim.RECENTLY;
     }
 
     BucketClaim withId(String other) {

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
@@ -70,7 +70,7 @@ final class BucketDraft {
         if (Sharing.admits(holder.permits(), ahead, BucketClaim::permits)
                 || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
-            long token = (base.revision() + 1) * HeldClaim.TOKEN_ROOM;
+            long token = (base.revision() + 1) * GrantedClaim.TOKEN_ROOM;
             BucketClaim held = new BucketClaim(
                     holder.name(),
                     holder.id(),

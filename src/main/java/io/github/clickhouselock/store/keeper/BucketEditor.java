@@ -2,9 +2,9 @@ package io.github.clickhouselock.store.keeper;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Throttle;
 import java.time.Duration;
 import java.util.List;

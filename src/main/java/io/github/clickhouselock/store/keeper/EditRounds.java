@@ -2,10 +2,10 @@ package io.github.clickhouselock.store.keeper;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,11 +1,11 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.table.Table;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Table;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

@@ -89,12 +89,12 @@ final class KeeperContender implements Contender {
     private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long write, long sentAt) {
         BucketClaim mine = readBack.holder(spec.id())
                 .filter(found -> marks.shows(write, found))
-                .orElseThrow(KeeperHeldClaim::notReadBack);
+                .orElseThrow(KeeperGrantedClaim::notReadBack);
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();
         }
         return new RoundResult.Granted(
-                new KeeperHeldClaim(bucket, mine, taken.inherited(), readBack.recentlyDead(spec.name())),
+                new KeeperGrantedClaim(bucket, mine, taken.inherited(), readBack.recentlyDead(spec.name())),
                 mine.toInfo(),
                 taken.inherited(),
                 sentAt);

@@ -4,16 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.SideSchema;
-import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Table;
-import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -50,7 +50,7 @@ public final class KeeperKeys implements KeyStore {
             List.of("bucket UInt32", "marks Array(Tuple(String, Int64))"),
             name -> KeeperSchema.engine(name) + " PRIMARY KEY bucket",
             "",
-            true);
+            SideSchema.Kind.KEEPER_MAP);
 
     private final Loop loop;
     private final Table table;
@@ -102,8 +102,9 @@ public final class KeeperKeys implements KeyStore {
     @Override
     public CompletableFuture<List<Mark>> list(String prefix, String after, int most) {
         return table.run((session, shape) -> session.query(
-                "SELECT m.1, m.2, " + Sql.NOW + " FROM " + shape.name().sql() + " ARRAY JOIN marks AS m WHERE startsWith(m.1, "
-                        + Sql.literal(prefix) + ") AND m.1 > " + Sql.literal(after) + " AND " + LIVE + " ORDER BY m.1 LIMIT " + most,
+                "SELECT m.1, m.2, " + Sql.NOW + " FROM " + shape.name().sql()
+                        + " ARRAY JOIN marks AS m WHERE startsWith(m.1, " + Sql.literal(prefix) + ") AND m.1 > "
+                        + Sql.literal(after) + " AND " + LIVE + " ORDER BY m.1 LIMIT " + most,
                 row -> new Mark(row.getString(1), row.getLong(2) % SECOND, row.getLong(2), row.getLong(3))));
     }
 
@@ -144,7 +145,7 @@ public final class KeeperKeys implements KeyStore {
                     return "arrayFilter(m -> m.2 > 0, arrayMap(m -> (m.1, transform(concat(toString(m.2 % " + SECOND
                             + "), ':', m.1), "
                             + expiries.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]"))
-                            + ", CAST([" + Freshness.list(expiries.values()) + "], 'Array(Int64)'), m.2)), marks))";
+                            + ", CAST([" + LagCheck.list(expiries.values()) + "], 'Array(Int64)'), m.2)), marks))";
                 });
     }
 
@@ -180,9 +181,9 @@ public final class KeeperKeys implements KeyStore {
                                 + Sql.literals(names)
                                 + " AND " + LIVE + ", marks)), ' '), arraySum(m -> if(" + LIVE
                                 + ", length(m.1) + 10, 0), marks), " + Sql.NOW
-                                + Freshness.check(new TableName(shape.name().database(), lockTable), tokens) + " FROM "
+                                + LagCheck.check(new TableName(shape.name().database(), lockTable), tokens) + " FROM "
                                 + shape.name().sql() + " WHERE bucket IN ("
-                                + Freshness.list(names.stream()
+                                + LagCheck.list(names.stream()
                                         .map(KeeperKeys::bucketOf)
                                         .distinct()
                                         .toList()) + ")",
@@ -248,7 +249,7 @@ public final class KeeperKeys implements KeyStore {
             List<Integer> some = buckets.subList(from, Math.min(buckets.size(), from + BUCKETS_PER_UPDATE));
             done = done.thenCompose(earlier -> retrying(
                     into -> "ALTER TABLE " + into.sql() + " UPDATE marks = " + marks.apply(some) + " WHERE bucket IN ("
-                            + Freshness.list(some) + ")" + KeeperSql.STRICT,
+                            + LagCheck.list(some) + ")" + KeeperSql.STRICT,
                     1));
         }
         return done;

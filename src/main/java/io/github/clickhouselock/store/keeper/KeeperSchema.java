@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.TableShape;
 import java.util.List;
 

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.keeper;
-import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Guard;
+import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.LinkedHashMap;
@@ -23,7 +23,7 @@ final class KeeperSql {
 
     static String select(TableName table, List<Integer> buckets) {
         return "SELECT bucket, revision, locks, " + Sql.NOW + " FROM " + table.sql() + " WHERE bucket IN ("
-                + Freshness.list(buckets.stream().distinct().toList()) + ")";
+                + LagCheck.list(buckets.stream().distinct().toList()) + ")";
     }
 
     // Revisions start at the time in milliseconds, so that tokens keep rising even if the table is made anew.
@@ -84,7 +84,7 @@ final class KeeperSql {
     }
 
     private static String numbers(List<BucketUpdate> updates) {
-        return Freshness.list(updates.stream().map(BucketUpdate::number).toList());
+        return LagCheck.list(updates.stream().map(BucketUpdate::number).toList());
     }
 
     // The later time and the longer lease are kept, so that a statement that was held up cannot shorten a claim.

@@ -3,13 +3,13 @@ package io.github.clickhouselock.store.keeper;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.SideSchema;
-import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.StateRows;
 import io.github.clickhouselock.store.table.Table;
-import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -22,7 +22,7 @@ public final class KeeperStates implements StateStore {
             List.of("name String", "token Int64", "count Int64", "value Nullable(String)"),
             name -> KeeperSchema.engine(name) + " PRIMARY KEY name",
             "",
-            true);
+            SideSchema.Kind.KEEPER_MAP);
 
     private final Table table;
     private final String lockTable;
@@ -37,7 +37,7 @@ public final class KeeperStates implements StateStore {
         return table.run((session, shape) -> session
                 .query(
                         "SELECT token, count, hex(value)"
-                                + Freshness.check(
+                                + LagCheck.check(
                                         new TableName(shape.name().database(), lockTable),
                                         token == 0 ? Map.of() : Map.of(name, token))
                                 + " FROM " + shape.name().sql() + " WHERE name = " + Sql.literal(name),

@@ -64,7 +64,7 @@ public final class KeeperStore implements LockStore {
                         .map(item -> {
                             long lease = MICROSECONDS.toNanos(item.lease());
                             return new Adopted(
-                                    new KeeperHeldClaim(editor(name), item, List.of(), List.of()),
+                                    new KeeperGrantedClaim(editor(name), item, List.of(), List.of()),
                                     askedAt + MICROSECONDS.toNanos(item.expiresAt() - bucket.now()),
                                     lease);
                         })));

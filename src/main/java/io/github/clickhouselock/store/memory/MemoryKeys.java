@@ -1,6 +1,4 @@
 package io.github.clickhouselock.store.memory;
-import java.util.Comparator;
-import java.util.List;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -8,6 +6,8 @@ import io.github.clickhouselock.store.KeyStore;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -39,7 +39,8 @@ final class MemoryKeys implements KeyStore {
         long now = now();
         return completedFuture(expiries.entrySet().stream()
                 .map(each -> new Mark(each.getKey(), 0, each.getValue(), now))
-                .filter(mark -> mark.name().startsWith(prefix) && mark.name().compareTo(after) > 0 && mark.expiresAt() > now)
+                .filter(mark ->
+                        mark.name().startsWith(prefix) && mark.name().compareTo(after) > 0 && mark.expiresAt() > now)
                 .sorted(Comparator.comparing(Mark::name))
                 .limit(most)
                 .toList());

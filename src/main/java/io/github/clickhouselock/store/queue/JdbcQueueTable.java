@@ -3,15 +3,15 @@ package io.github.clickhouselock.store.queue;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 import static java.util.concurrent.CompletableFuture.failedFuture;
 
+import io.github.clickhouselock.internal.Newest;
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.table.Table;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Table;
 import java.sql.SQLException;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -32,7 +32,7 @@ public final class JdbcQueueTable implements QueueTable {
     private final Batches ordinary;
     private final Batches renewals;
     private final Reads peeks;
-    private final Set<String> crowded = new LinkedHashSet<>();
+    private final Set<String> crowded = Newest.elements(MOST_CROWDED_NAMES);
     /** Lasts, because the other table may have granted any lock while this client went on with the first. */
     private volatile @Nullable StoreException secondTable;
 
@@ -142,8 +142,8 @@ public final class JdbcQueueTable implements QueueTable {
 
     private void noteCrowd(String name, long rows) {
         crowded.remove(name);
-        if (rows > CROWD && crowded.add(name) && crowded.size() > MOST_CROWDED_NAMES) {
-            crowded.remove(crowded.iterator().next());
+        if (rows > CROWD) {
+            crowded.add(name);
         }
     }
 

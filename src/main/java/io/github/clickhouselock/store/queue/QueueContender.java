@@ -7,7 +7,7 @@ import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Contender;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Pacing;
 import io.github.clickhouselock.store.RoundResult;
@@ -106,7 +106,7 @@ final class QueueContender implements Contender {
             Row mine = seen.slots().get(slot.id());
             if (mine == null || mine.version() < rows.lastVersion()) {
                 moveTo(Phase.UNCLAIMED);
-                throw QueueHeldClaim.notVisible();
+                throw QueueGrantedClaim.notVisible();
             }
             if (mine.version() > rows.lastVersion()) {
                 return claimAfresh(mine, seen);
@@ -147,8 +147,8 @@ final class QueueContender implements Contender {
                     mine.lockedAt(),
                     mine.expiresAt(),
                     enter.token());
-            HeldClaim held =
-                    QueueHeldClaim.entered(table, slots, slot, mine, enter, QueueRules.recentlyDead(mine, seen));
+            GrantedClaim held =
+                    QueueGrantedClaim.entered(table, slots, slot, mine, enter, QueueRules.recentlyDead(mine, seen));
             return completedFuture(new RoundResult.Granted(
                     held, info, enter.abandoned().stream().map(Row::id).toList(), rows.sentAt()));
         }
@@ -184,7 +184,7 @@ final class QueueContender implements Contender {
                     if (!rows.knowsItsPlace()) {
                         rows.learnPlace(Optional.ofNullable(seen.slots().get(slot.id()))
                                 .filter(row -> row.id().equals(spec.id()))
-                                .orElseThrow(QueueHeldClaim::notVisible));
+                                .orElseThrow(QueueGrantedClaim::notVisible));
                     }
                     Row mine = rows.inLine();
                     List<Row> ahead = QueueRules.inTheWay(mine, seen, seen.now());

@@ -1,15 +1,15 @@
 package io.github.clickhouselock.store.queue;
-import io.github.clickhouselock.store.session.Session;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.Loop;
-import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.SideSchema;
-import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Table;
 import java.time.Duration;
 import java.util.Comparator;
@@ -31,7 +31,7 @@ public final class QueueKeys implements KeyStore {
             " TTL toDateTime(written_at) + toIntervalSecond(intDiv(retention_ms, 1000) + 2)"
                     + " SETTINGS index_granularity = 64, min_compress_block_size = 4096, merge_with_ttl_timeout = 3600,"
                     + " " + QueueSchema.SMALL_DURABLE_INSERTS,
-            false);
+            SideSchema.Kind.ONE_SERVER);
     private static final String COLUMNS = " (name, finished, retention_ms)";
     private static final String STAMPED_COLUMNS = " (name, finished, retention_ms, written_at)";
 
@@ -71,8 +71,10 @@ public final class QueueKeys implements KeyStore {
     public CompletableFuture<List<Mark>> list(String prefix, String after, int most) {
         return table.run((session, shape) -> session.query(
                 "SELECT name, toUnixTimestamp64Micro(written_at) AS version, version + retention_ms * 1000 AS expiry, "
-                        + Sql.NOW + " AS now FROM " + shape.name().sql() + " FINAL WHERE startsWith(name, " + Sql.literal(prefix)
-                        + ") AND name > " + Sql.literal(after) + " AND finished AND expiry > now ORDER BY name LIMIT " + most,
+                        + Sql.NOW + " AS now FROM " + shape.name().sql() + " FINAL WHERE startsWith(name, "
+                        + Sql.literal(prefix)
+                        + ") AND name > " + Sql.literal(after) + " AND finished AND expiry > now ORDER BY name LIMIT "
+                        + most,
                 row -> new Mark(row.getString(1), row.getLong(2), row.getLong(3), row.getLong(4))));
     }
 

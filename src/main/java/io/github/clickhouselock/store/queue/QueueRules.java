@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Sharing;
 import java.util.List;
 import java.util.Optional;
@@ -42,7 +42,7 @@ final class QueueRules {
         if (admits(mine, inTheWay(mine, seen, claimedAt))) {
             long token = Math.max(mine.entryToken(), highestToken(mine, seen, claimedAt) + 1);
             // Beside fast company a slow sharer would never be the highest, so it may use room under its ceiling.
-            long room = Math.max(claimedAt + mine.lease() / 4, mine.entryToken() + HeldClaim.TOKEN_ROOM);
+            long room = Math.max(claimedAt + mine.lease() / 4, mine.entryToken() + GrantedClaim.TOKEN_ROOM);
             boolean recorded = token == mine.entryToken() || (mine.permits() != Sharing.EXCLUSIVE && token < room);
             return recorded ? new Enter(token, abandoned(mine, seen)) : new ClaimAfresh();
         }
@@ -109,7 +109,8 @@ final class QueueRules {
     /** Also those that an earlier holder has seen. */
     static List<String> recentlyDead(Row mine, Snapshot seen) {
         return seen.rivalsOf(mine)
-                .filter(row -> isDead(row, mine.lockedAt()) && row.expiresAt() > mine.lockedAt() - HeldClaim.RECENTLY)
+                .filter(row ->
+                        isDead(row, mine.lockedAt()) && row.expiresAt() > mine.lockedAt() - GrantedClaim.RECENTLY)
                 .map(Row::id)
                 .toList();
     }

@@ -2,10 +2,10 @@ package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.table.ServerFacts;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Schema;
+import io.github.clickhouselock.store.table.ServerFacts;
 import io.github.clickhouselock.store.table.TableShape;
 import java.sql.SQLException;
 import java.time.Duration;

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.queue;
-import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.Scope;
+import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.ResultRow;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;

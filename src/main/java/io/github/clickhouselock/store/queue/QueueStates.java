@@ -1,11 +1,11 @@
 package io.github.clickhouselock.store.queue;
-import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.SideSchema;
-import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.StateRows;
 import io.github.clickhouselock.store.table.Table;
 import java.math.BigInteger;
@@ -26,7 +26,7 @@ public final class QueueStates implements StateStore {
                     "written_at DateTime64(6, 'UTC')"),
             name -> "ReplacingMergeTree(version) ORDER BY name",
             " SETTINGS index_granularity = 64, " + QueueSchema.SMALL_DURABLE_INSERTS,
-            false);
+            SideSchema.Kind.ONE_SERVER);
 
     private final Table table;
 

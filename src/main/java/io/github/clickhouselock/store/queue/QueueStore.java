@@ -60,7 +60,7 @@ public final class QueueStore implements LockStore {
             }
             if (QueueRules.admits(hold, QueueRules.undecided(hold, seen))) {
                 return completedFuture(Optional.of(new Adopted(
-                        QueueHeldClaim.adopted(table, slots, hold),
+                        QueueGrantedClaim.adopted(table, slots, hold),
                         askedAt + MICROSECONDS.toNanos(hold.expiresAt() - seen.now()),
                         MICROSECONDS.toNanos(hold.lease()))));
             }

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.ClaimInfo;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 
 /**
  * One version of one slot, column by column. A {@link Claimant} makes them. Times are microseconds, by the server's clock.
@@ -136,7 +136,7 @@ public record Row(
         if (!isClaim()) {
             return token;
         }
-        return (state == State.CLAIMED ? Math.max(expiresAt(), token + 1) : token) + HeldClaim.TOKEN_ROOM;
+        return (state == State.CLAIMED ? Math.max(expiresAt(), token + 1) : token) + GrantedClaim.TOKEN_ROOM;
     }
 
     /** The tombstone that someone other than its holder writes. */

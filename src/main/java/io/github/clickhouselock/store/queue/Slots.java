@@ -1,11 +1,10 @@
 package io.github.clickhouselock.store.queue;
 
+import io.github.clickhouselock.internal.Newest;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Loop;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
 
@@ -18,9 +17,9 @@ final class Slots {
     private final String clientId;
     private final Map<String, BitSet> taken = new HashMap<>();
     private final Map<Slot, Loop.Alarm> cooling = new HashMap<>();
-    private final Set<String> contended = new LinkedHashSet<>();
+    private final Set<String> contended = Newest.elements(MOST_CONTENDED);
     /** By name, a slot for a detachable hold that no claim has entered from. */
-    private final Map<String, Slot> spare = new LinkedHashMap<>();
+    private final Map<String, Slot> spare = Newest.entries(MOST_CONTENDED);
 
     private long epoch;
     private long seq;
@@ -55,8 +54,8 @@ final class Slots {
 
     void noteContention(String name, boolean othersInLine) {
         contended.remove(name);
-        if (othersInLine && contended.add(name) && contended.size() > MOST_CONTENDED) {
-            contended.remove(contended.iterator().next());
+        if (othersInLine) {
+            contended.add(name);
         }
     }
 
@@ -75,8 +74,8 @@ final class Slots {
     void giveBackUnused(Slot slot) {
         if (slot.number() >= 0) {
             free(slot);
-        } else if (spare.put(slot.name(), slot) == null && spare.size() > MOST_CONTENDED) {
-            spare.remove(spare.keySet().iterator().next());
+        } else {
+            spare.put(slot.name(), slot);
         }
     }
 

@@ -1,9 +1,9 @@
 package io.github.clickhouselock.store.session;
+
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
 import io.github.clickhouselock.store.connect.DataSourceConnections;
 import io.github.clickhouselock.store.sql.Wire;
-
-import io.github.clickhouselock.store.StoreException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;

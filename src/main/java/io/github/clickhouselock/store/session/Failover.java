@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.session;
-import io.github.clickhouselock.store.sql.Failures;
 
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Failures;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;

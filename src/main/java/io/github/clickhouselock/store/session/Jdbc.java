@@ -1,9 +1,9 @@
 package io.github.clickhouselock.store.session;
-import io.github.clickhouselock.store.connect.Connections;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.connect.Connections;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;

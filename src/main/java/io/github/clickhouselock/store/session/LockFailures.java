@@ -1,7 +1,8 @@
 package io.github.clickhouselock.store.session;
+
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
 import org.jspecify.annotations.Nullable;
-import io.github.clickhouselock.store.StoreException;
 
 /** What a failure means for the lock's own tables and settings. */
 final class LockFailures {
@@ -12,7 +13,12 @@ final class LockFailures {
 
     static StoreException explain(Throwable failure, String server) {
         String table = failure instanceof SideTableFailure ? String.valueOf(failure.getMessage()) : "the lock table";
-        return Failures.explain(failure, server, code -> Failures.detail(failure).contains("keeper_map_path_prefix") ? ENABLE_KEEPER_MAP : fix(code, table));
+        return Failures.explain(
+                failure,
+                server,
+                code -> Failures.detail(failure).contains("keeper_map_path_prefix")
+                        ? ENABLE_KEEPER_MAP
+                        : fix(code, table));
     }
 
     private static @Nullable String fix(int code, String table) {
@@ -24,7 +30,8 @@ final class LockFailures {
             case 16, 47 -> "has other columns in " + table + " than expected: restore them, or use a new table";
             case 115 -> "lacks a setting that the lock pins: upgrade ClickHouse";
             case 452 -> "forbids a setting that the lock pins: remove that constraint from the user's profile";
-            case StoreException.VIOLATED_CONSTRAINT -> "has a constraint on " + table + " that rejects this row: drop it";
+            case StoreException.VIOLATED_CONSTRAINT ->
+                "has a constraint on " + table + " that rejects this row: drop it";
             default -> null;
         };
     }

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.session;
-import io.github.clickhouselock.store.sql.Sql;
 
+import io.github.clickhouselock.store.sql.Sql;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;

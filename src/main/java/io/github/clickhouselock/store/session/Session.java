@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.session;
+
 import io.github.clickhouselock.store.sql.RowReader;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.Wire;
-
 import java.sql.SQLException;
 import java.util.List;
 import java.util.function.BooleanSupplier;

@@ -1,5 +1,4 @@
 package io.github.clickhouselock.store.session;
-import io.github.clickhouselock.store.table.Schema;
 
 import java.sql.SQLException;
 
@@ -7,7 +6,7 @@ import java.sql.SQLException;
 public final class SideTableFailure extends SQLException {
     private static final long serialVersionUID = 1L;
 
-    public SideTableFailure(Schema schema, String table, SQLException cause) {
-        super(schema.user() + " (" + table + ")", cause);
+    public SideTableFailure(String user, String table, SQLException cause) {
+        super(user + " (" + table + ")", cause);
     }
 }

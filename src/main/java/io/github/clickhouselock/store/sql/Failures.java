@@ -1,12 +1,12 @@
 package io.github.clickhouselock.store.sql;
-import io.github.clickhouselock.store.connect.ConnectionProblem;
-import java.util.function.IntFunction;
 
 import com.clickhouse.client.api.ServerException;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.connect.ConnectionProblem;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.IntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 

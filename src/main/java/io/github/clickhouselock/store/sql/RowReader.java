@@ -1,4 +1,5 @@
 package io.github.clickhouselock.store.sql;
+
 import java.sql.SQLException;
 
 /** Maps the current row. */

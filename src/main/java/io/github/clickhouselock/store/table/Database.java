@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.table;
+
 import io.github.clickhouselock.store.session.Jdbc;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.TableName;
-
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

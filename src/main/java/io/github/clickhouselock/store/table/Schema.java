@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.table;
+
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.TableName;
-
 import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.store.table;
-import io.github.clickhouselock.store.session.Session;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.session.Session;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.stream.Stream;

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.table;
-import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.sql.TableName;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.function.Function;
 
@@ -15,13 +15,17 @@ import java.util.function.Function;
  * @param tail what follows that in the DDL
  */
 public record SideSchema(
-        String holds,
-        int format,
-        List<String> columns,
-        Function<TableName, String> engine,
-        String tail,
-        boolean spansServers)
+        String holds, int format, List<String> columns, Function<TableName, String> engine, String tail, Kind kind)
         implements Schema {
+    /** What is asked of its engine. */
+    public enum Kind {
+        ONE_SERVER,
+        /** Each server has a view of it. */
+        KEEPER_MAP,
+        /** Its engine and its grants are not checked, so that a cluster can have a replicated one. */
+        ANY_ENGINE
+    }
+
     private static final String WRITTEN_AT = "written_at DateTime64(6, 'UTC')";
 
     @Override
@@ -47,13 +51,22 @@ public record SideSchema(
                     "this release reads '" + comment() + "', and its comment says " + Text.quote(shape.comment()));
         }
         String expected = engine.apply(shape.name());
-        if (!shape.definition().startsWith(expected)) {
+        if (kind != Kind.ANY_ENGINE && !shape.definition().startsWith(expected)) {
             throw shape.refusal("it must be " + expected + ", and is " + Text.oneLine(shape.definition()));
         }
     }
 
     @Override
     public List<String> probes(TableName name, boolean first) {
-        return spansServers ? probesWithUpdate(name) : Schema.super.probes(name, first);
+        return switch (kind) {
+            case ONE_SERVER -> Schema.super.probes(name, first);
+            case KEEPER_MAP -> probesWithUpdate(name);
+            case ANY_ENGINE -> List.of();
+        };
+    }
+
+    @Override
+    public boolean spansServers() {
+        return kind != Kind.ONE_SERVER;
     }
 }

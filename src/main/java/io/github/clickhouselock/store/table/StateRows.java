@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.table;
-import io.github.clickhouselock.store.sql.ResultRow;
-import io.github.clickhouselock.store.sql.Sql;
 
 import io.github.clickhouselock.store.StateStore;
+import io.github.clickhouselock.store.sql.ResultRow;
+import io.github.clickhouselock.store.sql.Sql;
 import java.sql.SQLException;
 
 /** Stored state on its way to and from SQL, in hex, so that every character arrives as it was. */

@@ -1,13 +1,13 @@
 package io.github.clickhouselock.store.table;
-import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.session.SideTableFailure;
-import io.github.clickhouselock.store.sql.TableName;
 
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.session.SideTableFailure;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.util.Optional;
 import java.util.Set;
@@ -83,7 +83,7 @@ public final class Table {
             try {
                 return work.run(session);
             } catch (SQLException e) {
-                throw purposeBeside() == null ? e : new SideTableFailure(schema, table, e);
+                throw purposeBeside() == null ? e : new SideTableFailure(schema.user(), table, e);
             }
         });
     }

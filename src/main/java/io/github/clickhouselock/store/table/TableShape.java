@@ -1,10 +1,10 @@
 package io.github.clickhouselock.store.table;
-import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.sql.TableName;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;

@@ -1,8 +1,8 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
 import java.util.List;
 import java.util.Optional;
@@ -11,7 +11,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** A claim that holds its lock in a bucket: its renewals and its end. */
-final class KeeperHeldClaim implements HeldClaim {
+final class KeeperGrantedClaim implements GrantedClaim {
     private final BucketEditor bucket;
     private final BucketClaim granted;
     private final LeaseMarks marks;
@@ -20,7 +20,7 @@ final class KeeperHeldClaim implements HeldClaim {
     private boolean inheritanceMarked;
     private long token;
 
-    KeeperHeldClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited, List<String> recentlyDead) {
+    KeeperGrantedClaim(BucketEditor bucket, BucketClaim granted, List<String> inherited, List<String> recentlyDead) {
         this.recentlyDead = recentlyDead;
         this.bucket = bucket;
         this.granted = granted;
@@ -90,7 +90,7 @@ final class KeeperHeldClaim implements HeldClaim {
 
     // Its writes replace that one by compare-and-set, whatever the tokens.
     @Override
-    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+    public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
         return renew().thenApply(stillHeld -> stillHeld ? OptionalLong.of(token) : OptionalLong.empty());
     }
 

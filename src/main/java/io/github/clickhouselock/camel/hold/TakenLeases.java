@@ -10,11 +10,11 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The one lock, or the several, that a step took. They are held, lost and released together. */
-record HeldLocks(List<Lease> leases, @Nullable LeaseGroup group) {
-    static HeldLocks of(AutoCloseable granted) {
+record TakenLeases(List<Lease> leases, @Nullable LeaseGroup group) {
+    static TakenLeases of(AutoCloseable granted) {
         return granted instanceof LeaseGroup group
-                ? new HeldLocks(group.leases(), group)
-                : new HeldLocks(List.of((Lease) granted), null);
+                ? new TakenLeases(group.leases(), group)
+                : new TakenLeases(List.of((Lease) granted), null);
     }
 
     String id() {

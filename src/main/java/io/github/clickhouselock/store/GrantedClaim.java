@@ -7,7 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /** A claim that has been granted. */
-public interface HeldClaim extends Claim {
+public interface GrantedClaim extends Claim {
     /** Part of the stored formats: the next claim's token is at least this much higher, unless this one records its last. */
     int TOKEN_ROOM = 16_384;
 
@@ -52,5 +52,5 @@ public interface HeldClaim extends Claim {
      * Renews it, and makes sure that what it and later holders store is ordered after a write with this token, even
      * though that token is higher than its own. Returns the token to write with, or empty if the claim is gone.
      */
-    CompletableFuture<OptionalLong> outrank(long storedToken);
+    CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken);
 }

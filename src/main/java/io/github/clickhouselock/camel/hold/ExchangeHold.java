@@ -18,8 +18,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A lock that an exchange has taken, and the one place that decides whether a step may start under it. */
-final class RouteHold {
-    private static final Logger LOG = LoggerFactory.getLogger(RouteHold.class);
+final class ExchangeHold {
+    private static final Logger LOG = LoggerFactory.getLogger(ExchangeHold.class);
 
     /** How an exchange entered the lock. It may enter again, either way, and the lock ends with the last exit. */
     enum Scope {
@@ -38,7 +38,7 @@ final class RouteHold {
     }
 
     final LockTerms terms;
-    final HeldLocks locks;
+    final TakenLeases locks;
     final String exchangeId;
     final int handlerDepth;
     /** The hold's state: the scopes that its owner is in. */
@@ -49,7 +49,7 @@ final class RouteHold {
 
     private volatile boolean lossRaised;
 
-    RouteHold(LockTerms terms, HeldLocks locks, Exchange exchange) {
+    ExchangeHold(LockTerms terms, TakenLeases locks, Exchange exchange) {
         this.terms = terms;
         this.locks = locks;
         exchangeId = exchange.getExchangeId();

@@ -7,7 +7,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Ending;
-import io.github.clickhouselock.store.HeldClaim;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.StoreException;
 import java.util.HashSet;
 import java.util.List;
@@ -17,7 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** A row of Meltano's table that holds the lock: its heartbeats and its delete. */
-final class ClassicHeldClaim implements HeldClaim {
+final class ClassicGrantedClaim implements GrantedClaim {
     private final ClassicTable table;
     private final ClaimSpec spec;
     private final String owner;
@@ -31,7 +31,7 @@ final class ClassicHeldClaim implements HeldClaim {
     private String wanted;
     private long leaseMark;
 
-    ClassicHeldClaim(ClassicTable table, ClaimSpec spec, String owner, String lockId) {
+    ClassicGrantedClaim(ClassicTable table, ClaimSpec spec, String owner, String lockId) {
         this.table = table;
         this.spec = spec;
         this.owner = owner;
@@ -109,7 +109,7 @@ final class ClassicHeldClaim implements HeldClaim {
     }
 
     @Override
-    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+    public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
         return completedFuture(OptionalLong.empty());
     }
 

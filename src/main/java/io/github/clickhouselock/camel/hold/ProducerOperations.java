@@ -2,7 +2,7 @@ package io.github.clickhouselock.camel.hold;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockLostException;
-import io.github.clickhouselock.camel.hold.RouteHold.Scope;
+import io.github.clickhouselock.camel.hold.ExchangeHold.Scope;
 import io.github.clickhouselock.internal.Text;
 import java.util.List;
 import java.util.Optional;
@@ -16,12 +16,12 @@ import org.apache.camel.support.SynchronizationAdapter;
 import org.jspecify.annotations.Nullable;
 
 /** The producer's operations on holds. It keeps no lock state, because {@code toD} stops and evicts producers. */
-public final class ProducerHolds {
+public final class ProducerOperations {
     private final LockTerms terms;
-    private final RouteHolds holds;
+    private final HoldRegistry holds;
     private final Acquisition acquisition;
 
-    public ProducerHolds(LockTerms terms, RouteHooks hooks) {
+    public ProducerOperations(LockTerms terms, RouteHooks hooks) {
         this.terms = terms;
         holds = hooks.holds;
         acquisition = new Acquisition(terms, hooks);
@@ -59,7 +59,7 @@ public final class ProducerHolds {
         }
     }
 
-    private void releaseOwn(RouteHold hold, List<String> names) {
+    private void releaseOwn(ExchangeHold hold, List<String> names) {
         if (!hold.isIn(Scope.PRODUCER)) {
             throw heldByPolicy(hold.locks.name());
         }
@@ -79,7 +79,7 @@ public final class ProducerHolds {
         if (hold.locks.loss().isEmpty()) {
             holds.remove(hold);
         } else if (!hold.hasRaisedLoss()) {
-            throw hold.reason(RouteHold.Decision.FAIL);
+            throw hold.reason(ExchangeHold.Decision.FAIL);
         }
     }
 
@@ -88,7 +88,7 @@ public final class ProducerHolds {
             terms.source().client().renew(name, lockId);
             return;
         }
-        RouteHold hold = ownHold(exchange, name)
+        ExchangeHold hold = ownHold(exchange, name)
                 .orElseThrow(() -> new IllegalStateException("This exchange does not hold lock " + Text.quote(name)
                         + "; acquire it first, or name another exchange's hold with lockId"));
         withLease(hold, name, lease -> {
@@ -99,7 +99,7 @@ public final class ProducerHolds {
 
     /** A copy may read its parent's. */
     public @Nullable String readState(Exchange exchange, String name) {
-        RouteHold hold = holds.find(exchange, terms.source(), name).orElseThrow(() -> notHeld(name));
+        ExchangeHold hold = holds.find(exchange, terms.source(), name).orElseThrow(() -> notHeld(name));
         return withLease(hold, name, Lease::readState);
     }
 
@@ -111,11 +111,12 @@ public final class ProducerHolds {
     }
 
     // The hold must know the exception that reports its loss, to tell later whether a handler has dealt with it.
-    private static @Nullable String withLease(RouteHold hold, String name, Function<Lease, @Nullable String> action) {
+    private static @Nullable String withLease(
+            ExchangeHold hold, String name, Function<Lease, @Nullable String> action) {
         try {
             return action.apply(hold.locks.named(name).orElseThrow());
         } catch (LockLostException e) {
-            throw hold.reason(RouteHold.Decision.FAIL);
+            throw hold.reason(ExchangeHold.Decision.FAIL);
         }
     }
 
@@ -130,8 +131,8 @@ public final class ProducerHolds {
                 .isPresent();
     }
 
-    private Optional<RouteHold> ownHold(Exchange exchange, String name) {
-        Optional<RouteHold> hold = holds.find(exchange, terms.source(), name);
+    private Optional<ExchangeHold> ownHold(Exchange exchange, String name) {
+        Optional<ExchangeHold> hold = holds.find(exchange, terms.source(), name);
         if (hold.isPresent() && !hold.get().isOwnedBy(exchange)) {
             throw new IllegalStateException("Lock " + Text.quote(name) + " is held by exchange " + hold.get().exchangeId
                     + ", of which this one is a copy, and a copy cannot act for the holder. To hand a lock over,"
@@ -147,9 +148,9 @@ public final class ProducerHolds {
 
     /** Runs last, so that a consumer's commit is still under the lock. */
     private final class EndWithExchange extends SynchronizationAdapter implements SynchronizationRouteAware {
-        private final RouteHold hold;
+        private final ExchangeHold hold;
 
-        EndWithExchange(RouteHold hold) {
+        EndWithExchange(ExchangeHold hold) {
             this.hold = hold;
         }
 
@@ -172,9 +173,7 @@ public final class ProducerHolds {
             Lineage lineage = Lineage.of(exchange);
             if (!lineage.isInsideStep() && !hold.terms.outlivesExchange() && hold.locks.isValid()) {
                 // The release comes after the consumer's commit, too late to fail the exchange.
-                hold.locks
-                        .leases()
-                        .forEach(hold.terms.source().client().internals()::awaitMutations);
+                hold.locks.leases().forEach(hold.terms.source().client().internals()::awaitMutations);
             }
             if (hold.locks.loss().isPresent()
                     && exchange.getException() == null

@@ -3,8 +3,8 @@ package io.github.clickhouselock.store.queue;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.Guard;
-import io.github.clickhouselock.store.HeldClaim;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.queue.QueueTable.Lane;
 import java.util.ArrayList;
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A claim that has entered: its renewals and its tombstone. */
-final class QueueHeldClaim implements HeldClaim {
+final class QueueGrantedClaim implements GrantedClaim {
     private static final int STEPS_PER_LEASE = 200;
 
     /** Above every renewal, so that none from another client can bring the guard back, and below every tombstone. */
@@ -36,7 +36,8 @@ final class QueueHeldClaim implements HeldClaim {
     private long confirmedUntil;
     private @Nullable Ending confirmedEnding;
 
-    private QueueHeldClaim(QueueTable table, Slots slots, Slots.Slot slot, Row claim, long token, List<Row> inherited) {
+    private QueueGrantedClaim(
+            QueueTable table, Slots slots, Slots.Slot slot, Row claim, long token, List<Row> inherited) {
         this.table = table;
         this.slots = slots;
         this.slot = slot;
@@ -48,21 +49,21 @@ final class QueueHeldClaim implements HeldClaim {
         confirmedUntil = claim.expiresAt();
     }
 
-    static QueueHeldClaim entered(
+    static QueueGrantedClaim entered(
             QueueTable table,
             Slots slots,
             Slots.Slot slot,
             Row claim,
             QueueRules.Enter entry,
             List<String> recentlyDead) {
-        QueueHeldClaim held = new QueueHeldClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
+        QueueGrantedClaim held = new QueueGrantedClaim(table, slots, slot, claim, entry.token(), entry.abandoned());
         held.recentlyDead = recentlyDead;
         return held;
     }
 
-    static QueueHeldClaim adopted(QueueTable table, Slots slots, Row claim) {
+    static QueueGrantedClaim adopted(QueueTable table, Slots slots, Row claim) {
         long token = claim.state() == Row.State.HELD ? claim.token() : claim.tokenCeiling();
-        return new QueueHeldClaim(
+        return new QueueGrantedClaim(
                 table, slots, Slots.Slot.unshared(claim.name(), claim.slot()), claim, token, List.of());
     }
 
@@ -113,7 +114,7 @@ final class QueueHeldClaim implements HeldClaim {
 
     // Every later claim reads this one's rows, and takes a token above theirs.
     @Override
-    public CompletableFuture<OptionalLong> outrank(long storedToken) {
+    public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
         // A holder that has been succeeded finds its successor's token in the store, and must not rise above it.
         return renew().thenCompose(stillHeld -> {
             if (!stillHeld) {

@@ -10,14 +10,14 @@ import org.apache.camel.Exchange;
 import org.apache.camel.support.LRUCacheFactory;
 
 /** The open holds of one Camel context, by their owner's exchange id, which no step can copy or remove. */
-final class RouteHolds {
+final class HoldRegistry {
     private static final int REMEMBERED_LOSSES = 1000;
 
-    private final Map<String, RouteHold> recentlyLost = LRUCacheFactory.newLRUCache(16, REMEMBERED_LOSSES, false);
-    private final Map<String, List<RouteHold>> byExchange = new ConcurrentHashMap<>();
-    private final Map<String, RouteHold> byId = new ConcurrentHashMap<>();
+    private final Map<String, ExchangeHold> recentlyLost = LRUCacheFactory.newLRUCache(16, REMEMBERED_LOSSES, false);
+    private final Map<String, List<ExchangeHold>> byExchange = new ConcurrentHashMap<>();
+    private final Map<String, ExchangeHold> byId = new ConcurrentHashMap<>();
 
-    void add(Exchange exchange, RouteHold hold) {
+    void add(Exchange exchange, ExchangeHold hold) {
         byId.put(hold.locks.id(), hold);
         byExchange.merge(
                 hold.exchangeId,
@@ -26,30 +26,30 @@ final class RouteHolds {
         Lineage.store(exchange, Lineage.of(exchange).having(hold));
     }
 
-    void remove(RouteHold hold) {
+    void remove(ExchangeHold hold) {
         if (hold.locks.loss().isPresent()) {
             recentlyLost.put(hold.locks.id(), hold);
         }
         byId.remove(hold.locks.id());
         byExchange.computeIfPresent(hold.exchangeId, (id, holds) -> {
-            List<RouteHold> rest =
+            List<ExchangeHold> rest =
                     holds.stream().filter(each -> !each.equals(hold)).toList();
             return rest.isEmpty() ? null : rest;
         });
     }
 
     /** Forgets the hold, and releases it on the calling thread. */
-    void end(RouteHold hold) {
+    void end(ExchangeHold hold) {
         remove(hold);
         hold.close();
     }
 
-    Optional<RouteHold> withId(String id) {
+    Optional<ExchangeHold> withId(String id) {
         return Optional.ofNullable(byId.get(id));
     }
 
     /** For an exchange that was stored and rebuilt, and has only its headers left to show where it came from. */
-    Optional<RouteHold> namedByHeader(Exchange exchange) {
+    Optional<ExchangeHold> namedByHeader(Exchange exchange) {
         String id = String.valueOf(exchange.getMessage().getHeader(HoldHeaders.ID));
         return withId(id).or(() -> Optional.ofNullable(recentlyLost.get(id)));
     }
@@ -58,11 +58,11 @@ final class RouteHolds {
         return byId.values().stream().anyMatch(hold -> hold.isOn(source, name));
     }
 
-    List<RouteHold> ownedBy(Exchange exchange) {
+    List<ExchangeHold> ownedBy(Exchange exchange) {
         return byExchange.isEmpty() ? List.of() : ownedBy(exchange.getExchangeId());
     }
 
-    List<RouteHold> ownedBy(String exchangeId) {
+    List<ExchangeHold> ownedBy(String exchangeId) {
         return byExchange.getOrDefault(exchangeId, List.of());
     }
 
@@ -74,7 +74,7 @@ final class RouteHolds {
     }
 
     /** The innermost open hold on a lock that this exchange or an ancestor has. */
-    Optional<RouteHold> find(Exchange exchange, LockSource source, String name) {
+    Optional<ExchangeHold> find(Exchange exchange, LockSource source, String name) {
         return around(exchange, Lineage.of(exchange)).stream()
                 .map(Lineage.Tie::hold)
                 .filter(hold -> hold.isOn(source, name) && byId.containsKey(hold.locks.id()))
