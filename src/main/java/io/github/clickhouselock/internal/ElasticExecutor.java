@@ -19,7 +19,7 @@ import org.slf4j.MDC;
 /**
  * Runs users' code on threads borrowed from an unbounded pool. Two threads serve any number of short tasks, and more
  * are added while those are occupied. A fixed pool would deadlock once all its tasks waited for queued ones, and the
- * unbounded pool alone would start a thread for each lock of a batch.
+ * unbounded pool alone would start a thread for each lock of a batch, as {@code SharedResourcesTest} shows.
  */
 public final class ElasticExecutor implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(ElasticExecutor.class);

@@ -192,11 +192,16 @@ public final class FaultProxy implements AutoCloseable {
         gates.forEach(Gate::open);
         try {
             listener.close();
-            for (Socket client : clients) {
-                client.close();
-            }
+            closeConnections();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    /** As a proxy does when it is reloaded. */
+    public void closeConnections() throws IOException {
+        for (Socket client : clients) {
+            client.close();
         }
     }
 

@@ -27,7 +27,9 @@ public final class DriverConnections implements Connections {
 
     private final Properties properties = new Properties();
     private final Map<Connection, Integer> endpointOf = new ConcurrentHashMap<>();
+    /** In the driver's pool, a retry would meet a second socket that a proxy has closed; see {@code SharedResourcesTest}. */
     private final Deque<Connection> idle = new ConcurrentLinkedDeque<>();
+
     private final AtomicInteger current = new AtomicInteger();
     private final List<Connections> singles = new ArrayList<>();
     private volatile boolean closed;
