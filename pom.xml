@@ -29,6 +29,9 @@
     <camel.generated>${project.build.directory}/camel</camel.generated>
     <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF</errorprone>
+    <test.excludedTags>slow</test.excludedTags>
+    <!-- Most tests wait for a lease or a server, so three JVMs pay even on two cores. -->
+    <test.forks>3</test.forks>
   </properties>
 
   <dependencyManagement>
@@ -439,9 +442,9 @@
         <configuration>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
           <failIfNoTests>true</failIfNoTests>
-          <!-- Most tests wait for a lease or a server, so two JVMs halve the time even on two cores. -->
-          <forkCount>2</forkCount>
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <excludedGroups>${test.excludedTags}</excludedGroups>
+          <forkCount>${test.forks}</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=128m -XX:+UseSerialGC</argLine>
         </configuration>
       </plugin>
       <plugin>
@@ -545,4 +548,15 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>all</id>
+      <properties>
+        <test.excludedTags/>
+        <!-- The slow tests start JVMs of their own. -->
+        <test.forks>2</test.forks>
+      </properties>
+    </profile>
+  </profiles>
 </project>

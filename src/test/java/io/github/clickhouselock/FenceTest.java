@@ -9,6 +9,7 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Rows;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.SlowInsert;
 import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.support.Warnings;
@@ -173,6 +174,7 @@ class FenceTest {
 
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
+    @Slow
     void aHolderThatDiesInMidReleaseLeavesTheInsertToTheNext(Protocol protocol) throws Exception {
         Fixture db = under(protocol);
         FaultProxy proxy = db.proxy();

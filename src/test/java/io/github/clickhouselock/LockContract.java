@@ -27,6 +27,17 @@ abstract class LockContract {
         this.db = db;
     }
 
+    /** Where the protocol promises no tokens, neither lease may have one. */
+    void assertTokenRose(Lease earlier, Lease later) {
+        if (Promise.TOKENS.keptBy(db.protocol)) {
+            assertThat(later.token().orElseThrow())
+                    .isGreaterThan(earlier.token().orElseThrow());
+        } else {
+            assertThat(earlier.token()).isEmpty();
+            assertThat(later.token()).isEmpty();
+        }
+    }
+
     @Test
     void aHeldLockIsBusyForOthersAndTheErrorNamesTheHolder() throws Exception {
         LockClient rival = db.client("b");
@@ -79,7 +90,7 @@ abstract class LockContract {
                     .isSorted()
                     .doesNotHaveDuplicates();
         } else {
-            assertThat(tokens).allMatch(OptionalLong::isEmpty);
+            assertThat(tokens).hasSameSizeAs(company).allMatch(OptionalLong::isEmpty);
         }
     }
 
@@ -125,7 +136,7 @@ abstract class LockContract {
         Lease lease = db.client("stuck").acquire(db.request("sales"));
         assertThat(operator.forceRelease("sales")).extracting(LockInfo::owner).containsExactly("stuck");
         Lease next = operator.acquire(db.tryOnce("sales"));
-        assertThat(next.token().orElse(1)).isGreaterThan(lease.token().orElse(0));
+        assertTokenRose(lease, next);
         assertThat(next.abandoned()).isEqualTo(Promise.REPORT_AND_INHERIT.keptBy(db.protocol));
         assertThatThrownBy(lease::renew).isInstanceOf(LockLostException.class);
         assertThatThrownBy(lease::close).isInstanceOf(LockLostException.class);
@@ -170,7 +181,7 @@ abstract class LockContract {
         assertThatThrownBy(() -> other.renew("sales", lease.id())).isInstanceOf(LockLostException.class);
         Lease next = other.acquire(db.request("sales"));
         assertThat(next.abandoned()).isFalse();
-        assertThat(next.token().orElse(1)).isGreaterThan(lease.token().orElse(0));
+        assertTokenRose(lease, next);
     }
 
     @Test

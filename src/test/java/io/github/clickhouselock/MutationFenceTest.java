@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Rows;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Statements;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -80,6 +81,7 @@ class MutationFenceTest {
 
     // Together, since each takes the five seconds that the release waits.
     @Test
+    @Slow
     void aMutationThatIsTooSlowFailsOrIsKilledIsReportedAndLeavesNoJam() throws Exception {
         LockClient client = db.client("a");
         Rows failing = Rows.create(db);
@@ -122,6 +124,7 @@ class MutationFenceTest {
     }
 
     @Test
+    @Slow
     void aReleaseThatCannotAskDoesNotPassForAnOrderlyOne() throws Exception {
         FaultProxy proxy = db.proxy();
         Lease lease = db.client("a", proxy).acquire(db.brief("sales"));

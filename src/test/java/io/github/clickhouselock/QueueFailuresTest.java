@@ -10,6 +10,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.time.Duration;
@@ -176,6 +177,7 @@ class QueueFailuresTest {
     }
 
     @Test
+    @Slow
     void aDeadWaiterCostsSecondsNotItsLeaseAndIsNoAbandonment() throws Exception {
         LockClient holder = db.client("holder");
         Lease lease = holder.acquire(db.request("sales"));

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Relay;
+import io.github.clickhouselock.support.Slow;
 import java.util.List;
 import javax.net.ServerSocketFactory;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A proxy's reload closes idle connections, which the client learns only when it next uses one. */
+@Slow
 class ReloadedProxyTest {
     @ParameterizedTest
     @EnumSource

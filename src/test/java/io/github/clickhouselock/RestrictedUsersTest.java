@@ -3,6 +3,7 @@ package io.github.clickhouselock;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
@@ -120,6 +121,7 @@ class RestrictedUsersTest {
 
     @ParameterizedTest
     @MethodSource("usersThatWork")
+    @Slow
     void everyFeatureWorksWithoutAWarning(Protocol protocol, String user) throws Exception {
         LockRequest request = LockRequest.of("sales").withSettle(Duration.ZERO);
         try (Warnings warnings = new Warnings();

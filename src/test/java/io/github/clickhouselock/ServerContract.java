@@ -42,7 +42,7 @@ abstract class ServerContract extends LockContract {
         try (Lease next = rival.acquire(db.request("sales"))) {
             assertThat(lost.isValid()).isFalse();
             assertThat(next.abandoned()).isTrue();
-            assertThat(next.token().orElse(1)).isGreaterThan(lost.token().orElse(0));
+            assertTokenRose(lost, next);
         }
         assertThat(get(told)).hasMessageContaining("could not be renewed");
         assertThatThrownBy(lost::close).isInstanceOf(LockLostException.class);

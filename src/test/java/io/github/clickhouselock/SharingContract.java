@@ -11,6 +11,7 @@ import io.github.clickhouselock.support.ChildJvm;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Statements;
 import java.net.URI;
 import java.sql.Connection;
@@ -148,6 +149,7 @@ abstract class SharingContract extends ServerContract {
     }
 
     @Test
+    @Slow
     void aFrozenHoldersWriteIsRejectedWithTheGuardAndDoesDamageWithout() throws Exception {
         Map<String, ChildJvm> holders = new TreeMap<>();
         for (String kind : List.of("guarded", "bare")) {

@@ -17,7 +17,9 @@ import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -25,15 +27,13 @@ import org.junit.jupiter.params.provider.EnumSource;
 class WaitingTest {
     private Fixture db;
 
-    @AfterEach
-    void closeClients() throws Exception {
-        db.afterEach(null);
-    }
+    @RegisterExtension
+    final AfterEachCallback closing = context -> db.afterEach(context);
 
-    @ParameterizedTest
-    @EnumSource(Protocol.class)
-    void localWaitersFarFromTheServerAreAllToldThatTheLockIsBusy(Protocol protocol) throws Exception {
-        db = new Fixture(protocol);
+    /** The other protocols have a simulated table, so {@code DistantWaitersTest} checks them on virtual time. */
+    @Test
+    void localWaitersFarFromAClassicTableAreAllToldThatTheLockIsBusy() throws Exception {
+        db = new Fixture(Protocol.CLASSIC);
         db.client("holder").acquire(db.request("sales"));
         FaultProxy proxy = db.proxy();
         LockClient distant = db.client("distant", proxy);
@@ -41,10 +41,14 @@ class WaitingTest {
             LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
             return sql;
         });
+        // No timeout starts before the client has its first answer, however long that takes.
+        CompletableFuture<Lease> scout = distant.acquireAsync(db.request("sales"));
+        await().until(() -> proxy.statements().stream().filter(READ).count() >= 2);
         // Most run out of time after the first has given up, and before its successor has heard from the server.
         List<CompletableFuture<Lease>> waits = IntStream.range(0, 20)
                 .mapToObj(i -> distant.acquireAsync(db.request("sales").withTimeout(Duration.ofMillis(1000 + 30L * i))))
                 .toList();
+        scout.cancel(false);
         for (CompletableFuture<Lease> wait : waits) {
             assertThatThrownBy(() -> get(wait)).cause().isInstanceOf(LockTimeoutException.class);
         }
@@ -56,10 +60,14 @@ class WaitingTest {
         db = new Fixture(protocol);
         ExecutorService threads = Executors.newCachedThreadPool();
         db.closing(threads::shutdownNow);
+        LockClient first = db.client("first");
+        Lease ahead = first.acquire(db.request("sales"));
         List<Future<?>> turns = Stream.of("a", "b", "c")
                 .map(db::client)
                 .<Future<?>>map(client -> threads.submit(() -> takeTurns(client)))
                 .toList();
+        await().until(() -> first.status("sales").waiters().size() == turns.size());
+        ahead.close();
         for (Future<?> turn : turns) {
             get(turn);
         }

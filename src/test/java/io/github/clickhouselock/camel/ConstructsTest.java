@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.camel.Construct.Kind;
+import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,6 +17,8 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.camel.Exchange;
 import org.apache.camel.Processor;
@@ -27,6 +30,9 @@ import org.junit.jupiter.api.TestFactory;
 
 /** Runs each {@link Construct} under each form of the lock to each ending, while a second client watches the lock. */
 class ConstructsTest extends ForcedLossTest {
+    /** A construct has six rows, so every fifth row meets each construct, and each form and ending in turn. */
+    private static final int SAMPLE_STRIDE = 5;
+
     private enum Form {
         POLICY,
         PRODUCER
@@ -46,6 +52,16 @@ class ConstructsTest extends ForcedLossTest {
 
     @TestFactory
     Stream<DynamicTest> noGuardedStepStartsWhileTheLockIsFree() {
+        return rows(row -> row % SAMPLE_STRIDE == 0);
+    }
+
+    @TestFactory
+    @Slow
+    Stream<DynamicTest> norDoesOneInTheRestOfTheMatrix() {
+        return rows(row -> row % SAMPLE_STRIDE != 0);
+    }
+
+    private Stream<DynamicTest> rows(IntPredicate chosen) {
         List<DynamicTest> rows = new ArrayList<>();
         for (Construct construct : Stream.of(Construct.awaited(), Construct.abandoned(), Construct.detached())
                 .flatMap(List::stream)
@@ -57,7 +73,7 @@ class ConstructsTest extends ForcedLossTest {
                 }
             }
         }
-        return rows.stream();
+        return IntStream.range(0, rows.size()).filter(chosen).mapToObj(rows::get);
     }
 
     /**

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import org.junit.jupiter.api.Test;
 
+@Slow
 class KeeperRepositoryTest extends RepositoryContract {
     KeeperRepositoryTest() {
         super(new Fixture(Protocol.KEEPER));

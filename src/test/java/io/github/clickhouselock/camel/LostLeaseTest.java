@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import org.apache.camel.Exchange;
 import org.junit.jupiter.api.Test;
 
+@Slow
 class LostLeaseTest extends RouteTest {
     private static final String BRIEF = "?lease=1500ms";
 

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -23,6 +24,7 @@ import org.apache.camel.impl.DefaultCamelContext;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
+@Slow
 class OncePerClusterTest {
     private static final int TICKS = 70;
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.clickhouse.jdbc.DataSourceImpl;
+import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the routes that the manual prints, as they are printed, with only the inbox moved. */
+@Slow
 class PrintedRecipesTest extends RouteTest {
     @TempDir
     Path folder;

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.github.clickhouselock.support.Slow;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Files;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Compiles and runs the README's first route as it is printed. */
+@Slow
 class ReadmeRouteTest extends RouteTest {
     private static final Path WEATHER = Path.of("examples/partition-reload/src/main/resources/seattle-weather.csv");
     private static final String BACKLOG = "2012-01";

@@ -10,6 +10,7 @@ import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Statements;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -156,6 +157,7 @@ abstract class RepositoryContract {
     }
 
     @Test
+    @Slow
     void aFileThatStaysIsNotLoadedAgainWhenItsRetentionEnds() throws Exception {
         Files.writeString(inbox.resolve("a.csv"), "x");
         var node = node(
@@ -216,6 +218,7 @@ abstract class RepositoryContract {
                 "idempotent=true&idempotentRepository=#files&noop=true",
                 "inProgressRepository=#files"
             })
+    @Slow
     void twoNodesLoadEachFileOfAnInboxOnce(String options) throws Exception {
         List<String> files = IntStream.range(0, 6).mapToObj(i -> i + ".csv").toList();
         for (String file : files) {

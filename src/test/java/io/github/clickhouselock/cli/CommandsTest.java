@@ -11,6 +11,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
@@ -19,6 +20,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
+@Slow
 class CommandsTest {
     private static final String HOSTILE = "sales:" + (char) 0x1b + "[2J" + (char) 0x9b + "\n\"é" + (char) 0x202e;
 

@@ -10,6 +10,7 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Slow
 class RunCommandTest {
     @RegisterExtension
     final Fixture db = new Fixture(Protocol.QUEUE);

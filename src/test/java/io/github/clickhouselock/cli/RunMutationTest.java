@@ -6,11 +6,13 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Rows;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
+@Slow
 class RunMutationTest {
     @RegisterExtension
     final Fixture db = new Fixture(Protocol.QUEUE);

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -18,6 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What becomes of a job's processes when the tool is signalled, suspended or killed. */
+@Slow
 class WholeJobTest {
     private static final String CTRL_C = "\u0003";
 

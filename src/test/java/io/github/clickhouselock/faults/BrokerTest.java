@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.camel.ClickHouseIdempotentRepository;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.support.ChildJvm;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import jakarta.jms.Connection;
 import jakarta.jms.MessageProducer;
@@ -29,6 +30,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two nodes take 2,000 ids from a real broker, while ClickHouse and then one of them get {@code kill -9}. */
+@Slow
 class BrokerTest {
     private static final int IDS = 2000;
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.faults.Violation.Kind;
+import io.github.clickhouselock.support.Slow;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -11,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @Timeout(240)
+@Slow
 class FaultSuiteTest {
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})

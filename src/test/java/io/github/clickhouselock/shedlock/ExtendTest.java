@@ -14,13 +14,15 @@ import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.SimpleLock;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -40,10 +42,8 @@ class ExtendTest {
         rival = db.client("rival");
     }
 
-    @AfterEach
-    void close() throws Exception {
-        db.afterEach(null);
-    }
+    @RegisterExtension
+    final AfterEachCallback closing = context -> db.afterEach(context);
 
     private SimpleLock lock(int seconds) {
         return new ClickHouseLockProvider(job)
@@ -84,6 +84,7 @@ class ExtendTest {
 
     @ParameterizedTest
     @EnumSource
+    @Slow
     void aShortenedLimitLetsARivalInSoonerThoughTheHolderIsCutOff(Protocol protocol) throws Exception {
         connect(protocol);
         assertThat(lock(120).extend(ofSeconds(2), ZERO)).isPresent();
@@ -137,6 +138,7 @@ class ExtendTest {
 
     @ParameterizedTest
     @EnumSource
+    @Slow
     void aShorterLeaseBindsItsHolderBeforeItIsConfirmed(Protocol protocol) throws Exception {
         connect(protocol);
         Lease lease = lease(120);

@@ -10,9 +10,11 @@ import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.concurrent.ExecutionException;
 import net.javacrumbs.shedlock.core.ExtensibleLockProvider;
 import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.SimpleLock;
@@ -50,6 +52,13 @@ abstract class ProviderContract extends AbstractExtensibleLockProviderIntegratio
     @Override
     protected void assertLocked(String name) {
         assertThat(observer.status(name).isLocked()).isTrue();
+    }
+
+    @Test
+    @Slow
+    @Override
+    public void fuzzTestShouldPass() throws ExecutionException, InterruptedException {
+        super.fuzzTestShouldPass();
     }
 
     private static LockConfiguration atMost(Duration time) {

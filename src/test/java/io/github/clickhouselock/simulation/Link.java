@@ -18,6 +18,9 @@ final class Link {
     int statements;
     int jointUpdates;
     int staleUpdates;
+    /** Added to each direction of each statement. */
+    Duration distance = Duration.ZERO;
+
     Duration requestTimeout = Duration.ofMillis(800);
 
     Link(VirtualLoop loop, Random random) {
@@ -32,7 +35,7 @@ final class Link {
     /** Mostly milliseconds, and now and then longer than a lease. */
     CompletableFuture<Void> delay() {
         long most = happens(6) ? (happens(30) ? 1500 : 200) * MILLI : 4 * MILLI;
-        return loop.after(1 + random.nextLong(most));
+        return loop.after(distance.toNanos() + 1 + random.nextLong(most));
     }
 
     <T> CompletableFuture<T> call(Supplier<CompletableFuture<T>> server) {

@@ -6,6 +6,7 @@ import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,6 +45,7 @@ class SimulationTest {
 
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
+    @Slow
     void theAllowedConcurrencyAndEveryKindOfHoldAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);

@@ -12,6 +12,7 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import io.github.clickhouselock.camel.cluster.ClickHouseLockClusterService;
+import io.github.clickhouselock.support.Slow;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -76,6 +77,7 @@ class ApplicationTest extends BootTest {
     }
 
     @Test
+    @Slow
     void leadershipPassesOnWhenTheLeaderStops() throws Exception {
         var first = new CountDownLatch(1);
         var second = new CountDownLatch(1);

@@ -10,6 +10,7 @@ import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -91,6 +92,7 @@ class LockRegistryTest {
     }
 
     @Test
+    @Slow
     void theLeaderInitiatorFailsOverAndLeadsAgainAfterALoss() {
         FaultProxy proxy = db.proxy();
         LockRegistryLeaderInitiator first = candidate(db.client("first", proxy));

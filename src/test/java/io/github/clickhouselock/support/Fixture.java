@@ -187,22 +187,17 @@ public final class Fixture implements AfterEachCallback {
     @Override
     public void afterEach(ExtensionContext context) throws Exception {
         proxies.forEach(FaultProxy::heal);
-        // A client waits for leases that a test left open, so they are closed side by side, out of the tests' way.
         List<AutoCloseable> resources = List.copyOf(opened);
-        resources.stream().filter(resource -> !(resource instanceof LockClient)).forEach(Fixture::close);
-        Thread closer = new Thread(() -> {
-            resources.stream().filter(LockClient.class::isInstance).forEach(Fixture::close);
-            proxies.forEach(FaultProxy::close);
-        });
-        closer.setDaemon(true);
-        closer.start();
-    }
-
-    private static void close(AutoCloseable resource) {
         try {
-            resource.close();
-        } catch (Exception e) {
-            throw new IllegalStateException(e);
+            Closings.closeAll(resources.stream()
+                    .filter(resource -> !(resource instanceof LockClient))
+                    .toList());
+        } finally {
+            Closings.start(
+                    context,
+                    resources.stream().filter(LockClient.class::isInstance).toList(),
+                    List.copyOf(proxies));
         }
+        Closings.reportFinished();
     }
 }

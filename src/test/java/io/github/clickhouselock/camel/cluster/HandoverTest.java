@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.support.FaultProxy;
@@ -69,6 +70,7 @@ class HandoverTest {
         return lead;
     }
 
+    /** Returns once the stop has ended or is waiting for something, so that what follows cannot overtake it. */
     private Future<?> stop(String what) {
         var stopping = new FutureTask<>(() -> {
             switch (what) {
@@ -79,7 +81,11 @@ class HandoverTest {
             }
             return what;
         });
-        new Thread(stopping).start();
+        Thread stopper = new Thread(stopping);
+        stopper.start();
+        await().until(() -> stopping.isDone()
+                || stopper.getState() == Thread.State.WAITING
+                || stopper.getState() == Thread.State.TIMED_WAITING);
         return stopping;
     }
 
@@ -114,12 +120,16 @@ class HandoverTest {
         });
         context.start();
         get(working);
+        LockClient observer = db.client("observer");
+        String leader = observer.status(LOCK).holders().get(0).id();
         Future<Lease> successor = successor();
 
         Future<?> stopping = stop(stopped);
         // A view that is stopped this soon after the election lingers for up to a second anyway.
         await().during(election.equals("master") && stopped.equals("view") ? QUIET.plusSeconds(1) : QUIET)
                 .until(() -> !successor.isDone());
+        // The table shows an early release at once, whereas the successor learns of it only at its next look.
+        assertThat(observer.status(LOCK).holders()).extracting(LockInfo::id).containsExactly(leader);
         finish.complete(null);
 
         try (Lease lead = get(successor)) {

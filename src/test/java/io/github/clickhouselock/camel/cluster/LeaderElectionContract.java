@@ -9,6 +9,7 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.support.ChildJvm;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import java.net.URI;
 import java.time.Duration;
 import java.time.Instant;
@@ -54,6 +55,7 @@ abstract class LeaderElectionContract {
     }
 
     @Test
+    @Slow
     void threeJvmsUnderMasterNeverHaveTwoLeadersThroughAKillAndACutLink() {
         Map<ChildJvm, FaultProxy> links = new HashMap<>();
         for (int i = 0; i < 3; i++) {

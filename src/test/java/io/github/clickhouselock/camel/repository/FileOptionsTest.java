@@ -8,6 +8,7 @@ import io.github.clickhouselock.camel.repository.Nodes.Dress;
 import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Statements;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -27,12 +28,14 @@ import java.util.stream.Stream;
 import org.apache.camel.Exchange;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.model.ProcessorDefinition;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Crosses the file consumer's options with a failure at each stage, on two nodes. Every pair of values occurs. */
+@Slow
 class FileOptionsTest {
     private static final long SEED = 1;
     private static final List<String> FILES = List.of("a.csv", "b.csv", "c.csv");
@@ -101,10 +104,8 @@ class FileOptionsTest {
     @TempDir
     Path inbox;
 
-    @AfterEach
-    void close() throws Exception {
-        db.afterEach(null);
-    }
+    @RegisterExtension
+    final AfterEachCallback closing = context -> db.afterEach(context);
 
     @ParameterizedTest
     @MethodSource("rows")

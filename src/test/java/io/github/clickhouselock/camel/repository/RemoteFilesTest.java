@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -42,6 +43,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the manual's route for FTP and SFTP against real servers. */
+@Slow
 class RemoteFilesTest {
     private static final List<String> FILES =
             IntStream.range(0, 6).mapToObj(i -> i + ".csv").toList();
