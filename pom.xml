@@ -27,8 +27,9 @@
     <spring-boot.version>3.5.16</spring-boot.version>
     <shedlock.version>6.6.1</shedlock.version>
     <camel.generated>${project.build.directory}/camel</camel.generated>
-    <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere. -->
-    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF</errorprone>
+    <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere.
+         Javadoc checks the tags itself, and unlike Error Prone knows @hidden. -->
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF -Xep:InvalidBlockTag:OFF</errorprone>
     <test.excludedTags>slow</test.excludedTags>
     <!-- Most tests wait for a lease or a server, so three JVMs pay even on two cores. -->
     <test.forks>3</test.forks>
