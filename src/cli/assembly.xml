@@ -21,6 +21,7 @@
         <include>io/github/clickhouselock/engine/**</include>
         <include>io/github/clickhouselock/internal/**</include>
         <include>io/github/clickhouselock/store/**</include>
+        <include>io/github/clickhouselock/load/**</include>
         <include>io/github/clickhouselock/wiring/**</include>
       </includes>
     </fileSet>

@@ -182,6 +182,14 @@ public final class Lease implements AutoCloseable {
         return state;
     }
 
+    String unannouncedGuard() {
+        return hold.unannouncedGuard().orElseThrow();
+    }
+
+    boolean isExclusiveOf(Wiring client) {
+        return wiring.equals(client) && request.permits() == Sharing.EXCLUSIVE;
+    }
+
     void awaitMutations() {
         hold.awaitMutations().join();
     }

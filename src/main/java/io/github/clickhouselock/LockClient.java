@@ -310,6 +310,20 @@ public final class LockClient implements AutoCloseable {
             wiring.ask(locks -> wiring.states().read("", 0));
         }
 
+        /** The guard, without the release's fence. Call {@link Lease#guard} unless every statement with it was answered. */
+        public String unannouncedGuard(Lease lease) {
+            return lease.unannouncedGuard();
+        }
+
+        public boolean isOwnExclusive(Lease lease) {
+            return lease.isExclusiveOf(wiring);
+        }
+
+        /** For the loader. */
+        public Wiring wiring() {
+            return wiring;
+        }
+
         public StoredKeys storedKeys() {
             return wiring.keys();
         }

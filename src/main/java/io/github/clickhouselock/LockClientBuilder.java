@@ -178,6 +178,11 @@ public final class LockClientBuilder {
         }
 
         @Override
+        public void loadEnded(String table, String outcome, long rows, Duration took) {
+            listener.loadEnded(table, outcome, rows, took);
+        }
+
+        @Override
         public void lost(String name) {
             listener.lost(name);
         }

@@ -16,4 +16,7 @@ public interface LockListener {
     default void lost(String name) {}
 
     default void reaped(LockInfo stale) {}
+
+    /** The outcome is {@code loaded}, {@code skipped}, {@code rejected}, {@code in_doubt} or {@code failed}. */
+    default void loadEnded(String table, String outcome, long rows, Duration took) {}
 }

@@ -3,6 +3,7 @@ package io.github.clickhouselock.cli;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Durations;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.Loader;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
@@ -16,8 +17,8 @@ import picocli.CommandLine.ScopeType;
 /** The commands that look at locks or mend them. */
 @Command(
         name = "clickhouse-lock",
-        description = "Takes, shows and breaks locks that are kept in ClickHouse.",
-        subcommands = RunCommand.class,
+        description = "Takes, shows and breaks locks that are kept in ClickHouse, and loads files exactly once.",
+        subcommands = {RunCommand.class, LoadCommand.class, LoadsCommands.class},
         synopsisSubcommandLabel = "COMMAND")
 final class Commands {
     private static final String SCOPE = "A name, which also covers NAME:<key>, or * for every lock (the default).";
@@ -67,11 +68,20 @@ final class Commands {
                 "Nobody holds " + Text.quote(name) + "; list shows the full names");
     }
 
-    @Command(name = "cleanup", description = "Report each stale claim once.")
+    @Command(
+            name = "cleanup",
+            description = "Report each stale claim once, and finish or drop the loads of dead nodes.")
     void cleanup(
-            @Parameters(paramLabel = "NAME", defaultValue = "*", description = SCOPE) String name,
-            @Mixin Output output) {
-        output.claims(ask(client -> client.cleanup(name)), "No claim is stale");
+            @Parameters(paramLabel = "NAME", defaultValue = "*", description = SCOPE) String name, @Mixin Output output)
+            throws InterruptedException {
+        try (LockClient client = options.server().build()) {
+            output.claims(client.cleanup(name), "No claim is stale");
+            if (Loader.canUse(client)) {
+                try (Loader loader = new Loader(client)) {
+                    loader.cleanup(name);
+                }
+            }
+        }
     }
 
     @Command(name = "check", description = "Check the server, the credentials, the grants and the lock table.")

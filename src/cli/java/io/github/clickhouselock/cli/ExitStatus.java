@@ -3,12 +3,18 @@ package io.github.clickhouselock.cli;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.LockTimeoutException;
+import io.github.clickhouselock.load.LoadInDoubtException;
+import io.github.clickhouselock.load.LoadRejectedException;
+import java.io.UncheckedIOException;
 import java.util.Optional;
 
-/** The tool's own exit statuses. Those from 69 on follow {@code sysexits.h} and the shell. */
+/** The tool's own exit statuses. Those from 65 on follow {@code sysexits.h} and the shell. */
 final class ExitStatus {
     static final int USAGE = 2;
+    static final int REJECTED = 65;
+    static final int UNREADABLE = 66;
     static final int CLICKHOUSE_FAILED = 69;
+    static final int IN_DOUBT = 70;
     static final int BUSY = 75;
     static final int LOST = 76;
     static final int CANNOT_RUN = 126;
@@ -27,6 +33,15 @@ final class ExitStatus {
     static Optional<Integer> of(Exception failure) {
         if (failure instanceof LockTimeoutException) {
             return Optional.of(BUSY);
+        }
+        if (failure instanceof LoadRejectedException) {
+            return Optional.of(REJECTED);
+        }
+        if (failure instanceof UncheckedIOException) {
+            return Optional.of(UNREADABLE);
+        }
+        if (failure instanceof LoadInDoubtException) {
+            return Optional.of(IN_DOUBT);
         }
         if (failure instanceof LockLostException) {
             return Optional.of(LOST);

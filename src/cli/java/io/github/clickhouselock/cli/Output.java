@@ -1,21 +1,17 @@
 package io.github.clickhouselock.cli;
 
-import com.google.gson.GsonBuilder;
 import io.github.clickhouselock.LockHistoryEntry;
 import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockStatus;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.LoadRecord;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -26,7 +22,7 @@ final class Output {
     boolean json;
 
     void claims(List<LockInfo> claims, String ifNone) {
-        rows(fieldsOf(claims), ifNone);
+        rows(claims.stream().map(this::fields), ifNone);
     }
 
     void status(LockStatus status) {
@@ -36,24 +32,23 @@ final class Output {
             fields.put("locked", status.isLocked());
             fields.put("holders", fieldsOf(status.holders()));
             fields.put("waiters", fieldsOf(status.waiters()));
-            printJson(fields);
+            Listing.printJson(fields);
         } else if (status.holders().isEmpty() && status.waiters().isEmpty()) {
             Terminal.print(Text.quote(status.name()) + " is free");
         } else {
-            printTable(fieldsOf(Stream.concat(status.holders().stream(), status.waiters().stream())
-                    .toList()));
+            Listing.printTable(Stream.concat(status.holders().stream(), status.waiters().stream())
+                    .map(this::fields)
+                    .iterator());
         }
     }
 
     void history(List<LockHistoryEntry> entries) {
-        rows(
-                entries.stream().map(this::fields).toList(),
-                "No history. It is written only by clients with the history option");
+        rows(entries.stream().map(this::fields), "No history. It is written only by clients with the history option");
     }
 
     void ok() {
         if (json) {
-            printJson(Map.of("ok", true));
+            Listing.printJson(Map.of("ok", true));
         } else {
             Terminal.print("ok");
         }
@@ -61,7 +56,7 @@ final class Output {
 
     void statements(List<String> statements) {
         if (json) {
-            printJson(statements);
+            Listing.printJson(statements);
         } else {
             statements.forEach(statement -> Terminal.print(statement + ";"));
         }
@@ -114,41 +109,40 @@ final class Output {
         return constant.name().toLowerCase(Locale.ROOT);
     }
 
-    private void rows(List<Map<String, @Nullable Object>> rows, String ifNone) {
+    Map<String, @Nullable Object> fields(LoadRecord load) {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        fields.put("id", load.id());
+        fields.put("outcome", word(load.outcome()));
+        fields.put("mode", word(load.mode()).replace('_', '-'));
+        fields.put("rows", load.rows());
+        fields.put("bytes", load.bytes());
+        fields.put("owner", load.owner());
+        fields.put("started", time(load.startedAt()));
+        fields.put("ended", load.endedAt() == null ? null : time(load.endedAt()));
         if (json) {
-            printJson(rows);
-        } else if (rows.isEmpty()) {
-            Terminal.say(ifNone);
-        } else {
-            printTable(rows);
+            fields.put("digest", load.digest().isEmpty() ? null : load.digest());
+        }
+        fields.put("reason", load.reason().isEmpty() ? null : load.reason());
+        return fields;
+    }
+
+    void ifJson(Object value) {
+        if (json) {
+            Listing.printJson(value);
         }
     }
 
-    // The terminal's escapes are JSON's too, so the text stays exact.
-    private static void printJson(Object value) {
-        Terminal.print(new GsonBuilder()
-                .serializeNulls()
-                .disableHtmlEscaping()
-                .create()
-                .toJson(value));
+    void ifText(String line) {
+        if (!json) {
+            Terminal.print(line);
+        }
     }
 
-    private static void printTable(List<Map<String, @Nullable Object>> rows) {
-        List<List<String>> lines = new ArrayList<>();
-        lines.add(rows.get(0).keySet().stream()
-                .map(title -> title.toUpperCase(Locale.ROOT))
-                .toList());
-        rows.forEach(row -> lines.add(row.values().stream()
-                .map(cell -> Text.oneLine(Objects.toString(cell, "-")))
-                .toList()));
-        String format = IntStream.range(0, lines.get(0).size())
-                .map(column -> lines.stream()
-                        .mapToInt(line -> line.get(column).length())
-                        .max()
-                        .orElseThrow())
-                .mapToObj(width -> "%-" + width + "s")
-                .collect(Collectors.joining("  "));
-        lines.forEach(
-                line -> Terminal.print(String.format(format, line.toArray()).stripTrailing()));
+    void rows(Stream<Map<String, @Nullable Object>> rows, String ifNone) {
+        if (json) {
+            Listing.printJsonArray(rows.iterator());
+        } else if (!Listing.printTable(rows.iterator())) {
+            Terminal.say(ifNone);
+        }
     }
 }

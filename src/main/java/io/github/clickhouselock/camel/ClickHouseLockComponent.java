@@ -2,6 +2,7 @@ package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
+import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.hold.LockSource;
@@ -10,6 +11,7 @@ import io.github.clickhouselock.camel.hold.RouteHooks;
 import io.github.clickhouselock.camel.monitoring.Monitoring;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.load.Loader;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
@@ -18,6 +20,7 @@ import org.apache.camel.CamelContext;
 import org.apache.camel.Endpoint;
 import org.apache.camel.spi.Metadata;
 import org.apache.camel.support.DefaultComponent;
+import org.apache.camel.util.PropertiesHelper;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -106,6 +109,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
     private final Object clientGuard = new Object();
     private volatile @Nullable SegmentThreads threads;
     private volatile @Nullable LockClient client;
+    private @Nullable Loader loader;
     private volatile boolean checked;
 
     /** Camel also calls a component stopped that has not started yet. */
@@ -127,6 +131,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         endpoint.setSettle(settle);
         endpoint.setSynchronous(synchronous);
         endpoint.setRetryDelay(retryDelay);
+        endpoint.setSettings(PropertiesHelper.extractProperties(parameters, "settings."));
         setProperties(endpoint, parameters);
         return endpoint;
     }
@@ -145,6 +150,28 @@ public class ClickHouseLockComponent extends DefaultComponent {
                 client = newClient();
             }
             return client;
+        }
+    }
+
+    Loader loader() {
+        synchronized (clientGuard) {
+            if (loader == null) {
+                loader = new Loader(client());
+            }
+            return loader;
+        }
+    }
+
+    // The stale locks are marked as reported by now, so a failure here must not keep them from the caller.
+    void cleanUpLoads(String name) {
+        try {
+            if (Loader.canUse(client())) {
+                loader().cleanup(name);
+            }
+        } catch (LockException e) {
+            LOG.warn("Could not clean up the loads of dead nodes: {}", e.getMessage());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
         }
     }
 
@@ -194,6 +221,10 @@ public class ClickHouseLockComponent extends DefaultComponent {
         LockClient closing = null;
         synchronized (clientGuard) {
             hasStopped = true;
+            if (loader != null) {
+                loader.close();
+                loader = null;
+            }
             RetainedClient retained = getCamelContext() == null
                     ? null
                     : getCamelContext().getCamelContextExtension().getContextPlugin(RetainedClient.class);

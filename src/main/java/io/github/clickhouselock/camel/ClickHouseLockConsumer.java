@@ -7,9 +7,10 @@ import org.apache.camel.Exchange;
 import org.apache.camel.Processor;
 import org.apache.camel.support.ScheduledPollConsumer;
 
-/** Emits one exchange for each stale lock that it reaps. */
+/** Emits one exchange for each stale lock that it reaps, and finishes or drops the loads of dead nodes. */
 final class ClickHouseLockConsumer extends ScheduledPollConsumer {
     private final LockSource source;
+    private final ClickHouseLockComponent component;
     private final String name;
 
     ClickHouseLockConsumer(ClickHouseLockEndpoint endpoint, Processor processor, EndpointOptions options) {
@@ -17,6 +18,7 @@ final class ClickHouseLockConsumer extends ScheduledPollConsumer {
         options.requireNoProducerOptions("The clickhouse-lock consumer", false);
         source = options.terms.source();
         name = endpoint.getName();
+        component = endpoint.getComponent();
     }
 
     @Override
@@ -31,6 +33,7 @@ final class ClickHouseLockConsumer extends ScheduledPollConsumer {
     protected int poll() {
         List<LockInfo> reaped = source.client().cleanup(name);
         reaped.forEach(this::emit);
+        component.cleanUpLoads(name);
         return reaped.size();
     }
 

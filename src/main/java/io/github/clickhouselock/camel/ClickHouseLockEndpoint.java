@@ -3,6 +3,7 @@ package io.github.clickhouselock.camel;
 import static io.github.clickhouselock.camel.ClickHouseLockComponent.DURATION;
 
 import io.github.clickhouselock.internal.Defaults;
+import java.util.Map;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Category;
 import org.apache.camel.Endpoint;
@@ -27,14 +28,14 @@ import org.jspecify.annotations.Nullable;
 public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
     @UriPath(
             description =
-                    "The lock's name. For the consumer, list and cleanup it also covers its keys, and an asterisk covers all locks.")
+                    "The lock's name, or for a load its table. For the consumer, list and cleanup it also covers its keys, and an asterisk covers all locks.")
     @Metadata(required = true)
     private String name;
 
     @UriParam(
             label = "producer",
             defaultValue = "acquire",
-            enums = "acquire,release,renew,status,list,forceRelease,cleanup,readState,writeState",
+            enums = "acquire,release,renew,status,list,forceRelease,cleanup,readState,writeState,load",
             description = "What the producer does.")
     private String operation = "acquire";
 
@@ -139,6 +140,49 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
     @UriParam(label = "producer", description = ClickHouseLockComponent.SYNCHRONOUS)
     private @Nullable Boolean synchronous;
 
+    @UriParam(
+            label = "producer",
+            defaultValue = "append",
+            enums = "append,replacePartitions,replaceTable",
+            description =
+                    "Whether a load adds to its table, replaces the partitions that it has rows for, or replaces all.")
+    private String loadMode = "append";
+
+    @UriParam(
+            label = "producer",
+            description = "Simple expression that says which load this is. By default the consumed file's name.")
+    private @Nullable String loadId;
+
+    @UriParam(
+            label = "producer",
+            description = "The ClickHouse format of a load's body. By default the file's extension tells it.")
+    private @Nullable String format;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "false",
+            description = "The body of a load is a SELECT that the server runs.")
+    private boolean query;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "true",
+            description = "Rejects a load with a value that ClickHouse would silently turn into another.")
+    private boolean strict = true;
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "false",
+            description = "Loads although the table's materialized views cannot be kept in step.")
+    private boolean ignoreViews;
+
+    @UriParam(
+            label = "producer",
+            prefix = "settings.",
+            multiValue = true,
+            description = "ClickHouse settings for reading a load's body, each as settings.name=value.")
+    private Map<String, Object> settings = Map.of();
+
     private final ClickHouseLockComponent component;
 
     ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
@@ -166,7 +210,10 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     @Override
     public Producer createProducer() {
-        return new ClickHouseLockProducer(this, new EndpointOptions(this));
+        EndpointOptions options = new EndpointOptions(this);
+        return options.operation == EndpointOptions.Operation.LOAD
+                ? new LoadProducer(this, options)
+                : new ClickHouseLockProducer(this, options);
     }
 
     @Override
@@ -318,5 +365,61 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     public void setLockId(@Nullable String lockId) {
         this.lockId = lockId;
+    }
+
+    public String getLoadMode() {
+        return loadMode;
+    }
+
+    public void setLoadMode(String loadMode) {
+        this.loadMode = loadMode;
+    }
+
+    public @Nullable String getLoadId() {
+        return loadId;
+    }
+
+    public void setLoadId(@Nullable String loadId) {
+        this.loadId = loadId;
+    }
+
+    public @Nullable String getFormat() {
+        return format;
+    }
+
+    public void setFormat(@Nullable String format) {
+        this.format = format;
+    }
+
+    public boolean isQuery() {
+        return query;
+    }
+
+    public void setQuery(boolean query) {
+        this.query = query;
+    }
+
+    public boolean isStrict() {
+        return strict;
+    }
+
+    public void setStrict(boolean strict) {
+        this.strict = strict;
+    }
+
+    public boolean isIgnoreViews() {
+        return ignoreViews;
+    }
+
+    public void setIgnoreViews(boolean ignoreViews) {
+        this.ignoreViews = ignoreViews;
+    }
+
+    public Map<String, Object> getSettings() {
+        return settings;
+    }
+
+    public void setSettings(Map<String, Object> settings) {
+        this.settings = settings;
     }
 }

@@ -41,6 +41,15 @@ public final class ClickHouseLockHeaders {
             description = "With keys, each lock's guard by its full name.")
     public static final String GUARDS = HoldHeaders.GUARDS;
 
+    @Metadata(
+            label = "producer",
+            javaType = "String",
+            description = "After a load: loaded, or skipped if it was in already.")
+    public static final String LOAD_OUTCOME = "CamelClickHouseLockLoadOutcome";
+
+    @Metadata(label = "producer", javaType = "Long", description = "After a load: how many rows it put into its table.")
+    public static final String LOAD_ROWS = "CamelClickHouseLockLoadRows";
+
     @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")
     public static final String OWNER = "CamelClickHouseLockOwner";
 

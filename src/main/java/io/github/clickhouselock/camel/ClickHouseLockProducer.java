@@ -17,10 +17,12 @@ import org.jspecify.annotations.Nullable;
 final class ClickHouseLockProducer extends DefaultAsyncProducer {
     private final EndpointOptions options;
     private final ProducerOperations holds;
+    private final ClickHouseLockComponent component;
 
     ClickHouseLockProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
         super(endpoint);
         this.options = options;
+        component = endpoint.getComponent();
         options.requireNoRetention();
         holds = new ProducerOperations(options.terms, RouteHooks.install(endpoint.getCamelContext()));
     }
@@ -53,9 +55,12 @@ final class ClickHouseLockProducer extends DefaultAsyncProducer {
                 case WRITE_STATE -> holds.writeState(exchange, name, bodyAsText(exchange.getMessage()));
                 case STATUS -> exchange.getMessage().setBody(client.status(name));
                 case LIST -> exchange.getMessage().setBody(client.list(name));
-                case CLEANUP -> exchange.getMessage().setBody(client.cleanup(name));
+                case CLEANUP -> {
+                    exchange.getMessage().setBody(client.cleanup(name));
+                    component.cleanUpLoads(name);
+                }
                 case FORCE_RELEASE -> client.forceRelease(name);
-                case ACQUIRE -> throw new AssertionError();
+                case ACQUIRE, LOAD -> throw new AssertionError();
             }
         } catch (RuntimeException | InvalidPayloadException e) {
             exchange.setException(e);

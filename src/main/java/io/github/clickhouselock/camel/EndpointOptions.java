@@ -30,7 +30,8 @@ final class EndpointOptions {
         FORCE_RELEASE,
         CLEANUP,
         READ_STATE,
-        WRITE_STATE
+        WRITE_STATE,
+        LOAD
     }
 
     enum OnBusy {
@@ -68,6 +69,9 @@ final class EndpointOptions {
         keys = simple("keys", endpoint.getKeys());
         if (keys != null) {
             requireKeysFit();
+        }
+        if (operation != Operation.LOAD) {
+            LoadProducer.requireNoLoadOptions(endpoint);
         }
         if (usesState()) {
             component.client().internals().requireTokens("operation=" + endpoint.getOperation());
@@ -120,7 +124,8 @@ final class EndpointOptions {
         return value == null ? request : setter.apply(request, OptionValues.duration(option, value));
     }
 
-    private @Nullable Expression simple(String option, @Nullable String text) {
+    @Nullable
+    Expression simple(String option, @Nullable String text) {
         if (text == null) {
             return null;
         }
@@ -179,7 +184,7 @@ final class EndpointOptions {
         return lockId == null ? null : evaluate("lockId", lockId, endpoint.getLockId(), exchange);
     }
 
-    private String evaluate(String option, Expression expression, @Nullable String source, Exchange exchange) {
+    String evaluate(String option, Expression expression, @Nullable String source, Exchange exchange) {
         String value = expression.evaluate(exchange, String.class);
         if (value == null || value.isEmpty()) {
             throw new IllegalArgumentException(option + "=" + source + " of lock " + Text.quote(request.name())

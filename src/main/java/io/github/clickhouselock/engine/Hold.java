@@ -138,6 +138,11 @@ public final class Hold {
         return guard.map(text -> mayBeLive ? text : Guard.NEVER);
     }
 
+    /** See {@link GrantedClaim#unannouncedGuard}. */
+    public Optional<String> unannouncedGuard() {
+        return active.claim.unannouncedGuard();
+    }
+
     /** See {@link GrantedClaim#raiseTokenAbove}. */
     public CompletableFuture<OptionalLong> raiseTokenAbove(long storedToken) {
         return onLoop(

@@ -35,10 +35,19 @@ public final class Text {
         return (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
     }
 
+    /** As one word of a command that an operator may paste. */
+    public static String forShell(String text) {
+        return text.matches("\\w[\\w./:=-]*") ? text : quote(text.replace("'", "'\\''"));
+    }
+
     /** In hex. */
     public static String sha256(String text) {
+        return HexFormat.of().formatHex(newSha256().digest(text.getBytes(UTF_8)));
+    }
+
+    public static MessageDigest newSha256() {
         try {
-            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+            return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {
             throw new AssertionError("Every JDK has SHA-256", e);
         }

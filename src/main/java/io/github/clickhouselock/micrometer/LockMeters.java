@@ -52,6 +52,13 @@ public final class LockMeters implements LockListener {
                 .increment();
     }
 
+    @Override
+    public void loadEnded(String table, String outcome, long rows, Duration took) {
+        registry.timer("clickhouse.lock.load", "table", table, "outcome", outcome)
+                .record(took);
+        registry.counter("clickhouse.lock.load.rows", "table", table).increment((double) rows);
+    }
+
     private static String withoutKey(String name) {
         int colon = name.indexOf(':');
         return colon < 0 ? name : name.substring(0, colon);

@@ -35,6 +35,11 @@ public interface GrantedClaim extends Claim {
     /** Its {@link Guard}, if the protocol has them. May be called from any thread. */
     Optional<String> guard();
 
+    /** The same text, for a holder that will ask for {@link #guard} if the end of this claim has anything to fence. */
+    default Optional<String> unannouncedGuard() {
+        return guard();
+    }
+
     /** Empty if no server checks its guard. */
     default Optional<GuardedMutations> mutations() {
         return Optional.empty();

@@ -32,6 +32,8 @@ public final class Events {
         void lost(String name);
 
         void reaped(ClaimInfo stale);
+
+        void loadEnded(String table, String outcome, long rows, Duration took);
     }
 
     private final List<Listener> listeners;
@@ -83,6 +85,10 @@ public final class Events {
     public void reaped(ClaimInfo stale) {
         warn("was abandoned by", stale);
         tell(listener -> listener.reaped(stale));
+    }
+
+    public void loadEnded(String table, String outcome, long rows, Duration took) {
+        tell(listener -> listener.loadEnded(table, outcome, rows, took));
     }
 
     public void forced(ClaimInfo hold) {

@@ -10,6 +10,7 @@ import io.github.clickhouselock.store.classic.ClassicSchema;
 import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.fence.FencingStore;
 import io.github.clickhouselock.store.history.JdbcHistory;
+import io.github.clickhouselock.store.history.LoadsTable;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
@@ -60,6 +61,9 @@ record Stores(
                         Map.of("", new KeeperSchema(), "_state", KeeperStates.SCHEMA, "_keys", KeeperKeys.SCHEMA);
                     case CLASSIC -> Map.of("", new ClassicSchema());
                 });
+        if (protocol != StoreKind.CLASSIC) {
+            bySuffix.put("_loads", LoadsTable.SCHEMA);
+        }
         bySuffix.put("_history", JdbcHistory.SCHEMA);
         return bySuffix.entrySet().stream()
                 .map(each -> each.getValue().ddl(new TableName(database, table + each.getKey())))

@@ -9,6 +9,7 @@ import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.connect.Connections;
 import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.store.history.JdbcHistory;
 import io.github.clickhouselock.store.memory.MemoryDatabase;
@@ -93,7 +94,7 @@ public final class Wiring {
                 jdbc, settings.database(url), settings.table(), settings.createTable(), Stores.LOCK_SCHEMAS);
     }
 
-    private static ThreadFactory threads(String job) {
+    public static ThreadFactory threads(String job) {
         AtomicInteger count = new AtomicInteger();
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
         return task -> {
@@ -107,6 +108,16 @@ public final class Wiring {
 
     public ClientSettings settings() {
         return settings;
+    }
+
+    /** For work that must not share the lock's. The caller closes them. */
+    public Connections newConnections() {
+        return settings.connections(url);
+    }
+
+    /** That of the lock table; null if only the server can tell. */
+    public @Nullable String database() {
+        return settings.database(url);
     }
 
     public LockEngine engine() {

@@ -1,9 +1,12 @@
 package io.github.clickhouselock.camel.hold;
 
+import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.camel.idempotent.FileWatches;
 import io.github.clickhouselock.camel.idempotent.MessageBlock;
 import io.github.clickhouselock.camel.waiting.RouteWaits;
+import java.util.Optional;
 import org.apache.camel.CamelContext;
+import org.apache.camel.Exchange;
 import org.apache.camel.ExtendedCamelContext;
 import org.apache.camel.NamedNode;
 import org.apache.camel.Processor;
@@ -37,6 +40,16 @@ public final class RouteHooks implements InterceptStrategy {
             context.getEndpoints().forEach(hooks.files::onEndpointAdd);
         }
         return hooks;
+    }
+
+    /** The lease on a lock whose locked work this exchange is part of. */
+    public Optional<Lease> leaseAround(Exchange exchange, LockSource source, String name) {
+        return holds.around(exchange, Lineage.of(exchange)).stream()
+                .filter(tie -> tie.role() != Role.DETACHED_COPY
+                        && holds.withId(tie.hold().locks.id()).isPresent()
+                        && tie.hold().isOn(source, name))
+                .flatMap(tie -> tie.hold().locks.named(name).stream())
+                .reduce((outer, inner) -> inner);
     }
 
     @Override

@@ -10,6 +10,11 @@ public interface Connections {
 
     void giveBack(Connection connection);
 
+    /** In place of {@link #giveBack}, for one that is of no further use. */
+    default void discard(Connection connection) {
+        giveBack(connection);
+    }
+
     /** The connection is slow or has failed, so another server should be tried if there is one. */
     default void suspect(Connection connection) {}
 

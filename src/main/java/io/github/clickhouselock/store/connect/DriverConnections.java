@@ -113,7 +113,8 @@ public final class DriverConnections implements Connections {
         }
     }
 
-    private void discard(Connection connection) {
+    @Override
+    public void discard(Connection connection) {
         endpointOf.remove(connection);
         try {
             connection.close();

@@ -39,6 +39,11 @@ final class FencedClaim implements GrantedClaim, GuardedMutations {
     @Override
     public Optional<String> guard() {
         guarded = true;
+        return unannouncedGuard();
+    }
+
+    @Override
+    public Optional<String> unannouncedGuard() {
         return claim.guard().map(guard -> earlier.label(guard, token));
     }
 

@@ -9,9 +9,19 @@ import io.github.clickhouselock.store.StoreException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The driver's HTTP client. JDBC would parse the SQL first, which for a batch costs more than the server's work. */
-record DriverWire(ConnectionImpl connection) implements Wire {
+public record DriverWire(ConnectionImpl connection, QuerySettings own) implements Wire {
+    /** A proxy can report success for a statement that it never passed on, but it cannot know to echo the id. */
+    public static void requireAnswerTo(@Nullable String queryId, Map<String, String> headers) {
+        if (queryId != null && !headers.containsValue(queryId)) {
+            throw StoreException.unavailable(
+                    "A reply did not come from ClickHouse, or a proxy has removed its X-ClickHouse-Query-Id header");
+        }
+    }
+
     @Override
     public void send(String sql) throws SQLException {
         exchange(sql, response -> true);
@@ -31,10 +41,11 @@ record DriverWire(ConnectionImpl connection) implements Wire {
     }
 
     private <T> T exchange(String sql, ResponseReader<T> reader) throws SQLException {
-        QuerySettings settings = QuerySettings.merge(connection.getDefaultQuerySettings(), new QuerySettings())
+        QuerySettings settings = QuerySettings.merge(connection.getDefaultQuerySettings(), own)
                 .setFormat(ClickHouseFormat.RowBinaryWithNamesAndTypes);
         try (QueryResponse response =
                 connection.getClient().query(sql, settings).get()) {
+            requireAnswerTo(own.getQueryId(), response.getResponseHeaders());
             return reader.read(response);
         } catch (StoreException explained) {
             throw explained;

@@ -59,6 +59,11 @@ public final class Failures {
         return serverError(failure).map(ServerException::getCode).orElse(0);
     }
 
+    /** All that the server said; empty if it said nothing. */
+    public static String serverMessage(Throwable failure) {
+        return serverError(failure).map(ServerException::getMessage).orElse("");
+    }
+
     private static Optional<ServerException> serverError(Throwable failure) {
         return causes(failure)
                 .filter(ServerException.class::isInstance)

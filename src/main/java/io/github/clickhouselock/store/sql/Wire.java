@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.sql;
 
+import com.clickhouse.client.api.query.QuerySettings;
 import com.clickhouse.jdbc.ConnectionImpl;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -13,7 +14,7 @@ public interface Wire {
 
     static Wire of(Connection connection) throws SQLException {
         return connection.isWrapperFor(ConnectionImpl.class)
-                ? new DriverWire(connection.unwrap(ConnectionImpl.class))
+                ? new DriverWire(connection.unwrap(ConnectionImpl.class), new QuerySettings())
                 : new JdbcWire(connection);
     }
 }

@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.table;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.RowReader;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
@@ -41,27 +42,31 @@ public record TableShape(
 
     static Optional<TableShape> read(Session session, TableName name, @Nullable String purposeBeside)
             throws SQLException {
-        // One statement, because behind a balancer a second could be answered by a server without the table.
-        String columns =
-                "(SELECT arrayStringConcat(groupArray(concat(name, ' ', type)), '\\n') FROM system.columns WHERE database = "
-                        + Sql.literal(name.database()) + " AND table = " + Sql.literal(name.table()) + ")";
-        return session
-                .query(
-                        "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment, " + columns + " "
-                                + name.catalogRow(),
-                        row -> new TableShape(
-                                name,
-                                purposeBeside,
-                                row.getString(1),
-                                row.getString(2),
-                                row.getString(3),
-                                row.getString(4),
-                                row.getString(5),
-                                row.getString(6).lines().toList()))
-                .stream()
+        return session.query(query(name), reader(name, purposeBeside)).stream()
                 // The columns are read first, so a table that has none was made in between.
                 .filter(shape -> !shape.columns().isEmpty())
                 .findFirst();
+    }
+
+    /** One statement, because behind a balancer a second could be answered by a server without the table. */
+    public static String query(TableName name) {
+        String columns =
+                "(SELECT arrayStringConcat(groupArray(concat(name, ' ', type)), '\\n') FROM system.columns WHERE database = "
+                        + Sql.literal(name.database()) + " AND table = " + Sql.literal(name.table()) + ")";
+        return "SELECT " + IDENTITY + ", engine, engine_full, sorting_key, comment, " + columns + " "
+                + name.catalogRow();
+    }
+
+    public static RowReader<TableShape> reader(TableName name, @Nullable String purposeBeside) {
+        return row -> new TableShape(
+                name,
+                purposeBeside,
+                row.getString(1),
+                row.getString(2),
+                row.getString(3),
+                row.getString(4),
+                row.getString(5),
+                row.getString(6).lines().toList());
     }
 
     /** How long a row is kept after {@code locked_at}; empty when it is kept for ever. */
@@ -77,7 +82,7 @@ public record TableShape(
         return Optional.of(Duration.of(Long.parseLong(ttl.group(2)), unit));
     }
 
-    void requireColumns(Schema schema, List<Schema> others) {
+    public void requireColumns(Schema schema, List<Schema> others) {
         if (!hasColumnsOf(schema)) {
             String likeness = others.stream()
                     .filter(this::hasColumnsOf)

@@ -1,0 +1,208 @@
+package io.github.clickhouselock.cli;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.Durations;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.LoadBody;
+import io.github.clickhouselock.load.LoadInDoubtException;
+import io.github.clickhouselock.load.LoadMode;
+import io.github.clickhouselock.load.LoadRejectedException;
+import io.github.clickhouselock.load.LoadRequest;
+import io.github.clickhouselock.load.LoadResult;
+import io.github.clickhouselock.load.Loader;
+import java.io.File;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** Loads files, one after the other. */
+@Command(
+        name = "load",
+        description = "Load files into a table, each exactly once.",
+        footer = "%nExample: clickhouse-lock load events inbox/*.csv",
+        exitCodeListHeading = "Exits with 0, or:%n",
+        exitCodeList = {
+            "2:Wrong usage",
+            "65:A file was rejected; the others are loaded",
+            "66:A file could not be read; the others are loaded",
+            "69:ClickHouse failed, or the table cannot be loaded",
+            "70:A load is in doubt",
+            "75:The table's lock was busy"
+        })
+@SuppressWarnings("NullAway.Init") // picocli fills in the fields
+final class LoadCommand implements Callable<Integer> {
+    private static final String STANDARD_INPUT = "-";
+    private static final long TIDYING_SECONDS = 5;
+
+    @ParentCommand
+    Commands parent;
+
+    @Parameters(index = "0", paramLabel = "TABLE", description = "The table, as events or db.events.")
+    String table;
+
+    @Parameters(index = "1..*", arity = "1..*", paramLabel = "FILE", description = "A file, or - for standard input.")
+    List<String> files;
+
+    @Option(names = "--mode", description = "append (the default), replace-partitions or replace-table.")
+    String mode = "append";
+
+    @Option(names = "--format", description = "A ClickHouse format. By default the file's extension tells it.")
+    @Nullable
+    String format;
+
+    @Option(names = "--id", description = "What the ledger knows the load by; the file's name by default.")
+    @Nullable
+    String id;
+
+    @Option(names = "--setting", paramLabel = "NAME=VALUE", description = "A ClickHouse setting for reading the files.")
+    Map<String, String> settings = new LinkedHashMap<>();
+
+    @Option(names = "--no-strict", description = "Let ClickHouse turn a value that does not fit into another.")
+    boolean noStrict;
+
+    @Option(names = "--ignore-views", description = "Load although materialized views cannot be kept in step.")
+    boolean ignoreViews;
+
+    @Option(names = "--timeout", description = "How long to wait for the table's lock; 30s by default.")
+    String timeout = Defaults.TIMEOUT;
+
+    @Option(names = "--lease", description = "How long the locks outlive this process; 5m by default.")
+    String lease = Defaults.LEASE;
+
+    @Mixin
+    Output output;
+
+    @Override
+    public Integer call() {
+        LoadRequest request = request();
+        List<Map<String, @Nullable Object>> results = new ArrayList<>();
+        CountDownLatch ended = interruptAtExit();
+        try (LockClient client = parent.options.server().build();
+                Loader loader = new Loader(client)) {
+            requireNoRunAround(client, loader.lockName(table));
+            int status = 0;
+            for (String file : files) {
+                status = Math.max(status, load(loader, request, file, results));
+            }
+            return status;
+        } catch (InterruptedException signalled) {
+            return ExitStatus.BEFORE_SIGNALS;
+        } finally {
+            output.ifJson(results);
+            ended.countDown();
+        }
+    }
+
+    /** So that Ctrl-C drops the upload's table. */
+    private static CountDownLatch interruptAtExit() {
+        CountDownLatch ended = new CountDownLatch(1);
+        Thread loading = Thread.currentThread();
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            try {
+                if (ended.getCount() > 0) {
+                    loading.interrupt();
+                    ended.await(TIDYING_SECONDS, TimeUnit.SECONDS);
+                }
+            } catch (InterruptedException e) {
+                Thread.currentThread().interrupt();
+            }
+        }));
+        return ended;
+    }
+
+    private LoadRequest request() {
+        if (id != null && files.size() > 1) {
+            throw new IllegalArgumentException("--id names one load; give one file, or leave it out");
+        }
+        if (files.stream().map(file -> Path.of(file).getFileName()).distinct().count() < files.size()) {
+            throw new IllegalArgumentException(
+                    "Two of the files have one name, which is their id; load each by itself, with --id");
+        }
+        LoadRequest request = LoadRequest.into(table)
+                .withMode(mode())
+                .withStrict(!noStrict)
+                .withIgnoreViews(ignoreViews)
+                .withTimeout(Durations.parse("--timeout", timeout))
+                .withLease(Durations.parse("--lease", lease));
+        for (Map.Entry<String, String> setting : settings.entrySet()) {
+            request = request.withSetting(setting.getKey(), setting.getValue());
+        }
+        request = format == null ? request : request.withFormat(format);
+        return id == null ? request : request.withId(id);
+    }
+
+    private LoadMode mode() {
+        return Stream.of(LoadMode.values())
+                .filter(known -> known.name()
+                        .replace("_", "")
+                        .equalsIgnoreCase(mode.strip().replaceAll("[-_]", "")))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "--mode " + Text.quote(mode) + " is unknown; use append, replace-partitions or replace-table"));
+    }
+
+    private static void requireNoRunAround(LockClient client, String lock) {
+        String around = System.getenv("CLICKHOUSE_LOCK_ID");
+        if (around != null
+                && client.status(lock).holders().stream()
+                        .anyMatch(holder -> holder.id().equals(around))) {
+            throw new IllegalArgumentException("This command is inside a run that holds lock " + Text.quote(lock)
+                    + ", for which the load would wait; give that run another name");
+        }
+    }
+
+    private int load(Loader loader, LoadRequest request, String file, List<Map<String, @Nullable Object>> results)
+            throws InterruptedException {
+        boolean isInput = file.equals(STANDARD_INPUT);
+        LoadResult result;
+        try (Progress progress = new Progress(file, isInput ? 0 : new File(file).length())) {
+            if (!isInput && (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file)))) {
+                throw new UncheckedIOException(
+                        Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
+            }
+            result = loader.load(
+                    request.withProgress(progress),
+                    isInput ? LoadBody.stream(System.in) : LoadBody.file(Path.of(file)));
+        } catch (LoadRejectedException | LoadInDoubtException | UncheckedIOException e) {
+            Terminal.say(String.valueOf(e.getMessage()));
+            results.add(fields(
+                    file,
+                    e instanceof LoadRejectedException
+                            ? "rejected"
+                            : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable",
+                    0,
+                    e.getMessage()));
+            return ExitStatus.of(e).orElseThrow();
+        }
+        results.add(fields(file, result.skipped() ? "skipped" : "loaded", result.rows(), null));
+        output.ifText(file
+                + (result.skipped() ? ": skipped, because it is in already" : ": loaded " + result.rows() + " rows"));
+        return 0;
+    }
+
+    private static Map<String, @Nullable Object> fields(
+            String file, String outcome, long rows, @Nullable String reason) {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        fields.put("file", file);
+        fields.put("outcome", outcome);
+        fields.put("rows", rows);
+        fields.put("reason", reason);
+        return fields;
+    }
+}

@@ -1,0 +1,100 @@
+package io.github.clickhouselock.cli;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.load.Settlement;
+import java.util.Map;
+import picocli.CommandLine.ArgGroup;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.ParentCommand;
+
+/** The commands that look at the ledger of loads, or mend it. */
+@Command(name = "loads", description = "List, forget or settle a table's loads.", synopsisSubcommandLabel = "COMMAND")
+@SuppressWarnings("NullAway.Init") // picocli fills in the fields
+final class LoadsCommands {
+    private static final String TABLE = "The table, as events or db.events.";
+    private static final String ID = "The load's id, as loads list shows it.";
+
+    @ParentCommand
+    Commands parent;
+
+    /** Exactly one of these is given. */
+    static final class Answer {
+        @Option(names = "--publish", description = "The kept rows are not in the table: put them in.")
+        boolean publish;
+
+        @Option(
+                names = "--already-loaded",
+                description = "They are in the table: drop them, and count the load as done.")
+        boolean alreadyLoaded;
+
+        @Option(names = "--discard", description = "Drop them, and let the id be loaded again.")
+        boolean discard;
+    }
+
+    @Command(
+            name = "list",
+            description = "List a table's unfinished loads, and then its ledger by id.",
+            footer = "%nExample: clickhouse-lock loads list events --prefix 2025-01")
+    void list(
+            @Parameters(paramLabel = "TABLE", description = TABLE) String table,
+            @Option(
+                            names = "--prefix",
+                            paramLabel = "TEXT",
+                            defaultValue = "",
+                            description = "Only ids that start with this.")
+                    String prefix,
+            @Mixin Output output) {
+        try (LockClient client = parent.options.server().build();
+                Loader loader = new Loader(client)) {
+            output.rows(
+                    loader.list(table, prefix).map(output::fields),
+                    "The ledger has no such load into " + Text.quote(table));
+        }
+    }
+
+    @Command(
+            name = "forget",
+            description = "Let an id be loaded again. Its rows stay in the table.",
+            footer = "%nExample: clickhouse-lock loads forget events 2025-01-31.csv")
+    void forget(
+            @Parameters(paramLabel = "TABLE", description = TABLE) String table,
+            @Parameters(paramLabel = "ID", description = ID) String id,
+            @Mixin Output output)
+            throws InterruptedException {
+        try (LockClient client = parent.options.server().build();
+                Loader loader = new Loader(client)) {
+            boolean wasLoaded = loader.forget(table, id);
+            output.ifJson(Map.of("forgotten", wasLoaded));
+            output.ifText(Text.quote(id)
+                    + (wasLoaded
+                            ? " was loaded, and is forgotten. Its rows are still in the table"
+                            : " was not loaded"));
+        }
+    }
+
+    @Command(
+            name = "settle",
+            description = "Decide on a load that is in doubt.",
+            footer = "%nExample: clickhouse-lock loads settle events 2025-01-31.csv --publish")
+    void settle(
+            @Parameters(paramLabel = "TABLE", description = TABLE) String table,
+            @Parameters(paramLabel = "ID", description = ID) String id,
+            @ArgGroup(multiplicity = "1") Answer answer,
+            @Mixin Output output)
+            throws InterruptedException {
+        Settlement settlement = answer.publish
+                ? Settlement.PUBLISH
+                : answer.alreadyLoaded ? Settlement.ALREADY_LOADED : Settlement.DISCARD;
+        try (LockClient client = parent.options.server().build();
+                Loader loader = new Loader(client)) {
+            boolean wasInDoubt = loader.settle(table, id, settlement);
+            output.ifJson(Map.of("settled", wasInDoubt));
+            output.ifText(Text.quote(id) + (wasInDoubt ? " is settled" : " is not in doubt"));
+        }
+    }
+}

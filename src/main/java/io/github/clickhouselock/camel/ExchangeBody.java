@@ -1,0 +1,88 @@
+package io.github.clickhouselock.camel;
+
+import io.github.clickhouselock.load.LoadBody;
+import java.io.File;
+import java.io.FilterInputStream;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.Optional;
+import java.util.Set;
+import java.util.WeakHashMap;
+import org.apache.camel.Exchange;
+import org.apache.camel.ExchangePropertyKey;
+import org.apache.camel.InvalidPayloadException;
+import org.apache.camel.Message;
+import org.apache.camel.StreamCache;
+import org.apache.camel.WrappedFile;
+import org.jspecify.annotations.Nullable;
+
+/** An exchange's body as the data of a load, without reading it into memory. */
+final class ExchangeBody {
+    /** A redelivery would find such a stream partly read, and load only the rest. */
+    private static final Set<InputStream> USED =
+            Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+
+    private ExchangeBody() {}
+
+    /** Below the consumer's folder. */
+    static Optional<String> fileName(Message message) {
+        return Optional.ofNullable(message.getHeader(Exchange.FILE_NAME_CONSUMED, String.class))
+                .or(() -> ownName(message.getBody()));
+    }
+
+    private static Optional<String> ownName(@Nullable Object body) {
+        return Optional.ofNullable(
+                body instanceof File file
+                        ? file.getName()
+                        : body instanceof Path path ? String.valueOf(path.getFileName()) : null);
+    }
+
+    static LoadBody of(Exchange exchange) throws InvalidPayloadException {
+        Message message = exchange.getMessage();
+        Object body = message.getMandatoryBody();
+        // A route that unpacks or converts a file says so in this header.
+        String name = ownName(body)
+                .or(() -> Optional.ofNullable(message.getHeader(Exchange.FILE_NAME, String.class)))
+                .or(() -> fileName(message))
+                .orElse("");
+        return data(exchange, body).named(name);
+    }
+
+    private static LoadBody data(Exchange exchange, Object body) throws InvalidPayloadException {
+        Message message = exchange.getMessage();
+        String charset = exchange.getProperty(ExchangePropertyKey.CHARSET_NAME, String.class);
+        if (body instanceof WrappedFile<?> wrapped
+                && wrapped.getFile() instanceof File
+                && (charset == null || charset.matches("(?i)utf-?8"))) {
+            return LoadBody.file(message.getMandatoryBody(File.class).toPath());
+        }
+        if (body instanceof File file) {
+            return LoadBody.file(file.toPath());
+        }
+        if (body instanceof Path path) {
+            return LoadBody.file(path);
+        }
+        if (body instanceof CharSequence text) {
+            return LoadBody.text(text.toString());
+        }
+        if (body instanceof byte[] bytes) {
+            return LoadBody.bytes(bytes);
+        }
+        if (body instanceof StreamCache cache) {
+            cache.reset();
+            return LoadBody.stream(new FilterInputStream(message.getMandatoryBody(InputStream.class)) {
+                @Override
+                public void close() {
+                    cache.reset();
+                }
+            });
+        }
+        InputStream stream = message.getMandatoryBody(InputStream.class);
+        if (!USED.add(stream)) {
+            throw new IllegalStateException(
+                    "An earlier attempt has read this body, which is a stream. Let the consumer deliver it again, or turn on stream caching");
+        }
+        return LoadBody.stream(stream);
+    }
+}

@@ -1,0 +1,270 @@
+package io.github.clickhouselock.load;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.clickhouse.client.api.DataStreamWriter;
+import com.clickhouse.client.api.insert.InsertResponse;
+import com.clickhouse.client.api.insert.InsertSettings;
+import com.clickhouse.client.api.query.QuerySettings;
+import com.clickhouse.data.ClickHouseFormat;
+import com.clickhouse.jdbc.ConnectionImpl;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.sql.DriverWire;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.RowReader;
+import io.github.clickhouselock.store.sql.Sql;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs the loader's statements on one server. None has a deadline, since a load takes as long as it takes. Instead, a
+ * statement that is silent must be seen to run. Each is sent once, and a failure leaves its outcome unknown.
+ */
+final class Server {
+    /** So that a user's profile cannot hide a row, defer a write or cut a result short. */
+    static final Map<String, String> PINNED = Map.ofEntries(
+            Map.entry("async_insert", "0"),
+            Map.entry("use_query_cache", "0"),
+            Map.entry("limit", "0"),
+            Map.entry("offset", "0"),
+            Map.entry("additional_result_filter", ""),
+            Map.entry("insert_deduplication_token", ""),
+            Map.entry("send_progress_in_http_headers", "0"),
+            Map.entry("timeout_overflow_mode", "throw"),
+            Map.entry("result_overflow_mode", "throw"),
+            Map.entry("group_by_overflow_mode", "throw"),
+            Map.entry("read_overflow_mode", "throw"),
+            Map.entry("set_overflow_mode", "throw"));
+
+    static final int NO_SUCH_TABLE = 60;
+
+    private static final Logger LOG = LoggerFactory.getLogger(Loader.class);
+    private static final int USUAL_QUERY_SIZE = 200_000;
+    private static final int BUFFER = 128 * 1024;
+
+    private final Connections connections;
+    private final Duration patience;
+    private final ExecutorService threads;
+
+    private interface Exchange<T> {
+        T run(ConnectionImpl connection, String queryId) throws Exception;
+    }
+
+    /** The connection is not the JDBC driver's own, so it cannot stream. */
+    static final class ForeignConnection extends IllegalArgumentException {
+        private static final long serialVersionUID = 1L;
+
+        ForeignConnection() {
+            super(
+                    "A load needs connections that unwrap to the ClickHouse JDBC driver's own, and the dataSource's do not; use serverUrl");
+        }
+    }
+
+    Server(Connections connections, Duration patience, ExecutorService threads) {
+        this.connections = connections;
+        this.patience = patience;
+        this.threads = threads;
+    }
+
+    String describe() {
+        return connections.describe();
+    }
+
+    <T> List<T> query(String sql, RowReader<T> reader) {
+        Exchange<List<T>> read =
+                (connection, id) -> wire(connection, id, sql, Map.of()).read(sql, reader);
+        try {
+            return call(read, this::isRunning);
+        } catch (StoreException e) {
+            if (e.code() != 0 || !e.retryable() || e.getCause() == null) {
+                throw e;
+            }
+            // A proxy may have closed the idle connection, and a read does no harm twice.
+            return call(read, this::isRunning);
+        }
+    }
+
+    void execute(String sql) {
+        execute(sql, Map.of());
+    }
+
+    void execute(String sql, Map<String, String> settings) {
+        call(
+                (connection, id) -> {
+                    wire(connection, id, sql, settings).send(sql);
+                    return true;
+                },
+                this::isRunning);
+    }
+
+    /** For a user's SQL, whose tables may have no database. */
+    void executeIn(String database, String sql, Map<String, String> settings) {
+        call(
+                (connection, id) -> {
+                    DriverWire wire = wire(connection, id, sql, settings);
+                    wire.own().setDatabase(database);
+                    wire.send(sql);
+                    return true;
+                },
+                this::isRunning);
+    }
+
+    /** Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call. */
+    void insert(String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
+        AtomicBoolean started = new AtomicBoolean();
+        AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
+        DataStreamWriter once = socket -> {
+            if (started.getAndSet(true)) {
+                throw new IOException("The driver tried to send an upload again");
+            }
+            try {
+                OutputStream out = new BufferedOutputStream(socket, BUFFER);
+                out.write(("\n" + rest + "\n").getBytes(UTF_8));
+                data.onOutput(out);
+                out.flush();
+            } catch (RuntimeException e) {
+                ownFailure.set(e);
+                throw new IOException(e);
+            }
+            socket.close();
+        };
+        try {
+            call(
+                    (connection, id) -> {
+                        InsertSettings request =
+                                new InsertSettings().setQueryId(id).compressClientRequest(false);
+                        request.setNetworkTimeout(0, ChronoUnit.MILLIS);
+                        withPinned(rest, settings).forEach(request::serverSetting);
+                        // The driver would put the statement in the URL, which proxies limit. This comments its own
+                        // rest out.
+                        try (InsertResponse response = connection
+                                .getClient()
+                                .insert("--", once, ClickHouseFormat.CSV, request)
+                                .get()) {
+                            DriverWire.requireAnswerTo(id, response.getResponseHeaders());
+                        }
+                        return true;
+                    },
+                    id -> movesOn.getAsBoolean() || isRunning(id));
+        } catch (StoreException e) {
+            throw requireNonNullElse(ownFailure.get(), e);
+        }
+    }
+
+    private static DriverWire wire(
+            ConnectionImpl connection, String queryId, String sql, Map<String, String> settings) {
+        QuerySettings request = new QuerySettings().setQueryId(queryId);
+        request.setNetworkTimeout(0, ChronoUnit.MILLIS);
+        withPinned(sql, settings).forEach(request::serverSetting);
+        return new DriverWire(connection, request);
+    }
+
+    private static Map<String, String> withPinned(String sql, Map<String, String> settings) {
+        Map<String, String> all = new HashMap<>(settings);
+        all.putAll(PINNED);
+        if (sql.length() > USUAL_QUERY_SIZE) {
+            all.putIfAbsent("max_query_size", Long.toString(4L * sql.length()));
+            all.putIfAbsent("max_ast_elements", Integer.toString(sql.length()));
+        }
+        return all;
+    }
+
+    private boolean isRunning(String queryId) {
+        String sql = "SELECT 1 FROM system.processes WHERE query_id = " + Sql.literal(queryId);
+        return !call((connection, id) -> wire(connection, id, sql, Map.of()).read(sql, row -> true), id -> false)
+                .isEmpty();
+    }
+
+    private <T> T call(Exchange<T> exchange, Predicate<String> isAlive) {
+        String id = UUID.randomUUID().toString();
+        AtomicReference<@Nullable Connection> inUse = new AtomicReference<>();
+        Future<T> answer;
+        try {
+            answer = threads.submit(() -> run(exchange, id, inUse));
+        } catch (RejectedExecutionException e) {
+            throw StoreException.refused("The loader is closed");
+        }
+        try {
+            // One more wait after the first silence, because the reply may just have left.
+            for (boolean alive = true; ; alive = isAlive.test(id)) {
+                try {
+                    return answer.get(
+                            alive ? patience.toMillis() : Math.min(patience.toMillis(), 1000), TimeUnit.MILLISECONDS);
+                } catch (TimeoutException silent) {
+                    if (!alive) {
+                        throw StoreException.unavailable(describe() + " did not answer within " + Text.of(patience)
+                                + " (requestTimeout), and is not running the statement");
+                    }
+                }
+            }
+        } catch (ExecutionException e) {
+            if (e.getCause() instanceof ForeignConnection foreign) {
+                throw foreign;
+            }
+            throw Failures.explain(
+                    requireNonNull(e.getCause()),
+                    describe(),
+                    code -> code == 81 ? "has no such database: create it, or correct the name" : null);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw StoreException.unavailable("The load was interrupted");
+        } finally {
+            if (answer.cancel(true)) {
+                hangUp(inUse.getAndSet(null));
+            }
+        }
+    }
+
+    private <T> T run(Exchange<T> exchange, String id, AtomicReference<@Nullable Connection> inUse) throws Exception {
+        Connection connection = connections.take();
+        inUse.set(connection);
+        try {
+            if (!connection.isWrapperFor(ConnectionImpl.class)) {
+                throw new ForeignConnection();
+            }
+            return exchange.run(connection.unwrap(ConnectionImpl.class), id);
+        } finally {
+            if (inUse.getAndSet(null) != null) {
+                connections.giveBack(connection);
+            }
+        }
+    }
+
+    // Only closing its socket frees a thread that waits on a dead link.
+    private void hangUp(@Nullable Connection connection) {
+        try {
+            if (connection != null) {
+                connection.unwrap(ConnectionImpl.class).close();
+                connections.discard(connection);
+            }
+        } catch (SQLException e) {
+            LOG.debug("Could not close a connection", e);
+        }
+    }
+}

@@ -1,0 +1,55 @@
+package io.github.clickhouselock.load;
+
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** A materialized view's {@code SELECT}, as the server prints it, cut where it names the table that feeds it. */
+record ViewQuery(TableName view, TableName source, String before, String after) {
+    private static final String NAME = "(\\w+|`(?:[^`\\\\]|\\\\.)*+`)";
+    /** A text literal or a quoted name, so that nothing inside them counts, or else a table in a database. */
+    private static final Pattern TOKEN =
+            Pattern.compile("'(?:[^'\\\\]|\\\\.)*+'|" + NAME + "\\." + NAME + "(\\.)?|`(?:[^`\\\\]|\\\\.)*+`");
+
+    /** Empty unless it reads the source in exactly one place. */
+    static Optional<ViewQuery> of(TableName view, String select, TableName source) {
+        // db.table.column needs only the table's name, which the copy gets as its alias.
+        String text = TOKEN.matcher(select)
+                .replaceAll(token -> Matcher.quoteReplacement(
+                        names(token, source) && token.group(3) != null ? token.group(2) + "." : token.group()));
+        List<MatchResult> uses = uses(text, source).toList();
+        if (uses.size() != 1 || !text.substring(0, uses.get(0).start()).endsWith("FROM ")) {
+            return Optional.empty();
+        }
+        return Optional.of(new ViewQuery(
+                view,
+                source,
+                text.substring(0, uses.get(0).start()),
+                text.substring(uses.get(0).end())));
+    }
+
+    String readingFrom(TableName copy) {
+        return before + copy.sql() + (after.startsWith(" AS ") ? "" : " AS " + Sql.identifier(source.table())) + after;
+    }
+
+    boolean alsoReads(TableName table) {
+        return uses(before + after, table).findAny().isPresent();
+    }
+
+    private static Stream<MatchResult> uses(String text, TableName table) {
+        return TOKEN.matcher(text).results().filter(token -> names(token, table));
+    }
+
+    private static boolean names(MatchResult token, TableName table) {
+        return token.group(1) != null && new TableName(plain(token.group(1)), plain(token.group(2))).equals(table);
+    }
+
+    private static String plain(String name) {
+        return name.startsWith("`") ? name.substring(1, name.length() - 1).replaceAll("\\\\(.)", "$1") : name;
+    }
+}

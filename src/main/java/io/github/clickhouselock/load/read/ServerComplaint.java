@@ -1,0 +1,63 @@
+package io.github.clickhouselock.load.read;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.clickhouselock.internal.Text;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.LongFunction;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Tells a fault of the data from a fault of the server, and puts it in the user's terms. */
+public final class ServerComplaint {
+    /** Text that cannot be parsed or converted, a broken constraint, a view that throws, and a query that is wrong. */
+    private static final Set<Integer> OF_DATA = Set.of(
+            6, 8, 20, 25, 26, 27, 32, 33, 36, 38, 41, 42, 43, 46, 47, 53, 62, 69, 70, 72, 117, 128, 130, 131, 153, 190,
+            215, 321, 349, 376, 395, 407, 467, 469, 632, 636, 675, 676, 691);
+
+    private static final Pattern ROW = Pattern.compile("\\(at row (\\d+)\\)");
+    private static final Pattern COLUMN =
+            Pattern.compile("name: (.+?), +type: [^\\n]*(?:\\n?ERROR|$)|value of key ([^)]+)\\)");
+    private static final Pattern NOT_LIKE = Pattern.compile("ERROR: (text .*|garbage after .*)");
+
+    private ServerComplaint() {}
+
+    /** Empty if the data is not at fault. */
+    public static Optional<String> about(int code, String message, LongFunction<String> placeOf) {
+        if (message.contains("Too many partitions")) {
+            return Optional.of(
+                    "its rows fall into more partitions than ClickHouse takes in one insert. Split it, or raise the setting max_partitions_per_insert_block");
+        }
+        if (!OF_DATA.contains(code)) {
+            return Optional.empty();
+        }
+        Matcher row = ROW.matcher(message);
+        return Optional.of(
+                (row.find() ? placeOf.apply(Long.parseLong(row.group(1))) + ": " : "") + Text.oneLine(cause(message)));
+    }
+
+    private static String cause(String message) {
+        Matcher notLike = NOT_LIKE.matcher(message);
+        Matcher named = COLUMN.matcher(message);
+        String column = named.find() ? "column '" + requireNonNullElse(named.group(1), named.group(2)) + "': " : "";
+        if (message.contains("less columns than expected")) {
+            return "it has too few fields";
+        }
+        if (message.contains("more columns than expected")) {
+            return "it has too many fields, or text after a closing quote. Put a value that contains the separator in quotes";
+        }
+        if (notLike.find()) {
+            return column + notLike.group(1);
+        }
+        String first = message.lines()
+                .findFirst()
+                .orElse("")
+                .replaceFirst("^Code: \\d+\\. DB::\\w+: ", "")
+                .replaceFirst("(: \\(while reading|: \\(at row|: [Ww]hile | \\(version ).*", "");
+        String advice = first.contains("Unknown field")
+                ? ". Correct it, or ignore it with the setting " + Header.SKIP_UNKNOWN + "=1"
+                : "";
+        return column + first.substring(0, Math.min(first.length(), 300)) + advice;
+    }
+}

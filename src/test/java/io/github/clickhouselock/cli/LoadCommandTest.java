@@ -1,0 +1,89 @@
+package io.github.clickhouselock.cli;
+
+import static io.github.clickhouselock.support.Warehouse.EVENTS;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static io.github.clickhouselock.support.Warehouse.range;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Slow;
+import io.github.clickhouselock.support.Warehouse;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+@Slow
+class LoadCommandTest {
+    @RegisterExtension
+    final Fixture db = new Fixture(Protocol.QUEUE);
+
+    private final Warehouse tables = new Warehouse(db).with(EVENTS);
+    private final String table = tables.name("events");
+
+    @TempDir
+    Path folder;
+
+    private Tool tool(String... args) throws IOException {
+        return new Tool(db, Map.of(), args);
+    }
+
+    private String file(String name, String text) throws IOException {
+        return Files.writeString(folder.resolve(name), text).toString();
+    }
+
+    @Test
+    void aRejectedFileGives65AfterTheOthersAreLoaded() throws Exception {
+        Tool load = tool(
+                "load",
+                table,
+                file("a.csv", events(0, 2)),
+                file("bad.csv", events(2, 3) + "x,2025-01-01,a\n"),
+                file("b.csv", events(2, 4)));
+
+        assertThat(load.status()).isEqualTo(65);
+        assertThat(load.err()).contains("'bad.csv'", "line 3: column 'n'");
+        assertThat(load.out().lines()).hasSize(2).allMatch(line -> line.endsWith(": loaded 2 rows"));
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 4));
+        assertThat(new ObjectMapper()
+                        .readTree(tool("loads", "list", table, "--json").result())
+                        .findValuesAsText("outcome"))
+                .containsExactly("loaded", "loaded", "rejected");
+        assertThat(tool("load", table, "--json", folder + "/a.csv").result()).contains("\"outcome\":\"skipped\"");
+        assertThat(tool("load", table, folder + "/missing.csv").status()).isEqualTo(66);
+    }
+
+    @Test
+    void standardInputShowsProgressOnATerminalAndASignalLeavesNothing() throws Exception {
+        Tool endless = new Tool(
+                db,
+                Map.of(),
+                command -> Tool.inTerminal(Stream.concat(
+                                Stream.of("sh", "-c", "while echo 1,2025-01-01,a; do sleep 0.05; done | \"$@\"", "sh"),
+                                command.stream())
+                        .toList()),
+                "load",
+                table,
+                "-",
+                "--id",
+                "x",
+                "--format",
+                "CSV");
+        await().until(() -> endless.out().contains("MB sent"));
+        assertThat(tables.leftovers()).hasSize(1);
+
+        endless.descendants().stream()
+                .filter(process -> process.info().command().orElse("").endsWith("java"))
+                .forEach(ProcessHandle::destroy);
+
+        await().until(() -> tables.leftovers().isEmpty());
+        assertThat(tables.count("events")).isZero();
+    }
+}

@@ -1,0 +1,262 @@
+package io.github.clickhouselock.load;
+
+import static io.github.clickhouselock.support.Warehouse.EVENTS;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static io.github.clickhouselock.support.Warehouse.range;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** One node stops at each statement of a load in turn, and another is then handed the same file. */
+class CutAndPauseTest extends LoadFixture {
+    private static final int MARKER = 1_000_000;
+
+    enum Stop {
+        CUT_BEFORE,
+        CUT_AFTER,
+        PAUSE_BEFORE,
+        PAUSE_AFTER
+    }
+
+    private final FaultProxy first = db.proxy();
+    private final FaultProxy second = db.proxy();
+    private final Loader stopping = loaderBehind(first);
+    private final Loader successor = db.closing(new Loader(db.client("successor", second)));
+    private boolean hasViews;
+
+    static Stream<Arguments> everyModeAndStop() {
+        return Stream.of(Stop.values())
+                .flatMap(stop -> Stream.of(
+                        Arguments.of(LoadMode.APPEND, true, stop),
+                        Arguments.of(LoadMode.APPEND, false, stop),
+                        Arguments.of(LoadMode.REPLACE_PARTITIONS, false, stop),
+                        Arguments.of(LoadMode.REPLACE_TABLE, false, stop)));
+    }
+
+    @Slow
+    @ParameterizedTest
+    @MethodSource("everyModeAndStop")
+    void theRowsAreExactWhereverTheNodeStops(LoadMode mode, boolean views, Stop stop) throws Exception {
+        create(views);
+        int statement = 0;
+        while (true) {
+            AtomicInteger sent = new AtomicInteger();
+            int chosen = statement;
+            if (!stopAndTakeOver(mode, stop, statement, sql -> sent.getAndIncrement() == chosen)) {
+                break;
+            }
+            statement++;
+        }
+        assertThat(statement).isGreaterThan(views ? 24 : 13);
+    }
+
+    private void create(boolean views) {
+        tables.with(EVENTS);
+        hasViews = views;
+        if (views) {
+            tables.withViews();
+        }
+    }
+
+    /** False if the load ended without reaching the statement. */
+    private boolean stopAndTakeOver(LoadMode mode, Stop stop, int round, Predicate<String> statement) throws Exception {
+        LoadRequest request = into("events").withMode(mode);
+        // So that the node knows the table, and sends the same statements in each round.
+        stopping.load(request, csv("first.csv", events(MARKER + 2, MARKER + 4)));
+        tables.sql("TRUNCATE TABLE {t}events");
+        tables.sql("INSERT INTO {t}events VALUES (100, '2025-01-01', ''), (101, '2024-12-01', '')");
+        if (hasViews) {
+            tables.with("TRUNCATE TABLE {t}copy", "TRUNCATE TABLE {t}total");
+        }
+        LoadBody file = csv(round + ".csv", events(0, 6));
+        var reached = new CompletableFuture<Boolean>();
+        Predicate<String> once = sql -> !reached.isDone() && statement.test(sql) && reached.complete(true);
+        Gate gate = (stop == Stop.CUT_BEFORE || stop == Stop.PAUSE_BEFORE)
+                ? first.holdRequest(once)
+                : first.holdReply(once);
+        var load = inBackground(() -> stopping.load(request, file));
+        load.whenComplete((result, failure) -> reached.complete(false));
+        if (!Fixture.get(reached)) {
+            return false;
+        }
+        String where = stop + " " + gate.awaitArrival();
+        boolean isCut = stop == Stop.CUT_BEFORE || stop == Stop.CUT_AFTER;
+        if (isCut) {
+            first.cut();
+            first.closeConnections();
+        }
+
+        expireLocksOf("b");
+        successor.load(request, file);
+
+        List<Integer> expected = new ArrayList<>(range(0, 6));
+        expected.addAll(
+                mode == LoadMode.APPEND
+                        ? List.of(100, 101)
+                        : mode == LoadMode.REPLACE_PARTITIONS ? List.of(101) : List.of());
+        assertThat(tables.numbers("events")).as(where).isEqualTo(expected);
+        assertThat(tables.leftovers()).as(where).isEmpty();
+
+        // A late replacement would erase this row.
+        tables.sql("INSERT INTO {t}events VALUES (" + MARKER + ", '2025-01-01', '')");
+        expected.add(MARKER);
+        first.heal();
+        if (!isCut) {
+            gate.open();
+        }
+        Fixture.get(load.handle((result, failure) -> true));
+        expireLocksOf("b");
+        successor.cleanup("*");
+
+        assertThat(tables.numbers("events")).as(where).isEqualTo(expected);
+        if (hasViews) {
+            assertThat(tables.numbers("copy")).as(where).containsExactly(0, 1, 2, 3, 4, 5, MARKER);
+            assertThat(tables.sql("SELECT sum(c) FROM {t}total")).as(where).isEqualTo("7");
+        }
+        assertThat(tables.leftovers()).as(where).isEmpty();
+        return true;
+    }
+
+    @Test
+    void aCutBetweenTheTableAndItsViewsDoublesRowsUnlessTheCommittedLoadIsFinished() throws Exception {
+        create(true);
+        assertThat(stopAndTakeOver(LoadMode.APPEND, Stop.CUT_AFTER, 0, CutAndPauseTest::publishes))
+                .isTrue();
+
+        second.rewrite(sql -> sql.replace("AND startsWith(name, ", "AND 0 AND startsWith(name, "));
+        assertThatThrownBy(() -> stopAndTakeOver(LoadMode.APPEND, Stop.CUT_AFTER, 1, CutAndPauseTest::publishes))
+                .hasMessageContaining("[0, 0, 1, 1,");
+    }
+
+    private static boolean publishes(String sql) {
+        return sql.contains(" PARTITION tuple(");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"APPEND,true", "REPLACE_TABLE,true", "APPEND,false"})
+    void aPausedNodePublishesNothingUnderTheNextHolderUnlessItsGuardIsRemoved(LoadMode mode, boolean guarded)
+            throws Exception {
+        create(false);
+        if (!guarded) {
+            first.rewrite(sql -> sql.replace("throwIf(NOT ifNull(", "throwIf(0 AND NOT ifNull("));
+        }
+        Gate publish = first.holdRequest(CutAndPauseTest::publishes);
+        var load = inBackground(() -> stopping.load(into("events").withMode(mode), csv("a.csv", events(0, 6))));
+        publish.awaitArrival();
+        expireLocksOf("b");
+
+        try (Lease rival = client.acquire(db.request(tables.name("events")))) {
+            publish.open();
+            Fixture.get(load.handle((result, failure) -> true));
+            assertThat(tables.count("events")).isEqualTo(guarded ? 0 : 6);
+            assertThat(rival.isValid()).isTrue();
+        }
+
+        successor.cleanup(tables.name("events"));
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 6));
+        assertThat(tables.leftovers()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"FORMAT CSV", "MODIFY COMMENT", "RENAME TABLE", "MOVE PARTITION", "'loaded'", "DROP TABLE"})
+    void aReplyThatIsLostOrForgedAndARequestThatIsRepeatedLeaveTheRowsExact(String statement) throws Exception {
+        create(false);
+        List<Function<Predicate<String>, Gate>> faults = List.of(first::dropReply, first::swallow, first::duplicate);
+        for (int i = 0; i < faults.size(); i++) {
+            LoadBody file = csv(i + ".csv", events(4 * i, 4 * i + 4));
+            Gate fault = faults.get(i).apply(sql -> sql.contains(statement));
+            if (catchThrowable(() -> stopping.load(into("events"), file)) instanceof LockStoreException failure) {
+                assertThat(failure.isRetryable()).isTrue();
+                stopping.load(into("events"), file);
+            }
+            fault.awaitDone();
+            assertThat(tables.numbers("events")).isEqualTo(range(0, 4 * i + 4));
+        }
+        assertThat(tables.leftovers()).isEmpty();
+    }
+
+    @Test
+    void aReplacementThatArrivesAfterItsNodeGaveItUpDoesNothingThoughTheLeaseIsTheSame() throws Exception {
+        create(false);
+        LockClient impatient = db.closing(
+                db.builder(first.url()).requestTimeout(Duration.ofSeconds(1)).build());
+        Loader node = db.closing(new Loader(impatient));
+        LoadRequest request = into("events").withMode(LoadMode.REPLACE_TABLE);
+        try (Lease held = impatient.acquire(db.request(tables.name("events")))) {
+            Gate late = first.holdRequest(CutAndPauseTest::publishes);
+            assertThat(node.load(request, csv("a.csv", events(0, 2)), held).rows())
+                    .isEqualTo(2);
+            node.load(request, csv("b.csv", events(2, 4)), held);
+
+            late.open();
+            late.awaitDone();
+        }
+        assertThat(tables.numbers("events")).isEqualTo(range(2, 4));
+    }
+
+    @Test
+    void anOlderUploadDoesNotOverwriteTheCorrectionThatOvertookIt() throws Exception {
+        create(false);
+        LoadRequest request = into("events").withMode(LoadMode.REPLACE_PARTITIONS);
+        Gate uploaded = first.holdReply(sql -> sql.contains("FORMAT CSV"));
+        var older = inBackground(() -> stopping.load(request, csv("a.csv", events(0, 2))));
+        uploaded.awaitArrival();
+        successor.load(request, csv("a.csv", events(2, 4)));
+        uploaded.open();
+
+        assertThatThrownBy(older::join).hasMessageContaining("may be newer");
+        assertThat(tables.numbers("events")).isEqualTo(range(2, 4));
+    }
+
+    @Test
+    void aLoadThatCanNoLongerBePublishedKeepsItsRowsAndBlocksOnlyWhatItMust() throws Exception {
+        create(false);
+        Gate publish = first.holdRequest(CutAndPauseTest::publishes);
+        var load = inBackground(() -> stopping.load(into("events"), csv("it's.csv", events(0, 1))));
+        publish.awaitArrival();
+        tables.sql("ALTER TABLE {t}events ADD COLUMN extra UInt8 DEFAULT 1");
+        publish.open();
+
+        assertThatThrownBy(load::join)
+                .hasCauseInstanceOf(LoadInDoubtException.class)
+                .hasMessageContainingAll("can no longer be published", "loads settle " + db.database, "'it'\\''s.csv'");
+        assertThat(ledger()).extracting(LoadRecord::outcome).containsExactly(LoadRecord.Outcome.IN_DOUBT);
+        assertThatThrownBy(() -> append("it's.csv", 0, 1)).isInstanceOf(LoadInDoubtException.class);
+        LoadRequest months = into("events").withMode(LoadMode.REPLACE_PARTITIONS);
+        assertThatThrownBy(() -> loader.load(months, csv("january.csv", events(2, 3))))
+                .isInstanceOf(LoadInDoubtException.class);
+        loader.load(months, csv("february.csv", events(3, 4)));
+        append("more.csv", 4, 5);
+        loader.cleanup("*");
+
+        tables.sql(
+                "ALTER TABLE " + db.database + "." + tables.leftovers().get(0) + " ADD COLUMN extra UInt8 DEFAULT 1");
+        assertThat(loader.settle(tables.name("events"), "it's.csv", Settlement.PUBLISH))
+                .isTrue();
+        assertThat(tables.numbers("events")).containsExactly(0, 3, 4);
+        assertThat(append("it's.csv", 0, 1).skipped()).isTrue();
+        assertThat(tables.leftovers()).isEmpty();
+    }
+}
