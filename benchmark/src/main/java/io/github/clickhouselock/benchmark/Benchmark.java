@@ -27,7 +27,7 @@ public final class Benchmark {
         List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("keys", "idle", "many", "aged"))
                 .toList();
         if (!known.containsAll(parts)) {
-            System.err.println("The parts are " + String.join(" ", known) + " slots");
+            System.err.println("The parts are " + String.join(" ", known) + " slots loads");
             System.exit(2);
         }
         InstanceSpec loopback = new InstanceSpec(

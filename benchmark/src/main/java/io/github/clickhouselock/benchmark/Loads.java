@@ -1,0 +1,183 @@
+package io.github.clickhouselock.benchmark;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.load.LoadBody;
+import io.github.clickhouselock.load.LoadRequest;
+import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.testkit.LocalClickHouse;
+import io.github.clickhouselock.testkit.LocalCluster;
+import java.io.IOException;
+import java.io.Writer;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.format.DateTimeFormatter;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.atomic.AtomicInteger;
+
+import java.time.LocalDateTime;
+
+/** Measures loads beside one bare {@code INSERT} of the same file. It is started with a heap of 128 MB. */
+public final class Loads {
+    private static final int ROUNDS = Integer.getInteger("rounds", 3);
+    private static final String ONLY = System.getProperty("loads", ".*");
+    private static final String COLUMNS = "(id UInt64, at DateTime('UTC'), shop UInt16, kind LowCardinality(String), amount Float64)";
+    private static final List<String> KINDS = List.of("view", "click", "order", "refund");
+    private static final int IN_FLIGHT = 8;
+    private static final int SMALL_FILES = 200;
+
+    private final LocalClickHouse server;
+    private final String database;
+    private final Path folder;
+    private final HttpClient http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private final AtomicInteger ids = new AtomicInteger();
+
+    private interface Step {
+        void run() throws Exception;
+    }
+
+    private Loads(LocalCluster cluster, Path folder) {
+        server = cluster.server(0);
+        database = cluster.createDatabase();
+        this.folder = folder;
+    }
+
+    public static void main(String[] args) throws Exception {
+        Path folder = Files.createTempDirectory("loads-");
+        try (LocalCluster cluster = LocalCluster.start()) {
+            Loads loads = new Loads(cluster, folder);
+            loads.server.query("CREATE TABLE " + loads.database + ".events " + COLUMNS + " ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (shop, at)");
+            for (Protocol protocol : List.of(Protocol.QUEUE, Protocol.KEEPER)) {
+                try (LockClient client = LockClient.builder().serverUrl(loads.server.serverUrl(loads.database)).table("locks_" + protocol).protocol(protocol).build(); Loader loader = new Loader(client)) {
+                    loads.measure(loader, protocol);
+                }
+            }
+        } finally {
+            Files.deleteIfExists(folder.resolve("rows.csv"));
+            Files.delete(folder);
+        }
+        System.exit(0);
+    }
+
+    private void measure(Loader loader, Protocol protocol) throws Exception {
+        if ("small".matches(ONLY)) {
+            small(loader, protocol);
+        }
+        // The rest hardly depends on the protocol.
+        if (protocol == Protocol.QUEUE && "large".matches(ONLY)) {
+            large(loader);
+        }
+        if (protocol == Protocol.QUEUE && "ledger".matches(ONLY)) {
+            ledger(loader);
+        }
+        if (protocol == Protocol.QUEUE && "heap".matches(ONLY)) {
+            Path file = write(48_000_000);
+            double seconds = timed(48_000_000, () -> load(loader, file, true));
+            System.out.printf("%,d bytes in a heap of %d MB: %.1f s%n", Files.size(file), Runtime.getRuntime().maxMemory() >> 20, seconds);
+        }
+    }
+
+    private void large(Loader loader) throws Exception {
+        int rows = 10_000_000;
+        Path file = write(rows);
+        List<Step> ways = List.of(() -> insert(file), () -> load(loader, file, false), () -> load(loader, file, true));
+        double[][] seconds = new double[ways.size()][ROUNDS];
+        for (int round = 0; round < ROUNDS; round++) {
+            for (int way = 0; way < ways.size(); way++) {
+                seconds[way][round] = timed(rows, ways.get(way));
+            }
+        }
+        double bare = median(seconds[0]);
+        System.out.printf("%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x)%n", rows, Files.size(file), bare, median(seconds[1]), median(seconds[1]) / bare, median(seconds[2]), median(seconds[2]) / bare);
+    }
+
+    private void small(Loader loader, Protocol protocol) throws Exception {
+        Path file = write(100);
+        sideBySide(() -> load(loader, file, true));
+        double bare = timed(100L * SMALL_FILES, () -> sideBySide(() -> insert(file)));
+        double loads = timed(100L * SMALL_FILES, () -> sideBySide(() -> load(loader, file, true)));
+        System.out.printf("100-row files, %d at a time, %s: %.1f loads/s; bare INSERT %.1f/s%n", IN_FLIGHT, protocol, SMALL_FILES / loads, SMALL_FILES / bare);
+    }
+
+    private void ledger(Loader loader) throws Exception {
+        Path file = write(100);
+        oneAtATime(loader, file);
+        double before = oneAtATime(loader, file);
+        server.query("INSERT INTO " + database + ".locks_QUEUE_loads (target, id, digest, mode, rows, outcome, version) SELECT '" + database + ".events', concat(toString(number), '.old'), hex(SHA256(toString(number))), 'append', 100, 'loaded', 1 FROM numbers(1000000)");
+        double after = oneAtATime(loader, file);
+        System.out.printf("One 100-row load: %.0f ms; with 1,000,000 in the ledger %.0f ms (%.2f x)%n", 1000 * before, 1000 * after, after / before);
+    }
+
+    private double oneAtATime(Loader loader, Path file) throws Exception {
+        double[] seconds = new double[41];
+        for (int i = 0; i < seconds.length; i++) {
+            long start = System.nanoTime();
+            load(loader, file, true);
+            seconds[i] = (System.nanoTime() - start) / 1e9;
+        }
+        return median(seconds);
+    }
+
+    private static void sideBySide(Step step) throws Exception {
+        AtomicInteger left = new AtomicInteger(SMALL_FILES);
+        Run.inParallel(Collections.<Callable<Void>>nCopies(IN_FLIGHT, () -> {
+            while (left.getAndDecrement() > 0) {
+                step.run();
+            }
+            return null;
+        }));
+    }
+
+    /** Into an empty table, whose rows are then counted. */
+    private double timed(long rows, Step step) throws Exception {
+        server.query("TRUNCATE TABLE " + database + ".events");
+        long start = System.nanoTime();
+        step.run();
+        double seconds = (System.nanoTime() - start) / 1e9;
+        long found = Long.parseLong(server.query("SELECT count() FROM " + database + ".events"));
+        if (found != rows) {
+            throw new IllegalStateException("The table has " + found + " rows, and should have " + rows);
+        }
+        return seconds;
+    }
+
+    private void load(Loader loader, Path file, boolean strict) throws InterruptedException {
+        loader.load(LoadRequest.into("events").withId(ids.incrementAndGet() + ".csv").withStrict(strict), LoadBody.file(file));
+    }
+
+    private void insert(Path file) throws IOException, InterruptedException {
+        URI uri = URI.create(server.url() + "/?query=INSERT+INTO+" + database + ".events+FORMAT+CSVWithNames");
+        HttpResponse<String> reply = http.send(HttpRequest.newBuilder(uri).POST(HttpRequest.BodyPublishers.ofFile(file)).build(), HttpResponse.BodyHandlers.ofString());
+        if (reply.statusCode() != 200) {
+            throw new IllegalStateException(reply.body());
+        }
+    }
+
+    /** In the order of time, a row for each second, so that 10,000,000 make four months. */
+    private Path write(int rows) throws IOException {
+        Path file = folder.resolve("rows.csv");
+        Random random = new Random(1);
+        LocalDateTime start = LocalDateTime.of(2025, 1, 1, 0, 0);
+        DateTimeFormatter time = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
+        try (Writer out = Files.newBufferedWriter(file)) {
+            out.write("id,at,shop,kind,amount\n");
+            for (int row = 0; row < rows; row++) {
+                out.write(row + "," + time.format(start.plusSeconds(row)) + "," + random.nextInt(1000) + "," + KINDS.get(random.nextInt(KINDS.size())) + "," + random.nextInt(1000) + "." + random.nextInt(100) + "\n");
+            }
+        }
+        return file;
+    }
+
+    private static double median(double[] values) {
+        return Arrays.stream(values).sorted().toArray()[values.length / 2];
+    }
+}
