@@ -36,15 +36,6 @@ final class BodyReader extends InputStream {
         }
     }
 
-    static Content contentOf(LoadBody body) {
-        BodyReader reader = new BodyReader(body, bytes -> {});
-        try {
-            return reader.finish();
-        } finally {
-            reader.release();
-        }
-    }
-
     @Override
     public int read() {
         byte[] one = new byte[1];
@@ -90,8 +81,12 @@ final class BodyReader extends InputStream {
         while (read(chunk, 0, chunk.length) >= 0) {
             // Only the digest needs it.
         }
-        requireUnchanged();
         return new Content(HexFormat.of().formatHex(digest.digest()), bytes);
+    }
+
+    /** As when another node has loaded it, and moved it away. */
+    boolean isGone() {
+        return body.file != null && Files.notExists(body.file);
     }
 
     void requireUnchanged() {

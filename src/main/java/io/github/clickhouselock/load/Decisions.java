@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** The loader's decisions, as functions of what it found. */
 final class Decisions {
@@ -64,16 +65,15 @@ final class Decisions {
         return MAY_PASS.contains(failure.code());
     }
 
-    /** What a partition's parts show of a move that a crash of the server may have cut short. */
-    sealed interface Evidence {
-        /** Exactly these staged parts are in the target. */
-        record Known(List<Part> moved) implements Evidence {}
-
-        /** The target has grown by exactly the staged number of rows, so the rows themselves can tell. */
-        record GrewAlike() implements Evidence {}
-
-        record Unclear() implements Evidence {}
-    }
+    /**
+     * What a partition's parts show of a move that a crash of the server may have cut short.
+     *
+     * @param moved the staged parts that are in the target; null if the parts do not tell
+     * @param strangers newer parts that must have none of the other staged rows for that to hold, since a part that was
+     *     merged and then attached again passes for a fresh one
+     * @param grewAlike whether the target has exactly the staged number of rows more, so that the rows themselves can tell
+     */
+    record Evidence(@Nullable List<Part> moved, List<Part> strangers, boolean grewAlike) {}
 
     static Evidence evidence(Plan.Mark before, List<Part> staged, List<Part> target) {
         List<Part> newer = target.stream()
@@ -91,16 +91,14 @@ final class Decisions {
                         moved.add(part);
                     });
         }
-        if (staged.isEmpty()) {
-            return newer.isEmpty() ? new Evidence.Unclear() : new Evidence.Known(moved);
+        if (moved.size() == staged.size()) {
+            return new Evidence(newer.isEmpty() ? null : moved, List.of(), false);
         }
         // Once one of two equal parts has been dropped, the other would pass for the one that was moved.
         boolean hasTwins = staged.stream().map(Part::hash).distinct().count() < staged.size();
-        boolean restIsAccountedFor = unmatched.stream().allMatch(part -> part.asInserted() || !part.active());
-        if (moved.size() == staged.size() || (restIsAccountedFor && (moved.isEmpty() || !hasTwins))) {
-            return new Evidence.Known(moved);
-        }
+        List<Part> strangers = unmatched.stream().filter(Part::active).toList();
+        boolean partsTell = strangers.stream().allMatch(Part::asInserted) && (moved.isEmpty() || !hasTwins);
         long rows = target.stream().filter(Part::active).mapToLong(Part::rows).sum();
-        return rows == before.targetRows() + before.stagedRows() ? new Evidence.GrewAlike() : new Evidence.Unclear();
+        return new Evidence(partsTell ? moved : null, strangers, rows == before.targetRows() + before.stagedRows());
     }
 }

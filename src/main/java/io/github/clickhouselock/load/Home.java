@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
@@ -72,12 +74,19 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
         });
         shape.requireColumns(LoadsTable.SCHEMA, List.of());
         LoadsTable.SCHEMA.accept(shape);
+        Map<Boolean, Set<String>> byFree = server
+                .query(
+                        "SELECT toUInt8(readonly = 0 AND min IS NULL AND max IS NULL), name FROM system.settings",
+                        row -> Map.entry(row.getInt(1) == 1, row.getString(2)))
+                .stream()
+                .collect(Collectors.partitioningBy(
+                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toSet())));
         return new Home(
-                server,
+                server.tuned(requireNonNull(byFree.get(true))),
                 lockTable,
                 ledger,
                 shape.identity(),
-                Set.copyOf(server.query("SELECT name FROM system.settings", row -> row.getString(1))));
+                byFree.values().stream().flatMap(Set::stream).collect(Collectors.toSet()));
     }
 
     private static Optional<TableShape> read(Server server, Ledger ledger) {

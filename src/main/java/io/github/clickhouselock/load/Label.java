@@ -50,11 +50,15 @@ record Label(Load load, @Nullable Plan plan) {
                             plan.plannedAt(),
                             "uptime",
                             plan.uptime(),
-                            "doubt",
-                            plan.doubt(),
+                            "token",
+                            plan.token(),
                             "moves",
                             plan.moves().size())
                     .forEach((name, value) -> fields.put(name, value.toString()));
+            if (plan.doubt() != null) {
+                fields.put("doubt", plan.doubt().reason());
+                fields.put("partlyIn", Boolean.toString(plan.doubt().partlyIn()));
+            }
             for (int i = 0; i < plan.moves().size(); i++) {
                 write(plan.moves().get(i), i + ".", fields);
             }
@@ -117,10 +121,13 @@ record Label(Load load, @Nullable Plan plan) {
                         number(fields, "rows"),
                         number(fields, "bytes"),
                         number(fields, "follows"),
+                        number(fields, "token"),
                         number(fields, "plannedAt"),
                         number(fields, "uptime"),
                         moves,
-                        text(fields, "doubt"))));
+                        fields.containsKey("doubt")
+                                ? new Plan.Doubt(text(fields, "doubt"), Boolean.parseBoolean(text(fields, "partlyIn")))
+                                : null)));
     }
 
     private static Plan.Move move(Properties fields, String prefix) {

@@ -59,9 +59,7 @@ final class LoadAttempt {
             requireNotBlocked(survey, load, Set.of());
             // An appended id can only be skipped or rejected, so even a stream need not be uploaded to tell.
             boolean isTaken = Decisions.next(request.mode, survey.last(), "") == Decisions.Next.REJECT;
-            if (survey.last().loaded()
-                    && (body.canBeReadAgain || isTaken)
-                    && isLoaded(survey, BodyReader.contentOf(body))) {
+            if (survey.last().loaded() && (body.canBeReadAgain || isTaken) && isLoaded(survey)) {
                 return SKIPPED;
             }
             return stageAndPublish(load, survey.last());
@@ -97,8 +95,21 @@ final class LoadAttempt {
                 : TableLock.own(client, client.acquire(request.lock(homes.lockName(target))));
     }
 
-    private boolean isLoaded(Home.Survey survey, BodyReader.Content content) {
-        return switch (Decisions.next(request.mode, survey.last(), content.digest())) {
+    private boolean isLoaded(Home.Survey survey) {
+        BodyReader reader = new BodyReader(body, bytes -> {});
+        try {
+            return isLoaded(survey, reader, reader.finish());
+        } finally {
+            reader.release();
+        }
+    }
+
+    private boolean isLoaded(Home.Survey survey, BodyReader reader, BodyReader.Content content) {
+        Decisions.Next next = Decisions.next(request.mode, survey.last(), content.digest());
+        if (next != Decisions.Next.SKIP || !reader.isGone()) {
+            reader.requireUnchanged();
+        }
+        return switch (next) {
             case LOAD -> false;
             case SKIP -> true;
             case REJECT ->
@@ -128,8 +139,7 @@ final class LoadAttempt {
             try {
                 BodyReader.Content content = stage(workspace, reader);
                 try (TableLock lock = lockTable()) {
-                    reader.requireUnchanged();
-                    LoadResult result = publish(lock, workspace, content, atStart);
+                    LoadResult result = publish(lock, workspace, reader, content, atStart);
                     published = !result.skipped();
                     return result;
                 }
@@ -170,12 +180,13 @@ final class LoadAttempt {
         }
     }
 
-    private LoadResult publish(TableLock lock, Workspace staged, BodyReader.Content content, Ledger.Entry atStart)
+    private LoadResult publish(
+            TableLock lock, Workspace staged, BodyReader reader, BodyReader.Content content, Ledger.Entry atStart)
             throws InterruptedException {
         Recovery recovery = new Recovery(home, lock);
         Home.Survey survey = recovery.finishAll(target, id, shape.watched());
         requireNotBlocked(survey, staged.load(), Set.of());
-        if (isLoaded(survey, content)) {
+        if (isLoaded(survey, reader, content)) {
             return SKIPPED;
         }
         if (survey.last().loaded() && survey.last().version() != atStart.version()) {
@@ -183,7 +194,7 @@ final class LoadAttempt {
                     + " was loaded during this upload, and may be newer. Try again");
         }
         requireSameShape(survey);
-        Plan plan = new Planner(home, shape, staged).plan(content, survey);
+        Plan plan = new Planner(home, shape, staged).plan(content, survey, lock.token());
         requireNotBlocked(survey, staged.load(), plan.partitionsOfTarget());
         try {
             Publisher publisher = new Publisher(home, lock);

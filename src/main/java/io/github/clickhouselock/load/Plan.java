@@ -5,23 +5,25 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that another node needs to finish a load. Times are the server's, in microseconds.
  *
  * @param follows the version that the ledger had for this id
  * @param uptime the server's, in seconds, at {@code plannedAt}
- * @param doubt why an operator must decide; empty while none must
+ * @param token of the hold under which it was made
  */
 record Plan(
         String digest,
         long rows,
         long bytes,
         long follows,
+        long token,
         long plannedAt,
         long uptime,
         List<Move> moves,
-        String doubt) {
+        @Nullable Doubt doubt) {
     /**
      * What one staging table has for one table.
      *
@@ -29,6 +31,9 @@ record Plan(
      * @param keyLength how many elements the partition key has
      */
     record Move(int source, TableName into, int keyLength, Map<String, Mark> partitions) {}
+
+    /** Why an operator must decide, and whether some of the load is in its tables for certain. */
+    record Doubt(String reason, boolean partlyIn) {}
 
     /** A partition as it was before anything was published. */
     record Mark(long stagedRows, long targetRows, long highestBlock) {}
@@ -45,7 +50,7 @@ record Plan(
                 .collect(Collectors.toSet());
     }
 
-    Plan inDoubt(String reason, List<Move> kept) {
-        return new Plan(digest, rows, bytes, follows, plannedAt, uptime, kept, reason);
+    Plan inDoubt(Doubt why, List<Move> kept) {
+        return new Plan(digest, rows, bytes, follows, token, plannedAt, uptime, kept, why);
     }
 }

@@ -16,10 +16,11 @@ import java.util.stream.Stream;
 record Planner(Home home, Shape shape, Workspace workspace) {
     static final int MOST_PARTITIONS = 1_000;
 
+    /** Its highest block counts parts that have been deleted, one of which could pass for a moved one. */
     private record Partition(TableName table, String id, long rows, long highestBlock, long bytes) {}
 
     /** Under the table's lock. */
-    Plan plan(BodyReader.Content content, Home.Survey survey) {
+    Plan plan(BodyReader.Content content, Home.Survey survey, long token) {
         List<Partition> partitions = partitions(survey);
         List<Plan.Move> moves = new ArrayList<>();
         for (int i = 0; i < shape.tables().size(); i++) {
@@ -28,7 +29,9 @@ record Planner(Home home, Shape shape, Workspace workspace) {
             Map<String, Plan.Mark> marks = new TreeMap<>();
             of(workspace.source(i), partitions).forEach((id, staged) -> {
                 Partition target = before.getOrDefault(id, new Partition(table.name(), id, 0, 0, 0));
-                marks.put(id, new Plan.Mark(staged.rows(), target.rows(), target.highestBlock()));
+                if (staged.rows() > 0) {
+                    marks.put(id, new Plan.Mark(staged.rows(), target.rows(), target.highestBlock()));
+                }
             });
             if (marks.size() > MOST_PARTITIONS) {
                 throw new BadData("its rows fall into " + marks.size() + " partitions of " + table.name()
@@ -46,10 +49,11 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                 rows,
                 content.bytes(),
                 survey.last().version(),
+                token,
                 survey.now(),
                 survey.uptime(),
                 moves,
-                "");
+                null);
         LoadMode mode = workspace.load().mode();
         if (mode == LoadMode.REPLACE_TABLE && rows == 0) {
             throw new BadData("it has no rows, and would erase the table. To empty a table, use TRUNCATE");
@@ -71,14 +75,14 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                 .toList();
         return home.server()
                 .query(
-                        "SELECT database, table, partition_id, toInt64(sum(rows)), max(max_block_number), toInt64(sum(bytes_on_disk)) FROM system.parts WHERE "
+                        "SELECT database, table, partition_id, toInt64(sumIf(rows, active)), max(max_block_number), toInt64(sumIf(bytes_on_disk, active)) FROM system.parts WHERE "
                                 + Home.among("table", tables)
-                                + " AND active AND " + Home.stillHas(workspace)
+                                + " AND " + Home.stillHas(workspace)
                                 + " AND (SELECT throwIf("
                                 + home.committedCount(workspace.load().target()) + " != "
                                 + survey.where(Workspace::isCommitted).size()
                                 + ", 'Another load was committed late') = 0)"
-                                + " GROUP BY database, table, partition_id HAVING sum(rows) > 0",
+                                + " GROUP BY database, table, partition_id",
                         row -> new Partition(
                                 new TableName(row.getString(1), row.getString(2)),
                                 row.getString(3),

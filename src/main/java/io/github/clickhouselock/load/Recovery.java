@@ -42,9 +42,12 @@ record Recovery(Home home, TableLock lock) {
             // So that a holder who has been succeeded learns no name that its successor made.
             lock.requireValid();
             List<Workspace> stopped = survey.where(Workspace::stoppedBeforeCommit);
-            // The newest first: an older one beside it was committed late, and nothing of it has been published.
+            // The latest holder's first: an older one beside it was committed late, and nothing of it has been
+            // published.
             Optional<Workspace> due = survey.where(Workspace::isDue).stream()
-                    .max(Comparator.comparingLong(workspace -> workspace.plan().plannedAt()));
+                    .max(Comparator.comparing(
+                            Workspace::plan,
+                            Comparator.comparingLong(Plan::token).thenComparingLong(Plan::plannedAt)));
             if (!stopped.isEmpty()) {
                 stopped.forEach(home::discardStaged);
             } else if (due.isPresent()) {
@@ -75,25 +78,41 @@ record Recovery(Home home, TableLock lock) {
                         Text.oneLine(workspace.load().owner()));
                 return;
             }
-            doubtful = workspace
-                    .plan()
-                    .inDoubt(
-                            "the server was restarted while it was published, and the table has changed since, so some of these rows may be in it already",
-                            unclear);
+            doubtful = inDoubt(
+                    workspace,
+                    "the server was restarted while it was published, and the table has changed since, so some of these rows may be in it already",
+                    unclear);
         } catch (StoreException e) {
             if (Decisions.mayPass(e)) {
                 throw e;
             }
-            doubtful = workspace
-                    .plan()
-                    .inDoubt(
-                            "it can no longer be published, and a part of it may have been (" + Failures.detail(e)
-                                    + ")",
-                            workspace.plan().moves());
+            doubtful = inDoubt(
+                    workspace,
+                    "it can no longer be published (" + Failures.detail(e) + ")",
+                    workspace.plan().moves());
         }
         // For good: later loads would blur the evidence.
         publisher.store(workspace.having(doubtful));
         LOG.error("{}", workspace.having(doubtful).doubt());
+    }
+
+    private Plan inDoubt(Workspace workspace, String reason, List<Plan.Move> kept) {
+        List<Plan.Move> moves = workspace.plan().moves();
+        long planned = moves.stream()
+                .flatMap(move -> move.partitions().values().stream())
+                .mapToLong(Plan.Mark::stagedRows)
+                .sum();
+        List<TableName> sources =
+                moves.stream().map(move -> workspace.source(move.source())).toList();
+        long staged = moves.isEmpty()
+                ? 0
+                : home.server()
+                        .query(
+                                "SELECT toInt64(sum(rows)) FROM system.parts WHERE active AND "
+                                        + Home.among("table", sources) + " AND " + Home.stillHas(workspace),
+                                row -> row.getLong(1))
+                        .get(0);
+        return workspace.plan().inDoubt(new Plan.Doubt(reason, staged < planned), kept);
     }
 
     private Ledger.Entry lastWord(Workspace workspace) {
@@ -102,6 +121,11 @@ record Recovery(Home home, TableLock lock) {
     }
 
     void settle(Workspace found, Settlement settlement) throws InterruptedException {
+        if (settlement == Settlement.DISCARD && !found.canBeDiscarded()) {
+            throw new IllegalArgumentException(
+                    "A part of the " + found.load().describe()
+                            + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
+        }
         Publisher publisher = new Publisher(home, lock);
         Workspace workspace = takeOver(found);
         if (Decisions.isOver(workspace.plan(), lastWord(workspace))) {
@@ -176,24 +200,11 @@ record Recovery(Home home, TableLock lock) {
             Workspace workspace, Plan.Move move, String partition, List<Part> staged, Look look) {
         Decisions.Evidence evidence = Decisions.evidence(
                 requireNonNull(move.partitions().get(partition)), staged, look.of(move.into(), partition));
-        if (evidence instanceof Decisions.Evidence.Known known) {
-            return Optional.of(known.moved());
+        RowComparison rows = new RowComparison(home.server(), workspace.source(move.source()), move.into(), partition);
+        if (evidence.moved() != null && rows.noneIsIn(evidence.strangers())) {
+            return Optional.of(evidence.moved());
         }
-        return (evidence instanceof Decisions.Evidence.GrewAlike && targetHasRows(workspace, move, partition))
-                ? Optional.of(staged)
-                : Optional.empty();
-    }
-
-    private boolean targetHasRows(Workspace workspace, Plan.Move move, String partition) {
-        String rows = "SELECT sipHash128(toString(tuple(*))) AS __hash FROM %s WHERE _partition_id = %s";
-        String staged = rows.formatted(workspace.source(move.source()).sql(), Sql.literal(partition));
-        String target = rows.formatted(move.into().sql(), Sql.literal(partition));
-        return home.server()
-                .query(
-                        "SELECT toUInt8(uniqExact(__hash) = (SELECT uniqExact(__hash) FROM (" + staged + "))) FROM ("
-                                + target + ") WHERE __hash IN (" + staged + ")",
-                        row -> row.getInt(1) == 1)
-                .get(0);
+        return (evidence.grewAlike() && rows.allAreIn()) ? Optional.of(staged) : Optional.empty();
     }
 
     private void dropParts(Workspace workspace, Plan.Move move, List<Part> parts) {

@@ -27,6 +27,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -71,6 +72,7 @@ final class Server {
     private final Connections connections;
     private final Duration patience;
     private final ExecutorService threads;
+    private final Map<String, String> forSpeed;
 
     private interface Exchange<T> {
         T run(ConnectionImpl connection, String queryId) throws Exception;
@@ -87,9 +89,29 @@ final class Server {
     }
 
     Server(Connections connections, Duration patience, ExecutorService threads) {
+        this(connections, patience, threads, Map.of());
+    }
+
+    private Server(Connections connections, Duration patience, ExecutorService threads, Map<String, String> forSpeed) {
+        this.forSpeed = forSpeed;
         this.connections = connections;
         this.patience = patience;
         this.threads = threads;
+    }
+
+    /** The loader's own statements are too small to gain from helper threads. {@code free} may be changed by this user. */
+    Server tuned(Set<String> free) {
+        Map<String, String> settings = new HashMap<>(Map.of(
+                "max_threads",
+                "1",
+                "output_format_parallel_formatting",
+                "0",
+                "local_filesystem_read_method",
+                "pread",
+                "optimize_on_insert",
+                "0"));
+        settings.keySet().retainAll(free);
+        return new Server(connections, patience, threads, settings);
     }
 
     String describe() {
@@ -98,7 +120,7 @@ final class Server {
 
     <T> List<T> query(String sql, RowReader<T> reader) {
         Exchange<List<T>> read =
-                (connection, id) -> wire(connection, id, sql, Map.of()).read(sql, reader);
+                (connection, id) -> wire(connection, id, sql, forSpeed).read(sql, reader);
         try {
             return call(read, this::isRunning);
         } catch (StoreException e) {
@@ -114,7 +136,9 @@ final class Server {
         execute(sql, Map.of());
     }
 
-    void execute(String sql, Map<String, String> settings) {
+    void execute(String sql, Map<String, String> own) {
+        Map<String, String> settings = new HashMap<>(forSpeed);
+        settings.putAll(own);
         call(
                 (connection, id) -> {
                     wire(connection, id, sql, settings).send(sql);
@@ -188,6 +212,10 @@ final class Server {
     private static Map<String, String> withPinned(String sql, Map<String, String> settings) {
         Map<String, String> all = new HashMap<>(settings);
         all.putAll(PINNED);
+        if (sql.startsWith("SELECT")) {
+            // A read-only user may not change it.
+            all.remove("async_insert");
+        }
         if (sql.length() > USUAL_QUERY_SIZE) {
             all.putIfAbsent("max_query_size", Long.toString(4L * sql.length()));
             all.putIfAbsent("max_ast_elements", Integer.toString(sql.length()));

@@ -6,6 +6,6 @@ public enum Settlement {
     PUBLISH,
     /** The kept rows are in the table already: drop them, and count the load as done. */
     ALREADY_LOADED,
-    /** Drop the kept rows, and let the id be loaded again. What has been published stays in the table. */
+    /** Drop the kept rows, and let the id be loaded again. It is refused for an append of which a part is in. */
     DISCARD
 }

@@ -39,6 +39,10 @@ final class TableLock implements AutoCloseable {
         return new TableLock(lease, guard, turn);
     }
 
+    long token() {
+        return lease.token().orElseThrow();
+    }
+
     void requireValid() {
         if (!lease.isValid()) {
             throw StoreException.unavailable(

@@ -93,7 +93,7 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
     }
 
     boolean isInDoubt() {
-        return isCommitted() && !plan().doubt().isEmpty();
+        return isCommitted() && plan().doubt() != null;
     }
 
     /** It is committed, and any holder of the table's lock must finish it. */
@@ -136,7 +136,7 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
 
     LoadRecord asRecord() {
         Load load = load();
-        Plan plan = requireNonNullElse(label.plan(), new Plan("", 0, 0, 0, 0, 0, List.of(), ""));
+        Plan plan = requireNonNullElse(label.plan(), new Plan("", 0, 0, 0, 0, 0, 0, List.of(), null));
         LoadRecord.Outcome outcome = isInDoubt()
                 ? LoadRecord.Outcome.IN_DOUBT
                 : isCommitted() ? LoadRecord.Outcome.PUBLISHING : LoadRecord.Outcome.UPLOADING;
@@ -154,15 +154,26 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
                 null);
     }
 
+    /** Not if appending it again would double the part of it that is in. */
+    boolean canBeDiscarded() {
+        return load().mode() != LoadMode.APPEND
+                || !requireNonNull(plan().doubt()).partlyIn();
+    }
+
     /** What has happened, and what the operator should run. */
     String doubt() {
         String kept = plan().moves().stream()
                 .map(move -> source(move.source()) + " for partitions "
                         + move.partitions().keySet() + " of " + move.into())
                 .collect(Collectors.joining(", and in "));
-        return "The " + load().describe() + " is in doubt: " + plan().doubt() + ". Its rows are kept in " + kept
+        return "The " + load().describe() + " is in doubt: "
+                + requireNonNull(plan().doubt()).reason()
+                + (canBeDiscarded() ? ". Its rows" : ". A part of it is in for certain. The other rows")
+                + " are kept in " + kept
                 + ". When you know whether they belong in the table, run: clickhouse-lock loads settle "
                 + Text.forShell(Targets.qualified(load().target())) + " " + Text.forShell(load().id())
-                + " with --publish, --already-loaded or --discard";
+                + (canBeDiscarded()
+                        ? " with --publish, --already-loaded or --discard"
+                        : " with --publish or --already-loaded");
     }
 }

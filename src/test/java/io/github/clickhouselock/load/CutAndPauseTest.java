@@ -14,6 +14,8 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Slow;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -23,6 +25,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -258,5 +261,66 @@ class CutAndPauseTest extends LoadFixture {
         assertThat(tables.numbers("events")).containsExactly(0, 3, 4);
         assertThat(append("it's.csv", 0, 1).skipped()).isTrue();
         assertThat(tables.leftovers()).isEmpty();
+    }
+
+    @Test
+    void aForceReleasedNodesLateCommitDoesNotDoubleWhatItsSuccessorHalfPublished() throws Exception {
+        create(true);
+        AtomicInteger surveys = new AtomicInteger();
+        Gate staleSurvey =
+                first.holdRequest(sql -> sql.startsWith("SELECT 'workspace'") && surveys.incrementAndGet() == 2);
+        var stale = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 6))));
+        staleSurvey.awaitArrival();
+        client.forceRelease(tables.name("events"));
+        Gate successorsPlan = second.holdRequest(sql -> sql.contains("MODIFY COMMENT"));
+        Gate views = second.holdRequest(sql -> publishes(sql) && sql.contains("_t1` MOVE"));
+        inBackground(() -> successor.load(into("events"), csv("a.csv", events(0, 6))));
+        successorsPlan.awaitArrival();
+        Gate stalePlan = first.holdRequest(sql -> sql.contains("MODIFY COMMENT"));
+        Gate stalePublish = first.holdRequest(CutAndPauseTest::publishes);
+        staleSurvey.open();
+        stalePlan.awaitArrival();
+        successorsPlan.open();
+        views.awaitArrival();
+        stalePlan.open();
+        stalePublish.awaitArrival();
+
+        expireLocksOf("b");
+        expireLocksOf("successor");
+        loader.cleanup("*");
+
+        assertThat(stale).isNotDone();
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 6)).isEqualTo(tables.numbers("copy"));
+        assertThat(tables.leftovers()).isEmpty();
+    }
+
+    @Test
+    void theSlowerOfTwoNodesSkipsAFileThatTheOtherHasLoadedAndMovedAway(@TempDir Path folder) throws Exception {
+        create(false);
+        Path file = Files.writeString(folder.resolve("a.csv"), events(0, 2));
+        Gate uploaded = first.holdReply(sql -> sql.contains("FORMAT CSV"));
+        var slower = inBackground(() -> stopping.load(into("events"), LoadBody.file(file)));
+        uploaded.awaitArrival();
+        successor.load(into("events"), LoadBody.file(file));
+        Files.delete(file);
+        uploaded.open();
+
+        assertThat(Fixture.get(slower).skipped()).isTrue();
+    }
+
+    @Test
+    void aLoadOfWhichNothingIsInCanBeDiscardedAndLoadedAgain() throws Exception {
+        create(false);
+        Gate publish = first.holdRequest(CutAndPauseTest::publishes);
+        var load = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 2))));
+        publish.awaitArrival();
+        tables.sql("ALTER TABLE {t}events ADD COLUMN extra UInt8 DEFAULT 1");
+        publish.open();
+        assertThatThrownBy(load::join).hasMessageContaining("--discard");
+
+        loader.settle(tables.name("events"), "a.csv", Settlement.DISCARD);
+
+        assertThat(append("a.csv", 0, 2).rows()).isEqualTo(2);
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 2));
     }
 }

@@ -153,7 +153,7 @@ class FormsTest extends LoadFixture {
                 "Float32 | 0.1;-1e3;NaN | 0.1;-1000;nan | 1e40;1,5;12%",
                 "Decimal(5, 2) | 999.990;-.5;1e-2 | 999.99;-0.5;0.01 | 1.999;1999.9;.;1e-3",
                 "Date | 2024-02-29;20250103;2025-01-03 00:00:00 | 2024-02-29;2025-01-03;2025-01-03 | 2025-02-30;1960-01-01;01/02/2025;2025-01-03 10:00:00",
-                "DateTime('Europe/Berlin') | 2025-01-31 23:59:00;2025-01-31T10:00:00Z;2025/1/3 9:05;1700000000;2025-01-03 | 2025-01-31 23:59:00;2025-01-31 11:00:00;2025-01-03 09:05:00;2023-11-14 23:13:20;2025-01-03 00:00:00 | 01/02/2025;2025-02-30 10:00:00;2025-01-01 25:00:00;2025-03-30 02:30:00;2200-01-01 10:00:00;2025-01-01 10:00:00.5",
+                "DateTime('Europe/Berlin') | 2025-01-31 23:59:00;2025-01-31T10:00:00Z;2025/1/3 9:05;1700000000;2025-01-03 | 2025-01-31 23:59:00;2025-01-31 11:00:00;2025-01-03 09:05:00;2023-11-14 23:13:20;2025-01-03 00:00:00 | 01/02/2025;2025-00-10 10:00:00;2025-03-00;2025-02-30 10:00:00;2025-01-01 25:00:00;2025-03-30 02:30:00;2200-01-01 10:00:00;2025-01-01 10:00:00.5",
                 "DateTime64(3, 'UTC') | 1960-01-01T10:00:00.5+01:00 | 1960-01-01 09:00:00.500 | 2025-01-01 10:00:00.1234",
                 "Enum8('sun' = 1, 'a, b' = 2) | sun;a, b | sun;a, b | fog",
                 "Bool | TRUE;0 | true;false | 2",
@@ -183,6 +183,12 @@ class FormsTest extends LoadFixture {
         LoadBody body = csv("a.csv", "d,t\n01/02/2025,01/02/2025 10:00\n");
 
         assertThat(rejection(into("events"), body)).contains("date_time_input_format=best_effort");
+        for (String time : List.of("12:30", "5", "31/01/2025 25:00:00", "00/01/2025")) {
+            assertThat(rejection(
+                            into("events").withSetting("date_time_input_format", "best_effort"),
+                            csv("a.csv", "d,t\n01/02/2025," + time)))
+                    .contains("column 't'");
+        }
         assertThat(rowsOf(into("events").withSetting("date_time_input_format", "best_effort"), body))
                 .isEqualTo("2025-02-01\t2025-02-01 10:00:00");
         assertThat(rowsOf(into("events").withSetting("date_time_input_format", "best_effort_us"), body))
@@ -231,5 +237,36 @@ class FormsTest extends LoadFixture {
                         LoadBody.bytes(tables.export("SELECT 3 AS n FORMAT Parquet"))
                                 .named("a.parquet")))
                 .contains("'note' has no value");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '~',
+            value = {
+                "DateTime | toDateTime64('1950-01-01 10:00:00', 3)",
+                "DateTime | toDateTime64('2025-01-01 10:00:00.789', 3)",
+                "Date | toDate32('2200-01-01')",
+                "Float32 | 1e300"
+            })
+    void aParquetValueThatItsColumnWouldChangeIsRejected(String type, String value) throws Exception {
+        tables.with("CREATE TABLE {t}events (v " + type + ") ENGINE = MergeTree ORDER BY ()");
+        byte[] file = tables.export("SELECT " + value + " AS v FORMAT Parquet");
+
+        assertThat(rejection(into("events"), LoadBody.bytes(file).named("a.parquet")))
+                .contains("row 1: column 'v'");
+        Arrays.fill(file, 4, file.length - 8, (byte) 0x7f);
+        assertThat(rejection(into("events"), LoadBody.bytes(file).named("a.parquet")))
+                .contains("was rejected");
+    }
+
+    @Test
+    void aJsonBooleanIsANumberAndAnEmptyCellDoesNotHideADefault() throws Exception {
+        tables.with("CREATE TABLE {t}events (flag UInt8, n Nullable(Int32) DEFAULT 7) ENGINE = MergeTree ORDER BY ()");
+
+        assertThat(rowsOf(into("events"), csv("a.json", "{\"flag\":true,\"n\":2}")))
+                .isEqualTo("1\t2");
+        assertThat(rowsOf(into("events"), csv("a.csv", "flag\n0\n"))).isEqualTo("0\t7");
+        assertThat(rejection(into("events"), csv("a.csv", "flag,n\n0,\n"))).contains("whether its DEFAULT applies");
     }
 }

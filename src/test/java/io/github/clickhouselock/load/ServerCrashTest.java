@@ -22,7 +22,6 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The server gets {@code kill -9} during a publish, and another node is handed the file once it is back. */
@@ -140,9 +139,8 @@ class ServerCrashTest extends LoadFixture {
         assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100);
     }
 
-    @ParameterizedTest
-    @EnumSource(names = {"ALREADY_LOADED", "DISCARD"})
-    void afterAnOutsideInsertAndAMergeItIsInDoubtWithItsRowsKept(Settlement settlement) throws Exception {
+    @Test
+    void afterAnOutsideInsertAndAMergeItIsInDoubtWithItsRowsKept() throws Exception {
         crashWithinAMove(mergedAfter("INSERT INTO {t}events VALUES (102, '2025-01-01', '')"));
         awaitOnlyMergedParts();
 
@@ -153,9 +151,11 @@ class ServerCrashTest extends LoadFixture {
                         + tables.leftovers().get(0) + " ORDER BY n"))
                 .isEqualTo("0\n2");
 
-        successor.settle(tables.name("events"), "a.csv", settlement);
+        assertThatThrownBy(() -> successor.settle(tables.name("events"), "a.csv", Settlement.DISCARD))
+                .hasMessageContaining("would double");
+        successor.settle(tables.name("events"), "a.csv", Settlement.ALREADY_LOADED);
         assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100, 102);
         assertThat(tables.leftovers()).isEmpty();
-        assertThat(loadAgain().skipped()).isEqualTo(settlement == Settlement.ALREADY_LOADED);
+        assertThat(loadAgain().skipped()).isTrue();
     }
 }

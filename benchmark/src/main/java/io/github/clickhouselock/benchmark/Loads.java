@@ -15,6 +15,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Collections;
@@ -24,13 +25,12 @@ import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 
-import java.time.LocalDateTime;
-
 /** Measures loads beside one bare {@code INSERT} of the same file. It is started with a heap of 128 MB. */
 public final class Loads {
     private static final int ROUNDS = Integer.getInteger("rounds", 3);
     private static final String ONLY = System.getProperty("loads", ".*");
-    private static final String COLUMNS = "(id UInt64, at DateTime('UTC'), shop UInt16, kind LowCardinality(String), amount Float64)";
+    private static final String COLUMNS =
+            "(id UInt64, at DateTime('UTC'), shop UInt16, kind LowCardinality(String), amount Float64)";
     private static final List<String> KINDS = List.of("view", "click", "order", "refund");
     private static final int IN_FLIGHT = 8;
     private static final int SMALL_FILES = 200;
@@ -38,7 +38,8 @@ public final class Loads {
     private final LocalClickHouse server;
     private final String database;
     private final Path folder;
-    private final HttpClient http = HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+    private final HttpClient http =
+            HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final AtomicInteger ids = new AtomicInteger();
 
     private interface Step {
@@ -55,9 +56,15 @@ public final class Loads {
         Path folder = Files.createTempDirectory("loads-");
         try (LocalCluster cluster = LocalCluster.start()) {
             Loads loads = new Loads(cluster, folder);
-            loads.server.query("CREATE TABLE " + loads.database + ".events " + COLUMNS + " ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (shop, at)");
+            loads.server.query("CREATE TABLE " + loads.database + ".events " + COLUMNS
+                    + " ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (shop, at)");
             for (Protocol protocol : List.of(Protocol.QUEUE, Protocol.KEEPER)) {
-                try (LockClient client = LockClient.builder().serverUrl(loads.server.serverUrl(loads.database)).table("locks_" + protocol).protocol(protocol).build(); Loader loader = new Loader(client)) {
+                try (LockClient client = LockClient.builder()
+                                .serverUrl(loads.server.serverUrl(loads.database))
+                                .table("locks_" + protocol)
+                                .protocol(protocol)
+                                .build();
+                        Loader loader = new Loader(client)) {
                     loads.measure(loader, protocol);
                 }
             }
@@ -82,7 +89,9 @@ public final class Loads {
         if (protocol == Protocol.QUEUE && "heap".matches(ONLY)) {
             Path file = write(48_000_000);
             double seconds = timed(48_000_000, () -> load(loader, file, true));
-            System.out.printf("%,d bytes in a heap of %d MB: %.1f s%n", Files.size(file), Runtime.getRuntime().maxMemory() >> 20, seconds);
+            System.out.printf(
+                    "%,d bytes in a heap of %d MB: %.1f s%n",
+                    Files.size(file), Runtime.getRuntime().maxMemory() >> 20, seconds);
         }
     }
 
@@ -97,7 +106,15 @@ public final class Loads {
             }
         }
         double bare = median(seconds[0]);
-        System.out.printf("%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x)%n", rows, Files.size(file), bare, median(seconds[1]), median(seconds[1]) / bare, median(seconds[2]), median(seconds[2]) / bare);
+        System.out.printf(
+                "%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x)%n",
+                rows,
+                Files.size(file),
+                bare,
+                median(seconds[1]),
+                median(seconds[1]) / bare,
+                median(seconds[2]),
+                median(seconds[2]) / bare);
     }
 
     private void small(Loader loader, Protocol protocol) throws Exception {
@@ -105,16 +122,23 @@ public final class Loads {
         sideBySide(() -> load(loader, file, true));
         double bare = timed(100L * SMALL_FILES, () -> sideBySide(() -> insert(file)));
         double loads = timed(100L * SMALL_FILES, () -> sideBySide(() -> load(loader, file, true)));
-        System.out.printf("100-row files, %d at a time, %s: %.1f loads/s; bare INSERT %.1f/s%n", IN_FLIGHT, protocol, SMALL_FILES / loads, SMALL_FILES / bare);
+        System.out.printf(
+                "100-row files, %d at a time, %s: %.1f loads/s; bare INSERT %.1f/s%n",
+                IN_FLIGHT, protocol, SMALL_FILES / loads, SMALL_FILES / bare);
     }
 
     private void ledger(Loader loader) throws Exception {
         Path file = write(100);
         oneAtATime(loader, file);
         double before = oneAtATime(loader, file);
-        server.query("INSERT INTO " + database + ".locks_QUEUE_loads (target, id, digest, mode, rows, outcome, version) SELECT '" + database + ".events', concat(toString(number), '.old'), hex(SHA256(toString(number))), 'append', 100, 'loaded', 1 FROM numbers(1000000)");
+        server.query(
+                "INSERT INTO " + database
+                        + ".locks_QUEUE_loads (target, id, digest, mode, rows, outcome, version) SELECT '" + database
+                        + ".events', concat(toString(number), '.old'), hex(SHA256(toString(number))), 'append', 100, 'loaded', 1 FROM numbers(1000000)");
         double after = oneAtATime(loader, file);
-        System.out.printf("One 100-row load: %.0f ms; with 1,000,000 in the ledger %.0f ms (%.2f x)%n", 1000 * before, 1000 * after, after / before);
+        System.out.printf(
+                "One 100-row load: %.0f ms; with 1,000,000 in the ledger %.0f ms (%.2f x)%n",
+                1000 * before, 1000 * after, after / before);
     }
 
     private double oneAtATime(Loader loader, Path file) throws Exception {
@@ -151,12 +175,20 @@ public final class Loads {
     }
 
     private void load(Loader loader, Path file, boolean strict) throws InterruptedException {
-        loader.load(LoadRequest.into("events").withId(ids.incrementAndGet() + ".csv").withStrict(strict), LoadBody.file(file));
+        loader.load(
+                LoadRequest.into("events")
+                        .withId(ids.incrementAndGet() + ".csv")
+                        .withStrict(strict),
+                LoadBody.file(file));
     }
 
     private void insert(Path file) throws IOException, InterruptedException {
         URI uri = URI.create(server.url() + "/?query=INSERT+INTO+" + database + ".events+FORMAT+CSVWithNames");
-        HttpResponse<String> reply = http.send(HttpRequest.newBuilder(uri).POST(HttpRequest.BodyPublishers.ofFile(file)).build(), HttpResponse.BodyHandlers.ofString());
+        HttpResponse<String> reply = http.send(
+                HttpRequest.newBuilder(uri)
+                        .POST(HttpRequest.BodyPublishers.ofFile(file))
+                        .build(),
+                HttpResponse.BodyHandlers.ofString());
         if (reply.statusCode() != 200) {
             throw new IllegalStateException(reply.body());
         }
@@ -171,7 +203,9 @@ public final class Loads {
         try (Writer out = Files.newBufferedWriter(file)) {
             out.write("id,at,shop,kind,amount\n");
             for (int row = 0; row < rows; row++) {
-                out.write(row + "," + time.format(start.plusSeconds(row)) + "," + random.nextInt(1000) + "," + KINDS.get(random.nextInt(KINDS.size())) + "," + random.nextInt(1000) + "." + random.nextInt(100) + "\n");
+                out.write(row + "," + time.format(start.plusSeconds(row)) + "," + random.nextInt(1000) + ","
+                        + KINDS.get(random.nextInt(KINDS.size())) + "," + random.nextInt(1000) + "."
+                        + random.nextInt(100) + "\n");
             }
         }
         return file;

@@ -16,6 +16,10 @@ public final class ServerComplaint {
             6, 8, 20, 25, 26, 27, 32, 33, 36, 38, 41, 42, 43, 46, 47, 53, 62, 69, 70, 72, 117, 128, 130, 131, 153, 190,
             215, 321, 349, 376, 395, 407, 467, 469, 632, 636, 675, 676, 691);
 
+    private static final int FROM_A_LIBRARY = 1001;
+    private static final Pattern LIBRARIES = Pattern.compile("(thrift|parquet|avro|arrow|orc)::");
+    private static final Pattern CUT_REQUEST =
+            Pattern.compile("^Code: 3[23]\\..*(HTTP chunk|Unexpected EOF|Cannot read all data\\. Bytes expected)");
     private static final Pattern ROW = Pattern.compile("\\(at row (\\d+)\\)");
     private static final Pattern COLUMN =
             Pattern.compile("name: (.+?), +type: [^\\n]*(?:\\n?ERROR|$)|value of key ([^)]+)\\)");
@@ -29,7 +33,10 @@ public final class ServerComplaint {
             return Optional.of(
                     "its rows fall into more partitions than ClickHouse takes in one insert. Split it, or raise the setting max_partitions_per_insert_block");
         }
-        if (!OF_DATA.contains(code)) {
+        boolean isOfLibrary =
+                code == FROM_A_LIBRARY && LIBRARIES.matcher(message).find();
+        if (!(OF_DATA.contains(code) || isOfLibrary)
+                || CUT_REQUEST.matcher(message).find()) {
             return Optional.empty();
         }
         Matcher row = ROW.matcher(message);

@@ -37,26 +37,39 @@ final class StrictSelect {
 
     void add(Column column) {
         String field = Sql.identifier(column.name());
+        String type = column.valueType();
         String text = "ifNull(" + field + ", '')";
-        String subject = "column " + Text.quote(column.name());
-        Optional<ValueRule> rule = ValueRule.of(column.valueType(), text, reading);
-        if (rule.isEmpty()) {
+        boolean mayBeBool = !isDelimited() && type.matches("U?Int\\d+");
+        ValueRule rule = ValueRule.of(
+                        type,
+                        mayBeBool ? "transform(" + text + ", ['true', 'false'], ['1', '0'], " + text + ")" : text,
+                        reading)
+                .orElse(null);
+        if (rule == null) {
             structure.add(field + " " + column.type());
             values.add(field);
             refuseIfDefaultIsUnclear(column, field + " = defaultValueOfTypeName(" + Sql.literal(column.type()) + ")");
-            return;
+        } else if (family == Format.Family.PARQUET && type.matches("(Fixed)?String.*|Date.*|Float.*|UUID|IPv.|Bool")) {
+            Optional<String> wider = ValueRule.wider(type);
+            add(
+                    column,
+                    wider.orElse(type),
+                    "isNull(" + field + ")",
+                    wider.isPresent() ? ValueRule.narrowing(type, field) : new ValueRule(field, "1", ""));
+        } else {
+            add(
+                    column,
+                    "String",
+                    isText(column) || type.contains("'' = ") ? "isNull(" + field + ")" : "empty(" + text + ")",
+                    rule);
         }
-        // Parquet has types of its own, and only numbers can change on the way in.
-        boolean isTyped = family == Format.Family.PARQUET
-                && column.valueType().matches("(Fixed)?String.*|Date.*|Float.*|UUID|IPv.|Bool");
-        String isAbsent = isTyped || isText(column) || column.valueType().contains("('' = ")
-                ? "isNull(" + field + ")"
-                : "empty(" + text + ")";
-        structure.add(field + " Nullable(" + (isTyped ? column.valueType() : "String") + ")");
-        String value = isTyped || isText(column)
-                ? field
-                : "if(" + isAbsent + ", NULL, " + rule.get().value() + ")";
-        values.add(value);
+    }
+
+    private void add(Column column, String readAs, String isAbsent, ValueRule rule) {
+        String field = Sql.identifier(column.name());
+        String subject = "column " + Text.quote(column.name());
+        structure.add(field + " Nullable(" + readAs + ")");
+        values.add(isText(column) ? field : "if(" + isAbsent + ", NULL, " + rule.value() + ")");
         if (column.isRequired() && !(isText(column) && isDelimited())) {
             checks.add(new Check(
                     isAbsent,
@@ -64,15 +77,12 @@ final class StrictSelect {
                     none -> subject + " has no value. Give it one, or make the column Nullable or give it a DEFAULT"));
         }
         if (column.isNullable()) {
-            refuseIfDefaultIsUnclear(column, "isNull(" + field + ")");
+            refuseIfDefaultIsUnclear(column, isAbsent);
         }
-        if (!isTyped) {
-            checks.add(new Check(
-                    "NOT (" + rule.get().isExact() + " OR " + isAbsent + ")",
-                    text,
-                    found -> subject + " has " + Text.quote(found) + ", which is not "
-                            + Text.oneLine(rule.get().expected())));
-        }
+        checks.add(new Check(
+                "NOT (" + rule.isExact() + " OR " + isAbsent + ")",
+                "ifNull(toString(" + field + "), '')",
+                found -> subject + " has " + Text.quote(found) + ", which is not " + Text.oneLine(rule.expected())));
     }
 
     private boolean isDelimited() {
@@ -80,7 +90,7 @@ final class StrictSelect {
     }
 
     private void refuseIfDefaultIsUnclear(Column column, String isEmpty) {
-        if (column.hasOwnDefault() && !isDelimited()) {
+        if (column.hasOwnDefault()) {
             checks.add(
                     new Check(
                             isEmpty,

@@ -3,6 +3,7 @@ package io.github.clickhouselock.load.read;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.store.sql.Sql;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -89,7 +90,7 @@ record ValueRule(String value, String isExact, String expected) {
         if (takesAnyForm(reading)) {
             String day = "toString(toDate32(" + bestEffort(text, 3, ", 'UTC'", reading) + "))";
             String value = "to" + type + "OrNull(" + day + ")";
-            return new ValueRule(value, printsAs(value, day), expected);
+            return new ValueRule(value, "(" + printsAs(value, day) + " AND " + isWholeDate(text) + ")", expected);
         }
         String parts = "arrayMap(part -> toUInt16OrZero(part), extractGroups(" + text + ", "
                 + Sql.literal("^(\\d{4})[-/.]?(\\d\\d?)[-/.]?(\\d\\d?)(?:[ T]0?0:00(?::00(?:\\.0+)?)?Z?)?$") + "))";
@@ -109,7 +110,7 @@ record ValueRule(String value, String isExact, String expected) {
                 bestEffort(text, Math.max(3, scale), parts.group(2) == null ? "" : ", " + parts.group(2), reading);
         String fitted = "CAST(" + exact + ", " + Sql.literal("Nullable(" + type + ")") + ")";
         String fraction = "(\\.\\d{0," + scale + "}0*)?";
-        String day = "\\d{4}[-/.]\\d\\d?[-/.]\\d\\d?";
+        String day = "\\d{4}[-/.](0?[1-9]|1[0-2])[-/.](0?[1-9]|[12]\\d|3[01])";
         String clock = "[ T]([01]?\\d|2[0-3]):[0-5]\\d(:[0-5]\\d" + fraction + ")?";
         // A year out of range is clamped, and an hour that daylight saving skips is moved.
         String sameYear = holds("abs(toYear(" + exact + ") - toInt32OrZero(left(" + text + ", 4))) <= 1");
@@ -121,14 +122,44 @@ record ValueRule(String value, String isExact, String expected) {
         String canonical = printsAs(cast, text);
         return new ValueRule(
                 "if(" + canonical + ", " + cast + ", " + fitted + ")",
-                "(" + canonical + " OR (" + holds(fitted + " = " + exact)
-                        + (takesAnyForm(reading) ? "" : " AND " + unambiguous) + "))",
+                "(" + canonical + " OR (" + holds(fitted + " = " + exact) + " AND "
+                        + (takesAnyForm(reading) ? isWholeDate(text) : unambiguous) + "))",
                 "a time that exists and that " + type + " holds exactly"
                         + (takesAnyForm(reading) ? "" : ", written like 2025-01-31 23:59:00" + OTHER_FORMS));
     }
 
     private static boolean takesAnyForm(Reading reading) {
         return reading.value(DATE_FORMS).startsWith("best_effort");
+    }
+
+    /** ClickHouse would fill in a part that is missing or zero, and carry a 25th hour over. */
+    private static String isWholeDate(String text) {
+        String part = "(0*[1-9]\\d*|[A-Za-z]{3,})";
+        return "("
+                + matches(
+                        text, "\\d{8,14}|([A-Za-z]+,? )?" + part + "[-/., ]+" + part + "[-/., ]+" + part + "([ T,].*)?")
+                + " AND NOT " + matches(text, ".*([ T](2[4-9]|[3-9]\\d):|:[6-9]\\d).*") + ")";
+    }
+
+    /** The wider type in which a typed format's value is read, if it can change on its way into this one. */
+    static Optional<String> wider(String type) {
+        if (type.startsWith("DateTime")) {
+            return Optional.of(type.matches("DateTime64\\([789].*") ? "DateTime64(9)" : "DateTime64(6)");
+        }
+        return Optional.ofNullable(
+                Map.of("Date", "Date32", "Float32", "Float64").get(type));
+    }
+
+    /** For a value of the {@link #wider} type. */
+    static ValueRule narrowing(String type, String wide) {
+        String value = "CAST(" + wide + ", " + Sql.literal("Nullable(" + type + ")") + ")";
+        return new ValueRule(
+                value,
+                holds(
+                        type.startsWith("Float")
+                                ? "isFinite(" + value + ") = isFinite(" + wide + ")"
+                                : value + " = " + wide),
+                "a value that " + type + " holds");
     }
 
     private static String bestEffort(String text, int scale, String zone, Reading reading) {
