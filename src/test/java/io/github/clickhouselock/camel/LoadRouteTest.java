@@ -146,7 +146,7 @@ class LoadRouteTest extends RouteTest {
         FaultProxy link = db.proxy();
         Loader dying = db.closing(new Loader(db.client("dying", link)));
         Gate publish = link.holdRequest(sql -> sql.contains("MOVE PARTITION"));
-        CompletableFuture.runAsync(() -> catchThrowable(() -> dying.load(
+        CompletableFuture.supplyAsync(() -> catchThrowable(() -> dying.load(
                 LoadRequest.into(tables.name("events")),
                 LoadBody.text(events(0, 4)).named("dead.csv"))));
         publish.awaitArrival();
