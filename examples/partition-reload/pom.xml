@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>partition-reload</artifactId>
-  <description>Three nodes load the CSV files of one inbox, without the lock and with it.</description>
+  <description>Three nodes load the CSV files of shared folders, with plain inserts and with loads.</description>
 
   <dependencies>
     <dependency>

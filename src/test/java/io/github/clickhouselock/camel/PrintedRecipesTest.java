@@ -1,10 +1,12 @@
 package io.github.clickhouselock.camel;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.clickhouse.jdbc.DataSourceImpl;
+import io.github.clickhouselock.support.Classpaths;
 import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
 import java.net.URL;
@@ -13,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -21,7 +24,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import javax.tools.ToolProvider;
-import org.apache.camel.builder.RouteBuilder;
+import org.apache.camel.builder.NotifyBuilder;
 import org.apache.camel.main.Main;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -29,43 +32,40 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs the routes that the manual prints, as they are printed, with only the inbox moved. */
+/** Runs the blocks that the manual prints, as they are printed, with only the inbox moved. */
 @Slow
 class PrintedRecipesTest extends RouteTest {
     @TempDir
     Path folder;
 
     private String block(String page, String heading, String language) throws IOException {
-        String text = Files.readString(Path.of("docs", page));
-        assertThat(text).contains("## " + heading);
-        Matcher block = Pattern.compile("```" + language + "\\R(.*?)```", Pattern.DOTALL)
-                .matcher(text);
-        assertThat(block.find(text.indexOf("## " + heading))).isTrue();
-        return block.group(1).replace("file:inbox", "file:" + folder.resolve("inbox"));
+        return Printed.block(page.equals("README.md") ? page : "docs/" + page, heading, language)
+                .replace("file:inbox", "file:" + folder.resolve("inbox"));
     }
 
     private void start(String page, String heading) throws Exception {
-        Path source = Files.writeString(folder.resolve("Printed.java"), """
-                import io.github.clickhouselock.camel.*;
-                public class Printed extends org.apache.camel.builder.RouteBuilder {
-                    public void configure() { %s }
-                }""".formatted(block(page, heading, "java")));
-        assertThat(ToolProvider.getSystemJavaCompiler()
-                        .run(
-                                null,
-                                null,
-                                null,
-                                "-proc:none",
-                                "-cp",
-                                System.getProperty("java.class.path"),
-                                source.toString()))
-                .isZero();
-        var loader = db.closing(new URLClassLoader(
-                new URL[] {folder.toUri().toURL()}, getClass().getClassLoader()));
-        context.addRoutes(loader.loadClass("Printed")
-                .asSubclass(RouteBuilder.class)
-                .getConstructor()
-                .newInstance());
+        context.addRoutes(Printed.routes(Printed.compileRoutes(folder, block(page, heading, "java")), "Routes"));
+    }
+
+    /** Tables of one column under their printed names, in the lock table's database. */
+    private void createTables(String... names) {
+        for (String name : names) {
+            sql("CREATE TABLE {db}." + name + " (day Date) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY day");
+            db.closing(() -> sql("DROP TABLE {db}." + name));
+        }
+    }
+
+    private String sql(String statement) {
+        return db.server.query(statement.replace("{db}", db.database));
+    }
+
+    private List<String> days(String table) {
+        return sql("SELECT day FROM {db}." + table + " ORDER BY day").lines().toList();
+    }
+
+    private Path january(String days) throws IOException {
+        return Files.writeString(
+                Files.createDirectories(folder.resolve("inbox")).resolve("2025-01.csv"), "day\n" + days);
     }
 
     /** A route that records which locks are held when it is called. */
@@ -102,7 +102,7 @@ class PrintedRecipesTest extends RouteTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"loading.md,'One inbox, several nodes',a file", "threads.md,Files load one at a time,sales"})
+    @CsvSource({"recipes.md,'Other work, once for each file',a file", "threads.md,Files load one at a time,sales"})
     void aFileIsLoadedUnderItsLock(String page, String heading, String held) throws Exception {
         recording("direct:load");
         dropFile();
@@ -126,20 +126,110 @@ class PrintedRecipesTest extends RouteTest {
     }
 
     @Test
-    void theWatermarkAdvances() throws Exception {
-        routes(r -> r.from("direct:copyNewRows").process(exchange -> {
-            steps.add(String.valueOf(exchange.getIn().getBody()));
-            exchange.getIn().setBody(steps.size());
-        }));
-        start("loading.md", "An incremental load");
-        await().until(() -> steps.size() >= 2);
-        assertThat(steps).startsWith("null", "1");
+    void theReadmesPolicyLocksItsMonth() throws Exception {
+        recording("direct:rebuildMonth");
+        start("README.md", "camel-clickhouse-lock");
+        template.sendBodyAndHeader("direct:rollup", "", "month", "2025-01");
+        assertThat(steps).containsExactly("sales:2025-01");
     }
 
-    @ParameterizedTest
-    @CsvSource({"Writes that ClickHouse fences,direct:publish,3", "Swap in a partition,direct:swap,2"})
-    void aGuardedWriteRunsThroughJdbcAndFailsOnceTheLockIsForced(String heading, String from, String rows)
-            throws Exception {
+    @Test
+    void theReadmesFirstProgramTakesItsLock() throws Exception {
+        context.addRoutes(
+                Printed.routes(Printed.compile(folder, "App", block("README.md", "A first program", "java")), "App"));
+        NotifyBuilder locked = new NotifyBuilder(context)
+                .whenAnyDoneMatches(exchange -> exchange.getException() == null
+                        && exchange.getIn().getHeader(ClickHouseLockHeaders.TOKEN) != null)
+                .create();
+        await().until(locked::matches);
+    }
+
+    @Test
+    void aFileReplacesItsMonthAndACorrectionReplacesItAgain() throws Exception {
+        createTables("sales");
+        sql("INSERT INTO {db}.sales SELECT arrayJoin(['2025-01-09', '2025-02-09'])");
+        start("recipes.md", "Swap in a partition");
+        for (String day : List.of("2025-01-01", "2025-01-02")) {
+            template.sendBody("direct:months", january(day).toFile());
+            assertThat(days("sales")).containsExactly(day, "2025-02-09");
+        }
+    }
+
+    @Test
+    void aTableIsRebuiltOnceForEachRun() throws Exception {
+        createTables("sales", "daily");
+        sql("ALTER TABLE {db}.daily ADD COLUMN sold UInt64");
+        start("recipes.md", "Rebuild a table");
+        List<String> sold = new ArrayList<>();
+        for (String run : List.of("monday", "monday", "tuesday")) {
+            sql("INSERT INTO {db}.sales SELECT '2025-01-09'");
+            template.sendBodyAndHeader("direct:rebuild", "", "run", run);
+            sold.add(sql("SELECT sold FROM {db}.daily"));
+        }
+        assertThat(sold).containsExactly("1", "1", "3");
+    }
+
+    @Test
+    void aRedeliveredBatchIsSkipped() throws Exception {
+        createTables("sales");
+        start("recipes.md", "Append a batch");
+        for (String id : List.of("a", "a", "b")) {
+            template.sendBodyAndHeader("direct:batch", "{\"day\":\"2025-01-09\"}", "batchId", id);
+        }
+        assertThat(days("sales")).hasSize(2);
+    }
+
+    @Test
+    void plainJavaLoadsAFile() throws Exception {
+        String database = db.server.createDatabase();
+        sql("CREATE TABLE " + database + ".sales (day Date) ENGINE = MergeTree ORDER BY day");
+        String program = block("outside-camel.md", "Loading", "java")
+                .replace("http://localhost:8123/etl", db.server.serverUrl(database))
+                .replace("inbox/2025-01.csv", january("2025-01-09").toString());
+        Printed.routes(Printed.compileRoutes(folder, program), "Routes").configure();
+        assertThat(sql("SELECT day FROM " + database + ".sales")).isEqualTo("2025-01-09");
+    }
+
+    @Test
+    void theShellLoadsFilesAndStandardInput() throws Exception {
+        createTables("sales");
+        january("2025-01-09");
+        Files.writeString(folder.resolve("export.txt"), "{\"day\":\"2025-01-10\"}");
+        String tool = "\"$JAVA\" -XX:TieredStopAtLevel=1 " + io.github.clickhouselock.cli.Main.class.getName();
+        ProcessBuilder shell = new ProcessBuilder(
+                        "sh", "-ec", block("command-line.md", "Load files", "sh").replace("bin/clickhouse-lock", tool))
+                .directory(folder.toFile())
+                .redirectErrorStream(true);
+        shell.environment()
+                .putAll(Map.of(
+                        "JAVA", Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "CLASSPATH", Classpaths.withoutCamel(),
+                        "CLICKHOUSE_URL", db.server.serverUrl(db.database),
+                        "CLICKHOUSE_LOCK_TABLE", db.table));
+        Process process = shell.start();
+        String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+
+        assertThat(process.waitFor()).as(output).isZero();
+        assertThat(output).contains("inbox/2025-01.csv: loaded 1 rows", "export-17");
+        assertThat(days("sales")).containsExactly("2025-01-09", "2025-01-10");
+    }
+
+    @Test
+    void theWatermarkAdvancesAndAWindowThatIsInAlreadyIsNotDoubled() throws Exception {
+        createTables("source", "orders");
+        sql("INSERT INTO {db}.source SELECT toDate('2025-01-01') + number FROM numbers(2)");
+        // What a run leaves that crashed before it wrote its watermark.
+        template.sendBody(
+                "clickhouse-lock:orders?operation=load&query=true&loadId=2025-01-01",
+                "SELECT * FROM source WHERE day = '2025-01-01'");
+        start("loading.md", "An incremental load");
+        await().until(() -> days("orders").contains("2025-01-02"));
+        context.stop();
+        assertThat(days("orders")).containsExactly("2025-01-01", "2025-01-02");
+    }
+
+    @Test
+    void aGuardedWriteRunsThroughJdbcAndFailsOnceTheLockIsForced() throws Exception {
         String warehouse = db.server.createDatabase();
         for (String table : List.of("sales", "staging")) {
             db.server.query("CREATE TABLE " + warehouse + "." + table
@@ -160,12 +250,12 @@ class PrintedRecipesTest extends RouteTest {
                         return super.getConnection();
                     }
                 });
-        start("recipes.md", heading);
-        template.sendBodyAndHeader(from, "", "month", "202501");
+        start("recipes.md", "Writes that ClickHouse fences");
+        template.sendBodyAndHeader("direct:publish", "", "month", "202501");
         force.set(true);
-        assertThatThrownBy(() -> template.sendBodyAndHeader(from, "", "month", "202501"))
+        assertThatThrownBy(() -> template.sendBodyAndHeader("direct:publish", "", "month", "202501"))
                 .hasStackTraceContaining("the lease is gone");
         assertThat(db.server.query("SELECT count() FROM " + warehouse + ".sales"))
-                .isEqualTo(rows);
+                .isEqualTo("3");
     }
 }

@@ -1,132 +1,227 @@
 package io.github.clickhouselock.camel;
 
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
+import static java.nio.file.StandardOpenOption.APPEND;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.support.ChildJvm;
+import io.github.clickhouselock.support.FaultProxy;
+import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Slow;
-import java.net.URL;
-import java.net.URLClassLoader;
+import java.io.IOException;
+import java.io.Writer;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
-import java.util.Map;
-import java.util.Queue;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.CountDownLatch;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import javax.tools.ToolProvider;
-import org.apache.camel.CamelContext;
-import org.apache.camel.Exchange;
-import org.apache.camel.builder.RouteBuilder;
-import org.apache.camel.impl.DefaultCamelContext;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Compiles and runs the README's first route as it is printed. */
+/** Compiles the README's inbox route as it is printed, with only its folders moved, and runs it on two nodes. */
 @Slow
-class ReadmeRouteTest extends RouteTest {
-    private static final Path WEATHER = Path.of("examples/partition-reload/src/main/resources/seattle-weather.csv");
-    private static final String BACKLOG = "2012-01";
-
-    private final Queue<String> loads = new ConcurrentLinkedQueue<>();
-    private final Set<String> monthsInProgress = ConcurrentHashMap.newKeySet();
-    private final CountDownLatch bothNodesLoad = new CountDownLatch(2);
+class ReadmeRouteTest {
+    private static final int LARGE = 3_000_000;
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
 
     @TempDir
-    Path folder;
+    static Path shared;
+
+    @TempDir
+    Path home;
+
+    @RegisterExtension
+    final Fixture db = new Fixture(Protocol.QUEUE);
+
+    private final String database = db.server.createDatabase();
+    private final LockClient operator = db.closing(
+            LockClient.builder().serverUrl(db.server.serverUrl(database)).build());
+    private final AtomicInteger attempts = new AtomicInteger();
+
+    @BeforeAll
+    static void compileTheRouteAndWriteALargeFile() throws IOException {
+        String route = Printed.block("README.md", "Load each file exactly once", "java");
+        assertThat(Printed.block("docs/loading.md", "Loading", "java")).isEqualTo(route);
+        Printed.compileRoutes(shared, route.replace("\"file:", "\"file:{{readme.folder}}/"));
+        write(shared.resolve("large.csv"), 0, LARGE);
+    }
+
+    @BeforeEach
+    void createTheTableAndItsView() throws IOException {
+        Files.createDirectory(home.resolve("inbox"));
+        sql("CREATE TABLE {db}.events (n UInt32, day Date) ENGINE = MergeTree PARTITION BY toYYYYMM(day) ORDER BY n");
+        sql("CREATE MATERIALIZED VIEW {db}.totals ENGINE = SummingMergeTree ORDER BY day"
+                + " AS SELECT day, count() AS rows, sum(n) AS total FROM {db}.events GROUP BY day");
+    }
 
     @Test
-    void twoNodesOnOneInboxLoadEachFileOnce() throws Exception {
-        List<String> lines = Files.readAllLines(WEATHER);
-        List<String> days = lines.subList(1, lines.size());
-        Path inbox = Files.createDirectory(folder.resolve("inbox"));
-        Map<String, List<String>> files = days.stream().collect(groupingBy(ReadmeRouteTest::fileOf));
-        for (var file : files.entrySet()) {
-            Files.write(inbox.resolve(file.getKey()), file.getValue());
+    void aBacklogWaitsOutAnOutageAndIsLoadedOnce() throws Exception {
+        for (int file = 0; file < 12; file++) {
+            deliver(write(home.resolve(file + ".csv"), file * 10, file * 10 + 10));
         }
-        db.server.query("CREATE TABLE " + table() + " (month String, line String) ENGINE = Memory");
-        CamelContext other = db.closing(new DefaultCamelContext());
-        other.addComponent(ClickHouseLockComponent.SCHEME, db.component(proxy.url()));
-        other.start();
+        FaultProxy proxy = db.proxy();
+        Gate upload = proxy.holdRequest(sql -> sql.contains("FORMAT CSV"));
+        startNode(proxy.url());
+        upload.awaitArrival();
+        proxy.cut();
+        upload.open();
+        startNode(proxy.url());
+        await().atMost(PATIENCE).until(() -> attempts.get() > 0);
+        assertThat(home.resolve("inbox").toFile().list()).hasSize(12);
 
-        Class<? extends RouteBuilder> readme = compileFirstRoute(inbox);
-        for (CamelContext node : List.of(context, other)) {
-            RouteBuilder.addRoutes(node, r -> r.from("direct:reloadPartition").process(this::load));
-            node.addRoutes(readme.getConstructor().newInstance());
+        proxy.heal();
+        awaitEmptyInbox();
+
+        assertThat(home.resolve("done").toFile().list()).hasSize(12);
+        assertLoaded(120);
+
+        deliver(write(home.resolve("0.csv"), 0, 10));
+        awaitEmptyInbox();
+        assertThat(home.resolve("rejected")).doesNotExist();
+        assertLoaded(120);
+    }
+
+    @Test
+    void aNodeIsKilledInMidInsert() throws Exception {
+        long mostOfIt = Files.size(deliver(large())) * 9 / 10;
+        ChildJvm victim = startVictim(db.closing(new StallingLink(URI.create(db.server.url()), mostOfIt))
+                .url());
+        await().atMost(PATIENCE)
+                .pollInterval(Duration.ofMillis(200))
+                .until(() -> !sql("SELECT 1 FROM system.parts WHERE database = '{db}' AND table LIKE '%staged'")
+                        .isEmpty());
+
+        killAndLetTheOtherNodeFinish(victim, 0);
+    }
+
+    @Test
+    void aNodeIsKilledJustAfterItsInsert() throws Exception {
+        deliver(large());
+        ChildJvm victim = startVictim(db.server.url());
+        victim.awaitLine(ReadmeNode.LOADED);
+
+        killAndLetTheOtherNodeFinish(victim, LARGE);
+    }
+
+    private void killAndLetTheOtherNodeFinish(ChildJvm victim, int rowsAtItsDeath) throws Exception {
+        startNode(db.server.url());
+        victim.kill();
+        assertThat(sql("SELECT count() FROM {db}.events")).isEqualTo(Integer.toString(rowsAtItsDeath));
+        assertThat(home.resolve("inbox/large.csv")).exists();
+
+        // In place of waiting for the leases. The file's key goes last, because it lets the other node in.
+        List<String> held = operator.list("*").stream()
+                .filter(claim -> claim.owner().equals("victim"))
+                .map(claim -> claim.name())
+                .sorted()
+                .toList();
+        held.forEach(operator::forceRelease);
+        awaitEmptyInbox();
+
+        assertThat(home.resolve("done/large.csv")).exists();
+        assertLoaded(LARGE);
+    }
+
+    @Test
+    void aFileWithABadLastRowIsTriedOnceAndSetAsideWithTheReason() throws Exception {
+        deliver(Files.writeString(large(), "many,2025-01-15\n", APPEND));
+        startTwoNodes();
+        awaitEmptyInbox();
+
+        assertThat(attempts).hasValue(1);
+        assertThat(home.resolve("rejected/large.csv")).exists();
+        assertThat(home.resolve("rejected/large.csv.reason.txt"))
+                .content()
+                .contains("line 3000002: column 'n' has 'many'");
+        assertLoaded(0);
+    }
+
+    @Test
+    void aFileThatIsStillBeingWrittenIsLoadedWhole() throws Exception {
+        startTwoNodes();
+        try (Writer file = Files.newBufferedWriter(home.resolve("inbox/slow.csv"))) {
+            file.write("n,day\n");
+            writeRows(file, 0, 100);
+            file.flush();
+            // The writer pauses for longer than Camel takes to find the file, and to see that it has not grown.
+            await().during(Duration.ofSeconds(3)).until(() -> attempts.get() == 0);
+            writeRows(file, 100, 1000);
         }
+        awaitEmptyInbox();
 
-        await().atMost(Duration.ofMinutes(2))
-                .until(() -> files.keySet().stream().allMatch(name -> Files.exists(inbox.resolve(".camel/" + name))));
-        assertThat(loads).containsExactlyInAnyOrderElementsOf(files.keySet());
-        assertThat(db.server.query("SELECT count(), uniqExact(month) FROM " + table()))
-                .isEqualTo("1461\t48");
-        assertThat(db.server
-                        .query("SELECT line FROM " + table() + " ORDER BY line")
-                        .lines())
-                .isEqualTo(days);
-        assertThat(steps).hasSize(files.size()).containsOnly("alone and locked");
-
-        Files.move(Files.writeString(folder.resolve("corrected"), "corrected"), inbox.resolve("2013-05.csv"));
-        await().atMost(Duration.ofMinutes(1)).until(() -> !Files.exists(inbox.resolve("2013-05.csv")));
-        assertThat(db.server.query("SELECT month FROM " + table() + " WHERE line = 'corrected'"))
-                .isEqualTo("2013-05");
+        assertThat(home.resolve("done/slow.csv")).exists();
+        assertLoaded(1000);
     }
 
-    private static String fileOf(String day) {
-        return day.startsWith(BACKLOG)
-                ? BACKLOG + ".part" + day.substring(8, 10) + ".csv"
-                : day.substring(0, 7) + ".csv";
+    private void startTwoNodes() throws Exception {
+        startNode(db.server.url());
+        startNode(db.server.url());
     }
 
-    private String table() {
-        return db.qualified() + "_weather";
+    private void startNode(String url) throws Exception {
+        db.closing(ReadmeNode.start(shared, home, serverUrl(url), "node", attempts::incrementAndGet));
     }
 
-    private void load(Exchange exchange) throws InterruptedException {
-        loads.add(exchange.getIn().getHeader(Exchange.FILE_NAME, String.class));
-        String month = exchange.getIn().getHeader("month", String.class);
-        if (!month.equals(BACKLOG)) {
-            // A node loads one file at a time, so only the other node can open this gate.
-            bothNodesLoad.countDown();
-            bothNodesLoad.await();
+    private ChildJvm startVictim(String url) {
+        return db.closing(
+                ChildJvm.start(ReadmeNode.class, List.of(), shared.toString(), home.toString(), serverUrl(url)));
+    }
+
+    private String serverUrl(String url) {
+        return db.server
+                .serverUrl(database)
+                .replace(
+                        URI.create(db.server.url()).getAuthority(),
+                        URI.create(url).getAuthority());
+    }
+
+    private Path large() throws IOException {
+        return Files.copy(shared.resolve("large.csv"), home.resolve("large.csv"));
+    }
+
+    /** As a file that was finished a while ago. */
+    private Path deliver(Path file) throws IOException {
+        Files.setLastModifiedTime(file, FileTime.from(Instant.now().minusSeconds(60)));
+        return Files.move(file, home.resolve("inbox").resolve(file.getFileName()));
+    }
+
+    private static Path write(Path path, int from, int to) throws IOException {
+        try (Writer file = Files.newBufferedWriter(path)) {
+            file.write("n,day\n");
+            writeRows(file, from, to);
         }
-        boolean alone = monthsInProgress.add(month);
-        steps.add(alone && rival.status("sales:" + month).isLocked() ? "alone and locked" : "unprotected " + month);
-        db.server.query(exchange.getIn()
-                .getBody(String.class)
-                .lines()
-                .map(line -> "('%s', '%s')".formatted(month, line))
-                .collect(joining(", ", "INSERT INTO " + table() + " SETTINGS async_insert = 0 VALUES ", "")));
-        monthsInProgress.remove(month);
+        return path;
     }
 
-    private Class<? extends RouteBuilder> compileFirstRoute(Path inbox) throws Exception {
-        Matcher block =
-                Pattern.compile("```java\\R(.*?)```", Pattern.DOTALL).matcher(Files.readString(Path.of("README.md")));
-        assertThat(block.find()).isTrue();
-        assertThat(block.group(1)).contains("file:inbox");
-        Path source = Files.writeString(folder.resolve("Readme.java"), """
-                import io.github.clickhouselock.camel.ClickHouseIdempotentRepository;
-                import io.github.clickhouselock.camel.ClickHouseLockPolicy;
+    private static void writeRows(Writer file, int from, int to) throws IOException {
+        for (int n = from; n < to; n++) {
+            file.write(n + ",2025-0" + (1 + n % 4) + "-15\n");
+        }
+    }
 
-                public class Readme extends org.apache.camel.builder.RouteBuilder {
-                    public void configure() {
-                        %s
-                    }
-                }
-                """.formatted(block.group(1)
-                .replace("file:inbox", "file:" + inbox.toUri().getPath())));
-        int status = ToolProvider.getSystemJavaCompiler()
-                .run(null, null, null, "-proc:none", "-cp", System.getProperty("java.class.path"), source.toString());
-        assertThat(status).as("the compiler's exit status").isZero();
-        URLClassLoader loader = db.closing(new URLClassLoader(
-                new URL[] {folder.toUri().toURL()}, getClass().getClassLoader()));
-        return loader.loadClass("Readme").asSubclass(RouteBuilder.class);
+    private void awaitEmptyInbox() {
+        await().atMost(PATIENCE).until(() -> home.resolve("inbox").toFile().list().length == 0);
+    }
+
+    /** The numbers below {@code rows} are in the table and in its view once each, and no other table is left. */
+    private void assertLoaded(long rows) {
+        String expected = rows + "\t" + rows * (rows - 1) / 2;
+        assertThat(sql("SELECT count(), sum(n) FROM {db}.events")).isEqualTo(expected);
+        assertThat(sql("SELECT sum(rows), sum(total) FROM {db}.totals")).isEqualTo(expected);
+        assertThat(sql("SHOW TABLES FROM {db} LIKE 'camel\\\\_lock\\\\_load\\\\_%'"))
+                .isEmpty();
+    }
+
+    private String sql(String statement) {
+        return db.server.query(statement.replace("{db}", database));
     }
 }

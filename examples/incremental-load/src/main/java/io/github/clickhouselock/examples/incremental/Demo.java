@@ -6,8 +6,8 @@ public final class Demo {
 
     public static void main(String[] args) throws Exception {
         var warehouse = new Warehouse();
-        try (var first = warehouse.startNode(warehouse::query);
-                var second = warehouse.startNode(warehouse::query)) {
+        try (var first = warehouse.startNode();
+                var second = warehouse.startNode()) {
             System.out.println("Two nodes run, and orders arrive in three batches");
             for (int batch = 1; batch <= 3; batch++) {
                 warehouse.receiveOrders(1000);
@@ -16,7 +16,7 @@ public final class Demo {
         }
         System.out.println("Both have stopped. 500 more orders arrive, and a new node starts");
         warehouse.receiveOrders(500);
-        try (var third = warehouse.startNode(warehouse::query)) {
+        try (var third = warehouse.startNode()) {
             warehouse.awaitRowsWritten(3500);
         }
         System.out.println(warehouse.rowsWritten() + " rows were written for " + warehouse.orders() + " orders");

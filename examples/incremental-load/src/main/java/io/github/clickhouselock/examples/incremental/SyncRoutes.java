@@ -1,18 +1,20 @@
 package io.github.clickhouselock.examples.incremental;
 
-import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.LongSupplier;
 import org.apache.camel.Message;
 import org.apache.camel.builder.RouteBuilder;
-import org.slf4j.LoggerFactory;
 
-/** Copies the orders that lie beyond a watermark, which is stored with the lock. Every node runs this same route. */
+/** Copies the window of orders that follows a watermark, which is stored with the lock. Every node runs this route. */
 final class SyncRoutes extends RouteBuilder {
-    private final Sql sql;
+    /** Fixed, so that a run which is repeated after a crash is the same load, and is skipped. */
+    private static final long WINDOW = 500;
 
-    SyncRoutes(Sql sql) {
-        this.sql = sql;
+    private final LongSupplier highestId;
+
+    SyncRoutes(LongSupplier highestId) {
+        this.highestId = highestId;
     }
 
     @Override
@@ -23,21 +25,21 @@ final class SyncRoutes extends RouteBuilder {
                 .routeId("sync")
                 .policy(new ClickHouseLockPolicy("clickhouse-lock:orders"))
                 .to("clickhouse-lock:orders?operation=readState")
-                .process(exchange -> copyNewOrders(exchange.getMessage()))
+                .process(exchange -> nextWindow(exchange.getMessage()))
+                .filter(exchange -> exchange.getMessage().getHeader("last", Long.class) <= highestId.getAsLong())
+                .setBody(simple("SELECT * FROM source WHERE id BETWEEN ${header.first} AND ${header.last}"))
+                .to("clickhouse-lock:orders?operation=load&query=true&loadId=${header.first}-${header.last}")
+                .log("Orders ${header.first} to ${header.last}: ${header.CamelClickHouseLockLoadOutcome}")
+                .setBody(header("last").convertToString())
                 .to("clickhouse-lock:orders?operation=writeState")
+                .end()
                 .end();
     }
 
-    /** The body is the old watermark, or null on the first run, and becomes the new one. */
-    private void copyNewOrders(Message message) {
-        long from = message.getBody() == null ? 0 : message.getBody(Long.class);
-        // Fixed before the copy, so that an order which arrives meanwhile is left for the next run.
-        long to = Math.max(from, Long.parseLong(sql.run("SELECT max(id) FROM {db}.source")));
-        if (to > from) {
-            sql.run("INSERT INTO {db}.orders SELECT * FROM {db}.source WHERE id > %s AND id <= %s AND %s"
-                    .formatted(from, to, message.getHeader(ClickHouseLockHeaders.GUARD)));
-            LoggerFactory.getLogger("sync").info("Copied orders {} to {}", from + 1, to);
-        }
-        message.setBody(Long.toString(to));
+    /** The body is the watermark, or null on the first run. */
+    private static void nextWindow(Message message) {
+        long watermark = message.getBody() == null ? 0 : message.getBody(Long.class);
+        message.setHeader("first", watermark + 1);
+        message.setHeader("last", watermark + WINDOW);
     }
 }

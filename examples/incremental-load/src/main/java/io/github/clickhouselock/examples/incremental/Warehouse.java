@@ -13,19 +13,21 @@ final class Warehouse {
 
     Warehouse() {
         query("CREATE TABLE {db}.source (id UInt64) ENGINE = MergeTree ORDER BY id");
-        // A crash between the copy and writeState means a second attempt, whose rows replace those of the first.
-        query("CREATE TABLE {db}.orders (id UInt64) ENGINE = ReplacingMergeTree ORDER BY id");
-        // Only so that rowsWritten() can count every copy.
-        query("SYSTEM STOP MERGES {db}.orders");
+        query("CREATE TABLE {db}.orders (id UInt64) ENGINE = MergeTree ORDER BY id");
     }
 
-    CamelContext startNode(Sql sql) throws Exception {
+    CamelContext startNode() throws Exception {
+        CamelContext node = newNode();
+        node.start();
+        return node;
+    }
+
+    CamelContext newNode() throws Exception {
         var locks = new ClickHouseLockComponent();
         locks.setServerUrl(server.serverUrl(database));
         var camel = new DefaultCamelContext();
         camel.addComponent("clickhouse-lock", locks);
-        camel.addRoutes(new SyncRoutes(sql));
-        camel.start();
+        camel.addRoutes(new SyncRoutes(() -> Long.parseLong(query("SELECT max(id) FROM {db}.source"))));
         return camel;
     }
 
@@ -49,10 +51,10 @@ final class Warehouse {
     }
 
     long orders() {
-        return Long.parseLong(query("SELECT count() FROM {db}.orders FINAL"));
+        return Long.parseLong(query("SELECT uniqExact(id) FROM {db}.orders"));
     }
 
-    String query(String sql) {
+    private String query(String sql) {
         return server.query(sql.replace("{db}", database));
     }
 }

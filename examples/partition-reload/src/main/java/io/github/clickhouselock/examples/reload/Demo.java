@@ -7,7 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.YearMonth;
 
-/** Loads four years of weather twice: without the lock, and with it. The argument is a folder for files and logs. */
+/** Loads four years of weather twice: with plain inserts, and with loads. The argument is a folder for files and logs. */
 public final class Demo {
     private static final String COMPLETE = "1,461 rows, 4,426.0 mm";
 
@@ -20,26 +20,28 @@ public final class Demo {
     }
 
     private static void withoutTheLock(Site site) throws Exception {
-        System.out.println("1. Without the lock");
+        System.out.println("1. With a plain INSERT");
         try (var scenes = new Scenes(site, false)) {
-            scenes.filesArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 11));
-            scenes.aNodeFreezesBeforeItsSwap("2015-12");
-            say("RESULT: " + site.totals());
-            check(!site.totals().equals(COMPLETE), "the late swap has erased rows");
+            scenes.monthsArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 11));
+            scenes.aNodeFreezesAsItSends("INSERT", "2015-12");
+            say("RESULT: " + site.weather());
+            check(!site.weather().equals(COMPLETE), "some days are in the table more than once");
         }
     }
 
     private static void withTheLock(Site site) throws Exception {
-        System.out.println("\n2. With the repository, the lock and its guard");
+        System.out.println("\n2. With operation=load");
         try (var scenes = new Scenes(site, true)) {
-            scenes.filesArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 10));
+            scenes.monthsArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 11));
             scenes.aMalformedFileArrives("2013-03");
-            scenes.aNodeIsKilledInMidInsert("2015-11");
-            scenes.aNodeFreezesBeforeItsSwap("2015-12");
-            say("RESULT: " + site.totals());
-            check(site.totals().equals(COMPLETE), "the table has " + COMPLETE);
-            check(site.files("archive").size() == 49, "all 49 good files are archived");
-            check(scenes.reports(Traps.SWAPPED) == 49, "each was swapped in once");
+            scenes.yearsArrive("2012", "2013", "2014");
+            scenes.aNodeIsKilledBetweenTheTableAndItsView("2015");
+            check(!scenes.aNodeFreezesAsItSends("REPLACE PARTITION", "2015-12"), "a stale node publishes nothing");
+            say("RESULT: " + site.weather());
+            check(site.weather().equals(COMPLETE), "the reloaded table has " + COMPLETE);
+            check(site.readings().equals(COMPLETE), "so has the appended table");
+            check(site.yearly().equals(COMPLETE), "so has its view");
+            check(site.files("archive").size() == 53, "all 53 good files are archived");
             check(site.stagingTables().isEmpty(), "no staging table is left");
         }
     }

@@ -38,8 +38,8 @@ final class NodeProcess {
         reader.start();
     }
 
-    long count(String report) {
-        return output.stream().filter(line -> line.startsWith(report)).count();
+    boolean isUp() {
+        return output.stream().anyMatch(line -> line.startsWith("is up"));
     }
 
     void freeze() throws IOException, InterruptedException {
@@ -48,8 +48,6 @@ final class NodeProcess {
 
     void wake() throws IOException, InterruptedException {
         signal("CONT");
-        process.getOutputStream().write('\n');
-        process.getOutputStream().flush();
     }
 
     void kill() {

@@ -3,89 +3,96 @@ package io.github.clickhouselock.examples.reload;
 import java.time.YearMonth;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
 
 /** Three nodes on one site, and the things that happen to them. */
 final class Scenes implements AutoCloseable {
     private static final long BEGAN = System.nanoTime();
 
     private final Site site;
-    private final List<NodeProcess> nodes = new ArrayList<>();
+    private final Map<String, NodeProcess> nodes = new HashMap<>();
+    private final List<Link> links = new ArrayList<>();
+    private final List<Trap> traps = new CopyOnWriteArrayList<>();
 
     Scenes(Site site, boolean locked) throws Exception {
         this.site = site;
-        for (int number = 1; number <= 3; number++) {
-            nodes.add(new NodeProcess("node-" + number, site.serverUrl, site.home, locked));
+        for (String name : List.of("node-1", "node-2", "node-3")) {
+            var link = new Link(name, site.serverUrl, traps);
+            links.add(link);
+            nodes.put(name, new NodeProcess(name, link.serverUrl(), site.home, locked));
         }
-        site.await("the nodes to start", () -> reports("is up") == nodes.size());
-        say("Three nodes watch " + site.home.resolve("inbox"));
+        site.await("the nodes to start", () -> nodes.values().stream().allMatch(NodeProcess::isUp));
+        say("Three nodes watch the folders in " + site.home);
     }
 
-    void filesArrive(YearMonth first, YearMonth last) throws Exception {
+    void monthsArrive(YearMonth first, YearMonth last) throws Exception {
         for (YearMonth month = first; !month.isAfter(last); month = month.plusMonths(1)) {
-            site.deliver(month + ".csv", Site.weather(month.toString()));
+            site.deliver("months/" + month + ".csv", Site.weather(month.toString()));
         }
-        site.awaitEmptyInbox();
-        site.await("the loads to end", () -> site.stagingTables().isEmpty());
-        List<Long> shares =
-                nodes.stream().map(node -> node.count(Traps.SWAPPED)).toList();
-        say("%s files arrive and are loaded %s times, by node %s. The archive has %s of them"
-                .formatted(
-                        first.until(last, ChronoUnit.MONTHS) + 1,
-                        reports(Traps.SWAPPED),
-                        shares,
-                        site.files("archive").size()));
+        site.awaitEmptyInboxes();
+        say("%s monthly files arrive: %s".formatted(first.until(last, ChronoUnit.MONTHS) + 1, site.weather()));
     }
 
     void aMalformedFileArrives(String month) throws Exception {
-        String before = site.totals();
+        String before = site.weather();
         String name = month + ".late.csv";
-        site.deliver(name, Site.weather(month).replace(month + "-20,", month + "-20,heavy"));
-        site.awaitEmptyInbox();
-        String reason = site.reason(name).lines().findFirst().orElseThrow();
-        say(name + " goes to the error folder: " + reason.substring(0, Math.min(100, reason.length())) + " ...");
-        check(site.totals().equals(before), "the table is as it was");
+        site.deliver("months/" + name, Site.weather(month).replace(month + "-20,", month + "-20,heavy"));
+        site.awaitEmptyInboxes();
+        say(name + " goes to the error folder. " + site.reason(name));
+        check(site.weather().equals(before), "the table is as it was");
     }
 
-    void aNodeIsKilledInMidInsert(String month) throws Exception {
-        NodeProcess victim = trap(Traps.INSERTING, month + ".csv", Site.weather(month));
-        site.await("the insert to start", site::isInserting);
+    void yearsArrive(String... years) throws Exception {
+        for (String year : years) {
+            site.deliver("years/" + year + ".csv", Site.weather(year));
+        }
+        site.awaitEmptyInboxes();
+        say("The files of " + String.join(", ", years) + " are appended to a table with a view: " + site.readings());
+    }
+
+    void aNodeIsKilledBetweenTheTableAndItsView(String year) throws Exception {
+        Trap trap = trap("MOVE PARTITION.*yearly", "years/" + year + ".csv", Site.weather(year));
+        NodeProcess victim = caughtIn(trap);
         victim.kill();
-        say(victim + " gets kill -9 while it inserts " + month + ".csv, and leaves " + site.stagingTables());
-        check(site.isInserting(), "its insert runs on in ClickHouse");
-        site.awaitEmptyInbox();
-        say("The lease runs out, and another node loads the file");
-        check(!site.isInserting(), "the dead node's insert was ended");
+        say("%s gets kill -9 while it appends %s.csv. The table has %s, but its view only %s"
+                .formatted(victim, year, site.readings(), site.yearly()));
+        check(!site.yearly().equals(site.readings()), "the load is half done");
+        site.awaitEmptyInboxes();
+        say("The lease runs out, and another node finishes the load");
     }
 
-    void aNodeFreezesBeforeItsSwap(String month) throws Exception {
-        NodeProcess sleeper = trap(Traps.BEFORE_SWAP, month + ".csv", Site.weather(month + "-0"));
+    /** Returns whether ClickHouse carried out the late statement. */
+    boolean aNodeFreezesAsItSends(String statement, String month) throws Exception {
+        // An insert of an earlier file may still be on its way, so the trap also looks for the month.
+        Trap trap = trap(statement + ".*" + month.replace("-", "-?"), "months/" + month + ".csv", Site.weather(month + "-0"));
+        NodeProcess sleeper = caughtIn(trap);
         sleeper.freeze();
-        say(sleeper + " gets SIGSTOP just before it swaps in " + month + ".csv, which has only nine days");
-        site.awaitEmptyInbox();
-        site.await("the other loads to end", () -> site.stagingTables().size() <= 1);
-        site.deliver(month + ".late.csv", Site.weather(month));
-        site.awaitEmptyInbox();
-        site.await("the other loads to end", () -> site.stagingTables().size() <= 1);
-        say("Others load that file, and then the whole month from " + month + ".late.csv: " + site.totals());
+        say("%s gets SIGSTOP as it sends %s for %s.csv, which has only nine days".formatted(sleeper, statement, month));
+        site.awaitEmptyInboxes();
+        site.deliver("months/" + month + ".late.csv", Site.weather(month));
+        site.awaitEmptyInboxes();
+        say("Others load that file, and then the whole month from " + month + ".late.csv: " + site.weather());
 
-        long swaps = sleeper.count(Traps.SWAPPED);
         sleeper.wake();
-        site.await("the late swap", () -> sleeper.count(Traps.SWAPPED) > swaps || sleeper.count(Traps.REFUSED) > 0);
-        say(sleeper + " wakes and sends its swap, which ClickHouse "
-                + (sleeper.count(Traps.REFUSED) > 0 ? "refuses: the lease is gone" : "carries out"));
+        boolean carriedOut = trap.open();
+        say(sleeper + " wakes, and ClickHouse " + (carriedOut ? "carries out" : "refuses") + " its late statement");
+        return carriedOut;
     }
 
-    long reports(String report) {
-        return nodes.stream().mapToLong(node -> node.count(report)).sum();
-    }
-
-    private NodeProcess trap(String trap, String file, String text) throws Exception {
-        Traps.set(site.home, trap);
+    private Trap trap(String statement, String file, String text) throws Exception {
+        var trap = new Trap(statement);
+        traps.add(trap);
         site.deliver(file, text);
-        site.await("a node that " + trap, () -> reports(trap) > 0);
-        return nodes.stream().filter(node -> node.count(trap) > 0).findFirst().orElseThrow();
+        return trap;
+    }
+
+    private NodeProcess caughtIn(Trap trap) throws Exception {
+        return Objects.requireNonNull(nodes.get(trap.awaitSender()));
     }
 
     static void check(boolean holds, String claim) {
@@ -101,6 +108,7 @@ final class Scenes implements AutoCloseable {
 
     @Override
     public void close() {
-        nodes.forEach(NodeProcess::kill);
+        nodes.values().forEach(NodeProcess::kill);
+        links.forEach(Link::close);
     }
 }

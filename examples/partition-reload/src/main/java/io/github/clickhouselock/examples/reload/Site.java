@@ -15,21 +15,32 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The surroundings of the nodes: a fresh database with the weather table, and the folders that they share. */
+/** The surroundings of the nodes: a fresh database with its tables, and the folders that they share. */
 final class Site {
     final Path home;
     final String serverUrl;
-    private final ClickHouseHttp clickHouse;
+    private final ClickHouseServer server = ClickHouseServer.shared();
+    private final String database = server.createDatabase();
 
-    Site(Path home) throws IOException, InterruptedException {
+    Site(Path home) throws IOException {
         this.home = home.toAbsolutePath();
-        for (String folder : List.of("inbox", "archive", "error")) {
+        for (String folder : List.of("months", "years", "archive", "error")) {
             Files.createDirectories(home.resolve(folder));
         }
-        ClickHouseServer server = ClickHouseServer.shared();
-        serverUrl = server.serverUrl(server.createDatabase());
-        clickHouse = new ClickHouseHttp(serverUrl);
-        new WeatherTable(clickHouse).create();
+        serverUrl = server.serverUrl(database);
+        query("""
+                CREATE TABLE {db}.weather (
+                    date Date, precipitation Decimal(5, 1), temp_max Float32, temp_min Float32, wind Float32,
+                    weather String)
+                ENGINE = MergeTree PARTITION BY toYYYYMM(date) ORDER BY date""");
+        query("CREATE TABLE {db}.readings AS {db}.weather ENGINE = MergeTree PARTITION BY toYear(date) ORDER BY date");
+        query("""
+                CREATE TABLE {db}.yearly (year UInt16, days UInt64, rain Decimal(38, 1))
+                ENGINE = SummingMergeTree ORDER BY year""");
+        query("""
+                CREATE MATERIALIZED VIEW {db}.to_yearly TO {db}.yearly AS
+                SELECT toYear(date) AS year, count() AS days, sum(precipitation) AS rain
+                FROM {db}.readings GROUP BY year""");
     }
 
     /** The header and the lines whose date starts so, from NOAA's Seattle weather (public domain). */
@@ -43,10 +54,8 @@ final class Site {
     }
 
     /** Moves the file in when it is complete, so that no node reads half of it. */
-    void deliver(String name, String text) throws IOException {
-        Files.move(
-                Files.writeString(home.resolve(name), text),
-                home.resolve("inbox").resolve(name));
+    void deliver(String path, String text) throws IOException {
+        Files.move(Files.writeString(home.resolve("arriving"), text), home.resolve(path));
     }
 
     List<String> files(String folder) throws IOException {
@@ -59,26 +68,36 @@ final class Site {
         return Files.readString(home.resolve("error").resolve(name + ".reason.txt"));
     }
 
-    String totals() throws IOException, InterruptedException {
-        String[] row = clickHouse
-                .run("SELECT count(), sum(precipitation) FROM weather")
-                .split("\t", -1);
+    String weather() {
+        return totals("SELECT count(), sum(precipitation) FROM {db}.weather");
+    }
+
+    String readings() {
+        return totals("SELECT count(), sum(precipitation) FROM {db}.readings");
+    }
+
+    String yearly() {
+        return totals("SELECT sum(days), sum(rain) FROM {db}.yearly");
+    }
+
+    private String totals(String select) {
+        String[] row = query(select).split("\t", -1);
         return String.format(Locale.ROOT, "%,d rows, %,.1f mm", Long.parseLong(row[0]), Double.parseDouble(row[1]));
     }
 
-    List<String> stagingTables() throws IOException, InterruptedException {
-        return clickHouse.run("SHOW TABLES LIKE 'weather_staging%'").lines().toList();
+    List<String> stagingTables() {
+        return query("SHOW TABLES FROM {db}")
+                .lines()
+                .filter(table -> table.startsWith("camel_lock_load_"))
+                .toList();
     }
 
-    boolean isInserting() throws IOException, InterruptedException {
-        return !clickHouse
-                .run("SELECT 1 FROM system.processes WHERE current_database = currentDatabase()"
-                        + " AND startsWith(query, 'INSERT INTO weather_staging')")
-                .isEmpty();
+    String query(String sql) {
+        return server.query(sql.replace("{db}", database));
     }
 
-    void awaitEmptyInbox() throws Exception {
-        await("an empty inbox", () -> files("inbox").isEmpty());
+    void awaitEmptyInboxes() throws Exception {
+        await("empty inboxes", () -> files("months").isEmpty() && files("years").isEmpty());
     }
 
     void await(String what, Callable<Boolean> condition) throws Exception {

@@ -1,27 +1,25 @@
 package io.github.clickhouselock.examples.reload;
 
-import java.io.File;
+import io.github.clickhouselock.testkit.ClickHouseServer;
 import java.nio.file.Path;
 import org.apache.camel.builder.RouteBuilder;
 
-/** The same load with no repository, no lock and no guard, to show what goes wrong. Do not copy this one. */
+/** A plain {@code INSERT} of each file, to show what goes wrong. Do not copy this one. */
 final class UnlockedRoutes extends RouteBuilder {
     private final Path home;
-    private final WeatherTable table;
+    private final String database;
 
-    UnlockedRoutes(Path home, WeatherTable table) {
+    UnlockedRoutes(Path home, String database) {
         this.home = home;
-        this.table = table;
+        this.database = database;
     }
 
     @Override
     public void configure() {
-        from("file:" + home.resolve("inbox") + "?move=../archive")
-                .setHeader("month", simple("${file:name.noext}"))
-                .process(exchange -> table.replace(
-                        WeatherTable.partitionOf(exchange.getMessage().getHeader("month", String.class)),
-                        exchange.getMessage().getBody(File.class).toPath(),
-                        ProcessHandle.current().pid(),
-                        "true"));
+        ClickHouseServer server = ClickHouseServer.shared();
+        from("file:" + home.resolve("months") + "?move=../archive")
+                .process(exchange -> server.query("INSERT INTO " + database
+                        + ".weather SETTINGS async_insert = 0 FORMAT CSVWithNames\n"
+                        + exchange.getMessage().getBody(String.class)));
     }
 }

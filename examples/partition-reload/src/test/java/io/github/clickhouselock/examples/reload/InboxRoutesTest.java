@@ -34,7 +34,7 @@ class InboxRoutesTest extends CamelTestSupport {
 
     @Override
     protected RoutesBuilder createRouteBuilder() {
-        return new InboxRoutes(site.home, new WeatherTable(new ClickHouseHttp(site.serverUrl)));
+        return new InboxRoutes(site.home);
     }
 
     @Test
@@ -43,16 +43,16 @@ class InboxRoutesTest extends CamelTestSupport {
                 january,
                 january.replace("\n", "\r\n"),
                 "\uFEFF" + january,
-                january + "\n",
+                january.replace(',', ';'),
                 "\uFEFF" + (january + "\n").replace("\n", "\r\n"))) {
             load("2012-01.csv", Site.weather("2012-01-01"));
-            assertThat(site.totals()).isEqualTo("1 rows, 0.0 mm");
+            assertThat(site.weather()).isEqualTo("1 rows, 0.0 mm");
 
             load("2012-01.csv", text);
 
             assertThat(site.files("error")).isEmpty();
-            assertThat(site.totals()).isEqualTo(JANUARY);
-            assertThat(new ClickHouseHttp(site.serverUrl).run("SELECT weather FROM weather WHERE date = '2012-01-31'"))
+            assertThat(site.weather()).isEqualTo(JANUARY);
+            assertThat(site.query("SELECT weather FROM {db}.weather WHERE date = '2012-01-31'"))
                     .isEqualTo("rain");
         }
     }
@@ -62,27 +62,35 @@ class InboxRoutesTest extends CamelTestSupport {
         load("2012-01.csv", january);
 
         assertRefused("2012-01.word.csv", january.replace("-20,", "-20,heavy"), "heavy");
-        assertRefused("2012-01.cut.csv", january.substring(0, january.length() - 12), "row 31");
+        assertRefused("2012-01.cut.csv", january.substring(0, january.length() - 12), "line 32");
         assertRefused("2012-01.gap.csv", january.replace(",10.9,", ",,"), "precipitation");
         assertRefused("2012-01.column.csv", january.replace("precipitation", "rainfall"), "rainfall");
-        assertRefused("2012-01.header.csv", Site.weather("none"), "found the months []");
-        assertRefused("2012-01.empty.csv", "", "header");
-        assertRefused("2012-01.mixed.csv", january.replace("01-31", "02-01"), "[201201,201202]");
-        assertRefused("january.csv", january, "Name the file after its month");
 
         assertThat(site.files("archive")).containsExactly("2012-01.csv");
         assertThat(site.stagingTables()).isEmpty();
+    }
+
+    @Test
+    void appendsAFileOnceToTheTableAndItsView() throws Exception {
+        for (String text : List.of(january, january, Site.weather("2012-02"))) {
+            site.deliver("years/2012.csv", text);
+            site.awaitEmptyInboxes();
+
+            assertThat(site.readings()).isEqualTo(JANUARY);
+            assertThat(site.yearly()).isEqualTo(JANUARY);
+        }
+        assertThat(site.reason("2012.csv")).contains("with other content");
     }
 
     private void assertRefused(String name, String text, String reason) throws Exception {
         load(name, text);
         assertThat(site.home.resolve("error").resolve(name)).hasContent(text);
         assertThat(site.reason(name)).contains(reason);
-        assertThat(site.totals()).isEqualTo(JANUARY);
+        assertThat(site.weather()).isEqualTo(JANUARY);
     }
 
     private void load(String name, String text) throws Exception {
-        site.deliver(name, text);
-        site.awaitEmptyInbox();
+        site.deliver("months/" + name, text);
+        site.awaitEmptyInboxes();
     }
 }
