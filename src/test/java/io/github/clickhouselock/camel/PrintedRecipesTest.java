@@ -9,8 +9,6 @@ import com.clickhouse.jdbc.DataSourceImpl;
 import io.github.clickhouselock.support.Classpaths;
 import io.github.clickhouselock.support.Slow;
 import java.io.IOException;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -20,10 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import javax.tools.ToolProvider;
 import org.apache.camel.builder.NotifyBuilder;
 import org.apache.camel.main.Main;
 import org.junit.jupiter.api.Test;
@@ -197,12 +192,16 @@ class PrintedRecipesTest extends RouteTest {
         Files.writeString(folder.resolve("export.txt"), "{\"day\":\"2025-01-10\"}");
         String tool = "\"$JAVA\" -XX:TieredStopAtLevel=1 " + io.github.clickhouselock.cli.Main.class.getName();
         ProcessBuilder shell = new ProcessBuilder(
-                        "sh", "-ec", block("command-line.md", "Load files", "sh").replace("bin/clickhouse-lock", tool))
+                        "sh",
+                        "-ec",
+                        block("command-line.md", "Load files", "sh").replace("bin/clickhouse-lock", tool))
                 .directory(folder.toFile())
                 .redirectErrorStream(true);
         shell.environment()
                 .putAll(Map.of(
-                        "JAVA", Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "JAVA",
+                                Path.of(System.getProperty("java.home"), "bin", "java")
+                                        .toString(),
                         "CLASSPATH", Classpaths.withoutCamel(),
                         "CLICKHOUSE_URL", db.server.serverUrl(db.database),
                         "CLICKHOUSE_LOCK_TABLE", db.table));

@@ -73,12 +73,13 @@ class ReadmeRouteTest {
         startNode(proxy.url());
         upload.awaitArrival();
         proxy.cut();
-        upload.open();
+        proxy.closeConnections();
         startNode(proxy.url());
         await().atMost(PATIENCE).until(() -> attempts.get() > 0);
         assertThat(home.resolve("inbox").toFile().list()).hasSize(12);
 
         proxy.heal();
+        upload.open();
         awaitEmptyInbox();
 
         assertThat(home.resolve("done").toFile().list()).hasSize(12);

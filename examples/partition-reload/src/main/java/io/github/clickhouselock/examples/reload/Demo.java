@@ -5,7 +5,6 @@ import static io.github.clickhouselock.examples.reload.Scenes.say;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.YearMonth;
 
 /** Loads four years of weather twice: with plain inserts, and with loads. The argument is a folder for files and logs. */
 public final class Demo {
@@ -22,7 +21,7 @@ public final class Demo {
     private static void withoutTheLock(Site site) throws Exception {
         System.out.println("1. With a plain INSERT");
         try (var scenes = new Scenes(site, false)) {
-            scenes.monthsArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 11));
+            scenes.aBacklogArrives();
             scenes.aNodeFreezesAsItSends("INSERT", "2015-12");
             say("RESULT: " + site.weather());
             check(!site.weather().equals(COMPLETE), "some days are in the table more than once");
@@ -32,7 +31,7 @@ public final class Demo {
     private static void withTheLock(Site site) throws Exception {
         System.out.println("\n2. With operation=load");
         try (var scenes = new Scenes(site, true)) {
-            scenes.monthsArrive(YearMonth.of(2012, 1), YearMonth.of(2015, 11));
+            scenes.aBacklogArrives();
             scenes.aMalformedFileArrives("2013-03");
             scenes.yearsArrive("2012", "2013", "2014");
             scenes.aNodeIsKilledBetweenTheTableAndItsView("2015");
@@ -41,7 +40,7 @@ public final class Demo {
             check(site.weather().equals(COMPLETE), "the reloaded table has " + COMPLETE);
             check(site.readings().equals(COMPLETE), "so has the appended table");
             check(site.yearly().equals(COMPLETE), "so has its view");
-            check(site.files("archive").size() == 53, "all 53 good files are archived");
+            check(site.files("archive").size() == 20, "all 20 good files are archived");
             check(site.stagingTables().isEmpty(), "no staging table is left");
         }
     }

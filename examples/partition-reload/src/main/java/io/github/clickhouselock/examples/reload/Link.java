@@ -33,7 +33,8 @@ final class Link implements AutoCloseable {
     private final URI server;
     private final List<Trap> traps;
     private final ExecutorService threads = Executors.newCachedThreadPool();
-    private final HttpServer listener = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    private final HttpServer listener =
+            HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
 
     Link(String node, String serverUrl, List<Trap> traps) throws IOException {
         this.node = node;

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.examples.reload;
 
 import java.time.YearMonth;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,12 +29,16 @@ final class Scenes implements AutoCloseable {
         say("Three nodes watch the folders in " + site.home);
     }
 
-    void monthsArrive(YearMonth first, YearMonth last) throws Exception {
-        for (YearMonth month = first; !month.isAfter(last); month = month.plusMonths(1)) {
-            site.deliver("months/" + month + ".csv", Site.weather(month.toString()));
+    void aBacklogArrives() throws Exception {
+        for (String year : List.of("2012", "2013", "2014")) {
+            site.deliver("months/" + year + "-01-to-12.csv", Site.weather(year));
+        }
+        for (int number = 1; number <= 11; number++) {
+            String month = YearMonth.of(2015, number).toString();
+            site.deliver("months/" + month + ".csv", Site.weather(month));
         }
         site.awaitEmptyInboxes();
-        say("%s monthly files arrive: %s".formatted(first.until(last, ChronoUnit.MONTHS) + 1, site.weather()));
+        say("14 files arrive, with the 1,430 days up to November 2015: " + site.weather());
     }
 
     void aMalformedFileArrives(String month) throws Exception {
@@ -69,7 +72,8 @@ final class Scenes implements AutoCloseable {
     /** Returns whether ClickHouse carried out the late statement. */
     boolean aNodeFreezesAsItSends(String statement, String month) throws Exception {
         // An insert of an earlier file may still be on its way, so the trap also looks for the month.
-        Trap trap = trap(statement + ".*" + month.replace("-", "-?"), "months/" + month + ".csv", Site.weather(month + "-0"));
+        Trap trap = trap(
+                statement + ".*" + month.replace("-", "-?"), "months/" + month + ".csv", Site.weather(month + "-0"));
         NodeProcess sleeper = caughtIn(trap);
         sleeper.freeze();
         say("%s gets SIGSTOP as it sends %s for %s.csv, which has only nine days".formatted(sleeper, statement, month));
