@@ -60,7 +60,7 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
                 .orElse("Atomic");
         if (!engine.equals("Atomic")) {
             throw StoreException.refused("Database " + Text.quote(lockTable.database()) + " is " + engine
-                    + ", and a load needs an Atomic database beside its lock table");
+                    + ", and the tables of a load need an Atomic one. Create one, and name it in serverUrl");
         }
         TableShape shape = read(server, ledger).orElseGet(() -> {
             String ddl = LoadsTable.SCHEMA.ddl(ledger.name());

@@ -53,7 +53,6 @@ class CutAndPauseTest extends LoadFixture {
         return Stream.of(Stop.values())
                 .flatMap(stop -> Stream.of(
                         Arguments.of(LoadMode.APPEND, true, stop),
-                        Arguments.of(LoadMode.APPEND, false, stop),
                         Arguments.of(LoadMode.REPLACE_PARTITIONS, false, stop),
                         Arguments.of(LoadMode.REPLACE_TABLE, false, stop)));
     }

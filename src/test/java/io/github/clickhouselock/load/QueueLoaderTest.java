@@ -74,12 +74,12 @@ class QueueLoaderTest extends LoaderContract {
                     @Override
                     public int read() throws IOException {
                         return rest.join().read();
-            }
+                    }
 
-            @Override
-            public int read(byte[] chunk, int offset, int most) throws IOException {
-                return rest.join().read(chunk, offset, most);
-            }
+                    @Override
+                    public int read(byte[] chunk, int offset, int most) throws IOException {
+                        return rest.join().read(chunk, offset, most);
+                    }
                 });
         var upload = inBackground(
                 () -> impatient.load(into("events"), LoadBody.stream(slow).named("slow.csv")));
