@@ -43,7 +43,7 @@ class FaultSuiteTest {
                 3,
                 List.of(),
                 (owner, sql) -> inProgressIsFinished(owner, sql)
-                        .replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "));
+                        .replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "), false);
 
         assertCaught(plan, Kind.OVERLAP, Kind.UNREPORTED_LOSS, Kind.KEY_ACCEPTED_UNRUN);
     }
@@ -67,7 +67,7 @@ class FaultSuiteTest {
                 50,
                 3,
                 List.of(Fault.LATE_STATE_WRITE),
-                (owner, sql) -> mutationsAreOverlooked(lastStateWriteWins(keysAreSoonForgotten(sql))));
+                (owner, sql) -> mutationsAreOverlooked(lastStateWriteWins(keysAreSoonForgotten(sql))), false);
 
         assertCaught(plan, Kind.MUTATION_LEFT, Kind.MUTATION_DROPPED, Kind.INCREMENT_LOST, Kind.KEY_REPEATED);
     }
@@ -89,6 +89,35 @@ class FaultSuiteTest {
         return sql.contains("camel_lock_keys")
                 ? sql.replaceAll("([,(])" + KeyWorkload.RETENTION.toMillis() + "\\)", "$1" + "1000)")
                 : sql;
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void aShortRoundOfFaultsLeavesEveryLoadedRowExactlyOnce(Protocol protocol) throws Exception {
+        List<Fault> kinds = List.of(
+                Fault.KILL_HOLDER, Fault.FREEZE_HOLDER, Fault.DROP_REPLY, Fault.DUPLICATE, Fault.RESTART_CLICKHOUSE);
+
+        LoadReport report = LoadRun.of(Plan.ofLoads(protocol, 1, 10, kinds.size(), kinds, (owner, sql) -> sql));
+
+        System.out.println(report.summary());
+        assertThat(report.violations()).as(report.summary()).isEmpty();
+        assertThat(report.reachedTargets()).as(report.summary()).isTrue();
+        assertThat(report.faults()).containsAll(kinds);
+    }
+
+    @Test
+    void theCheckerCatchesASuccessorThatOverlooksACommittedLoad() throws Exception {
+        Plan plan = Plan.ofLoads(
+                Protocol.QUEUE,
+                1,
+                100,
+                10,
+                List.of(Fault.KILL_HOLDER),
+                (owner, sql) -> sql.replace("AND startsWith(name, ", "AND 0 AND startsWith(name, "));
+
+        LoadReport report = LoadRun.until(plan, Kind.LOAD_DOUBLED);
+
+        assertThat(report.violations()).as(report.summary()).extracting(Violation::kind).contains(Kind.LOAD_DOUBLED);
     }
 
     private static void assertCaught(Plan plan, Kind... kinds) throws Exception {

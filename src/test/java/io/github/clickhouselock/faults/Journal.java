@@ -50,6 +50,10 @@ final class Journal {
         write("mutation", event.step(), event.observer(), event.subject(), event.at());
     }
 
+    void load(int file, LoadEvent.Outcome outcome, long began) {
+        write("load", file, outcome, began);
+    }
+
     void error(Object id, Exception error) {
         write("error", id, error.toString().replace('\n', ' '));
     }

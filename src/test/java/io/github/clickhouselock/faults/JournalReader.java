@@ -31,6 +31,7 @@ final class JournalReader {
     private final List<Increment> attempted = new ArrayList<>();
     private final List<Increment> acknowledged = new ArrayList<>();
     private final List<KeyEvent> keyEvents = new ArrayList<>();
+    private final List<LoadEvent> loads = new ArrayList<>();
     private long position;
 
     JournalReader(Path file, int worker) {
@@ -78,12 +79,17 @@ final class JournalReader {
         return List.copyOf(keyEvents);
     }
 
+    synchronized List<LoadEvent> loads() {
+        catchUp();
+        return List.copyOf(loads);
+    }
+
     synchronized boolean isProlonging() {
         catchUp();
         return !prolonged.isEmpty();
     }
 
-    /** The names with a hold that began after this time and completed. */
+    /** The names with a hold, or the files with a load, that began after this time and completed. */
     synchronized List<String> completedSince(long time) {
         catchUp();
         return lastCompleted.keySet().stream()
@@ -137,6 +143,13 @@ final class JournalReader {
             case "incremented" -> acknowledged.add(new Increment(worker, Long.parseLong(id), Long.parseLong(field[2])));
             case "key" ->
                 keyEvents.add(new KeyEvent(worker, id, KeyEvent.Step.valueOf(field[2]), Long.parseLong(field[3])));
+            case "load" -> {
+                LoadEvent load = new LoadEvent(Integer.parseInt(id), LoadEvent.Outcome.valueOf(field[2]));
+                loads.add(load);
+                if (load.isAcknowledged()) {
+                    lastCompleted.merge(id, Long.parseLong(field[3]), Math::max);
+                }
+            }
             default -> errors.add(file.getFileName() + ": " + line);
         }
     }

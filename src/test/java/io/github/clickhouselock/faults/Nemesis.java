@@ -67,6 +67,10 @@ final class Nemesis implements AutoCloseable {
         }
     }
 
+    boolean isCalm() {
+        return pending.stream().allMatch(Future::isDone);
+    }
+
     void awaitCalm() throws ExecutionException, InterruptedException {
         for (Future<?> fault : pending) {
             fault.get();

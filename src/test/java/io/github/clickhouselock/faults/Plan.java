@@ -1,6 +1,9 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.Protocol;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.BinaryOperator;
@@ -8,8 +11,10 @@ import java.util.function.BinaryOperator;
 /**
  * What a run is to reach. The seed fixes the order, victims and lengths of the faults, but not the machine's timing.
  *
+ * @param acquisitions or, in a plan of loads, files
  * @param kinds the faults to deal from
  * @param sabotage rewrites a worker's SQL, given its owner name, to take a rule out of the protocol
+ * @param loads whether the workers load files, in place of every other workload
  */
 record Plan(
         Protocol protocol,
@@ -18,7 +23,8 @@ record Plan(
         int faults,
         int names,
         List<Fault> kinds,
-        BinaryOperator<String> sabotage) {
+        BinaryOperator<String> sabotage,
+        boolean loads) {
     /** A longer soak is several runs with different seeds. */
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
 
@@ -27,7 +33,30 @@ record Plan(
         // rows, and a compare-and-set is not fair: with 64 names on two cores, the slowest worker starves.
         int mostNames = protocol == Protocol.KEEPER ? 32 : 64;
         int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(mostNames, acquisitions / 50));
-        return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql);
+        return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql, false);
+    }
+
+    static Plan ofLoads(Protocol protocol, long seed, int files, int faults) {
+        // A load writes no counter.
+        List<Fault> kinds = Fault.of(protocol).stream()
+                .filter(fault -> fault != Fault.LATE_STATE_WRITE && fault.target != Fault.Target.STANDING)
+                .toList();
+        return ofLoads(protocol, seed, files, faults, kinds, (owner, sql) -> sql);
+    }
+
+    static Plan ofLoads(
+            Protocol protocol, long seed, int files, int faults, List<Fault> kinds, BinaryOperator<String> sabotage) {
+        return new Plan(protocol, seed, files, faults, 1, kinds, sabotage, true);
+    }
+
+    /** Faults keep step with the work, so that neither target is met in the absence of the other. */
+    long faultsDueAfter(long done) {
+        return Math.min(faults, 1 + done * faults / acquisitions);
+    }
+
+    Path newDirectory() throws IOException {
+        return Files.createTempDirectory(
+                Files.createDirectories(Path.of("target", "faults")), protocol + "-" + seed + "-");
     }
 
     /** Classic has no state, finished keys, tokens or guards. */
@@ -36,6 +65,6 @@ record Plan(
     }
 
     Duration timeLimit() {
-        return Duration.ofSeconds(Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / 50 + 4L * faults));
+        return Duration.ofSeconds(Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / (loads ? 2 : 50) + 4L * faults));
     }
 }

@@ -90,7 +90,7 @@ record Report(
         return shared;
     }
 
-    private static <T extends Comparable<T>> Map<T, Long> tally(Stream<T> items) {
+    static <T extends Comparable<T>> Map<T, Long> tally(Stream<T> items) {
         return items.collect(Collectors.groupingBy(item -> item, TreeMap::new, Collectors.counting()));
     }
 }

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.support.ChildJvm;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,8 +37,7 @@ final class Run {
     }
 
     private Report execute() throws Exception {
-        Path directory = Files.createTempDirectory(
-                Files.createDirectories(Path.of("target", "faults")), plan.protocol() + "-" + plan.seed() + "-");
+        Path directory = plan.newDirectory();
         try (Servers servers = new Servers(plan.protocol());
                 Nemesis nemesis = new Nemesis(plan, servers, workers)) {
             servers.createTable();
@@ -95,7 +93,6 @@ final class Run {
                 directory);
     }
 
-    // Faults keep step with acquisitions, so that neither target is met in the absence of the other.
     private void torment(Nemesis nemesis, LongPredicate isEnough) throws Exception {
         long deadline = System.nanoTime() + plan.timeLimit().toNanos();
         long nextProgressLine = System.nanoTime() + PROGRESS_EVERY;
@@ -110,7 +107,7 @@ final class Run {
                         "%s: %,d acquisitions, %d faults%n",
                         plan.protocol(), acquired, nemesis.effective().size());
             }
-            nemesis.advance(Math.min(plan.faults(), 1 + acquired * plan.faults() / plan.acquisitions()));
+            nemesis.advance(plan.faultsDueAfter(acquired));
             Thread.sleep(50);
         }
     }

@@ -133,14 +133,16 @@ final class Servers implements AutoCloseable {
                 query("SELECT count() FROM system.parts WHERE active AND database || '.' || table = '" + table + "'"));
     }
 
+    // Not a load's own tables, which come and go.
     private List<String> tables() {
-        return query("SHOW TABLES FROM " + database)
+        return query("SELECT name FROM system.tables WHERE database = '" + database
+                        + "' AND engine != 'MaterializedView' AND position(name, '_load_') = 0")
                 .lines()
                 .map(table -> database + "." + table)
                 .toList();
     }
 
-    private String query(String sql) {
+    String query(String sql) {
         return all.get(0).query(sql);
     }
 
@@ -148,7 +150,7 @@ final class Servers implements AutoCloseable {
         return database + ".camel_lock";
     }
 
-    private LockClient client(LocalClickHouse server) {
+    LockClient client(LocalClickHouse server) {
         return LockClient.builder()
                 .serverUrl(server.serverUrl(database))
                 .protocol(protocol)

@@ -12,15 +12,22 @@ public final class Soak {
     public static void main(String[] args) throws Exception {
         List<Plan> plans;
         try {
-            plans = plans(args);
+            plans = args.length > 0 && args[0].equals("loads") ? loadPlans(args) : plans(args);
         } catch (IllegalArgumentException e) {
             System.err.println(e.getMessage());
             System.err.println("Usage: bin/soak [all|queue|keeper|classic] [seed] [acquisitions] [faults]");
+            System.err.println("       bin/soak loads [all|queue|keeper] [seed] [loads] [faults]");
             System.exit(2);
             return;
         }
         boolean passed = true;
         for (Plan plan : plans) {
+            if (plan.loads()) {
+                LoadReport report = LoadRun.of(plan);
+                System.out.println(report.summary());
+                passed &= report.reachedTargets() && report.violations().isEmpty();
+                continue;
+            }
             Report report = Run.of(plan);
             System.out.println(report.summary());
             passed &= plan.protocol() == Protocol.CLASSIC
@@ -28,6 +35,21 @@ public final class Soak {
                             && report.findings().violations().isEmpty());
         }
         System.exit(passed ? 0 : 1);
+    }
+
+    private static List<Plan> loadPlans(String[] args) {
+        List<Protocol> protocols = args.length == 1 || args[1].equals("all")
+                ? List.of(Protocol.QUEUE, Protocol.KEEPER)
+                : List.of(Protocol.valueOf(args[1].toUpperCase(Locale.ROOT)));
+        long seed = args.length > 2 ? Long.parseLong(args[2]) : new Random().nextInt(1_000_000);
+        int loads = args.length > 3 ? Integer.parseInt(args[3]) : 2_000;
+        int faults = args.length > 4 ? Integer.parseInt(args[4]) : 200;
+        if (loads < 1 || faults < 0 || !List.of(Protocol.QUEUE, Protocol.KEEPER).containsAll(protocols)) {
+            throw new IllegalArgumentException("loads need queue or keeper and must be at least 1, and faults at least 0");
+        }
+        return protocols.stream()
+                .map(protocol -> Plan.ofLoads(protocol, seed, loads, faults))
+                .toList();
     }
 
     private static List<Plan> plans(String[] args) {

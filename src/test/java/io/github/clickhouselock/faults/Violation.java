@@ -15,6 +15,12 @@ record Violation(Kind kind, String evidence) {
         KEY_REPEATED,
         KEY_UNFINISHED,
         KEY_ACCEPTED_UNRUN,
+        LOAD_DOUBLED,
+        LOAD_LOST,
+        LOAD_PARTIAL,
+        LOAD_UNFINISHED,
+        LOAD_TABLE_LEFT,
+        LOAD_DOUBTED_WITHOUT_CRASH,
         UNEXPECTED_ERROR
     }
 }

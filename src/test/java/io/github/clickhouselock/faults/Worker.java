@@ -29,6 +29,7 @@ final class Worker implements AutoCloseable {
     private final String firstServer;
     private final Path directory;
     private final Random random;
+    private final PublishStall stall = new PublishStall();
     private volatile ChildJvm process;
     private boolean up;
 
@@ -38,12 +39,13 @@ final class Worker implements AutoCloseable {
         this.directory = directory;
         database = servers.database;
         random = new Random(plan.seed() * COUNT + index);
-        // One worker lists the servers, and the others reach them through a balancer.
+        // One worker lists the servers, and the others reach them through a balancer. A load refuses a balancer, so
+        // there they reach only the server that has the table.
         boolean balanced = index != COUNT - 1;
         for (int i = 0; i < (balanced ? 1 : servers.all.size()); i++) {
-            FaultProxy link =
-                    addLink(servers.all.get((index + i) % servers.all.size()).url());
-            if (balanced) {
+            int server = balanced && plan.loads() ? 0 : (index + i) % servers.all.size();
+            FaultProxy link = addLink(servers.all.get(server).url());
+            if (balanced && !plan.loads()) {
                 link.balance(servers.all.stream().map(LocalClickHouse::url).toList());
             }
         }
@@ -55,7 +57,10 @@ final class Worker implements AutoCloseable {
     private FaultProxy addLink(String serverUrl) {
         FaultProxy link = new FaultProxy(serverUrl);
         link.recording(false);
-        link.rewrite(sql -> plan.sabotage().apply(owner(), sql));
+        link.rewrite(sql -> {
+ stall.pass(sql);
+ return plan.sabotage().apply(owner(), sql);
+});
         links.add(link);
         return link;
     }
@@ -81,6 +86,8 @@ final class Worker implements AutoCloseable {
                         "-Dworker.database=" + database,
                         "-Dworker.protocol=" + plan.protocol().name(),
                         "-Dworker.names=" + plan.names(),
+                        "-Dworker.loads=" + plan.loads(),
+                        "-Dworker.directory=" + directory,
                         "-Dworker.seed=" + random.nextLong(),
                         "-Dworker.journal=" + journal));
     }
@@ -104,9 +111,19 @@ final class Worker implements AutoCloseable {
         return USERS.get(index).equals("hostile");
     }
 
+    boolean loads() {
+        return plan.loads();
+    }
+
+    boolean isProlonging() {
+        return plan.loads() ? stall.isUnderWay() : journal().isProlonging();
+    }
+
     /** Orders a long hold, unless the process is down. */
     synchronized boolean prolong(int millis) {
-        if (up) {
+        if (up && plan.loads()) {
+            stall.order();
+        } else if (up) {
             process.send("prolong " + millis);
         }
         return up;
@@ -116,7 +133,7 @@ final class Worker implements AutoCloseable {
     synchronized boolean kill() {
         up = false;
         process.kill();
-        boolean holding = journal().isProlonging();
+        boolean holding = isProlonging();
         journal().processKilled();
         return holding;
     }

@@ -41,7 +41,7 @@ final class WorkerFaults {
         return switch (fault) {
             case KILL_HOLDER, KILL_WAITER -> {
                 boolean waiting =
-                        holder.index != victim.index && holder.journal().isProlonging();
+                        holder.index != victim.index && holder.isProlonging();
                 boolean holding = victim.kill();
                 victim.launch();
                 victim.awaitReady();
@@ -50,7 +50,7 @@ final class WorkerFaults {
             case FREEZE_HOLDER, FREEZE_WAITER -> {
                 victim.process().freeze();
                 boolean inRole = onWaiter == (holder.index != victim.index)
-                        && holder.journal().isProlonging();
+                        && holder.isProlonging();
                 Thread.sleep(millis);
                 victim.process().thaw();
                 yield inRole;
@@ -67,9 +67,13 @@ final class WorkerFaults {
     }
 
     private Worker startLongHold(List<Worker> candidates, boolean awaited) throws InterruptedException {
+        // Every load needs the one table's lock, so it is held up only for a fault that needs a holder.
+        if (victim.loads() && !awaited) {
+            return victim;
+        }
         for (Worker worker : candidates) {
             if (worker.prolong(millis + 500)) {
-                Patience.until(SETUP_LIMIT, () -> !awaited || worker.journal().isProlonging());
+                Patience.until(SETUP_LIMIT, () -> !awaited || worker.isProlonging());
                 return worker;
             }
         }

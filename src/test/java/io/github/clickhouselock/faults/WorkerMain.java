@@ -10,7 +10,9 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.camel.CamelContext;
 import org.apache.camel.ProducerTemplate;
 import org.apache.camel.impl.DefaultCamelContext;
@@ -18,6 +20,10 @@ import org.slf4j.LoggerFactory;
 
 /** A worker JVM. It obeys lines on standard input, and ends when that closes, so it cannot outlive its run. */
 public final class WorkerMain {
+    private interface Command {
+        void obey(String[] words) throws Exception;
+    }
+
     private WorkerMain() {}
 
     public static void main(String[] args) {
@@ -40,16 +46,45 @@ public final class WorkerMain {
         } else {
             component.setDataSource(pool.dataSource());
         }
-        Protocol protocol = Protocol.valueOf(setting("protocol"));
         Journal journal = new Journal(Path.of(setting("journal")));
-        Workload workload = new Workload(Workload.locks(protocol, Integer.parseInt(setting("names"))), urls, journal);
         CamelContext context = new DefaultCamelContext();
         context.disableJMX();
         context.addComponent(ClickHouseLockComponent.SCHEME, component);
+        Senders senders = new Senders(Long.parseLong(setting("seed")));
+        Map<String, Command> commands = new HashMap<>(
+                Boolean.parseBoolean(setting("loads"))
+                        ? beginLoads(context, journal, senders)
+                        : beginLocks(context, urls, journal, senders));
+        commands.put("saturate", words -> System.out.println("starved " + pool.saturate(Long.parseLong(words[1]))));
+        commands.put("drain", words -> {
+            senders.drain();
+            System.out.println("idle");
+        });
+        System.out.println("ready");
+
+        BufferedReader lines = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+        for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+            String[] words = line.split(" ", -1);
+            requireNonNull(commands.get(words[0]), line).obey(words);
+        }
+    }
+
+    private static Map<String, Command> beginLoads(CamelContext context, Journal journal, Senders senders)
+            throws Exception {
+        LoadWorkload loads = new LoadWorkload(new Inbox(Path.of(setting("directory"))), journal);
+        context.addRoutes(loads);
+        context.start();
+        loads.begin(context.createProducerTemplate(), senders);
+        return Map.of();
+    }
+
+    private static Map<String, Command> beginLocks(
+            CamelContext context, List<String> urls, Journal journal, Senders senders) throws Exception {
+        Protocol protocol = Protocol.valueOf(setting("protocol"));
+        Workload workload = new Workload(Workload.locks(protocol, Integer.parseInt(setting("names"))), urls, journal);
         context.addRoutes(workload);
         context.start();
         ProducerTemplate template = context.createProducerTemplate();
-        Senders senders = new Senders(Long.parseLong(setting("seed")));
         KeyWorkload keys = protocol == Protocol.CLASSIC ? null : new KeyWorkload(context, journal);
         if (keys != null) {
             CounterWorkload counter = new CounterWorkload(journal);
@@ -60,25 +95,10 @@ public final class WorkerMain {
             keys.begin(senders);
         }
         workload.begin(template, senders);
-        System.out.println("ready");
-
-        BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-        for (String line = commands.readLine(); line != null; line = commands.readLine()) {
-            String[] words = line.split(" ", -1);
-            switch (words[0]) {
-                case "prolong" -> workload.prolong(Integer.parseInt(words[1]));
-                case "saturate" -> System.out.println("starved " + pool.saturate(Long.parseLong(words[1])));
-                case "drain" -> {
-                    senders.drain();
-                    System.out.println("idle");
-                }
-                case "offer" -> {
-                    keys.offer(words[1], 0, true);
-                    System.out.println("offered");
-                }
-                default -> throw new IllegalArgumentException(line);
-            }
-        }
+        return Map.of("prolong", words -> workload.prolong(Integer.parseInt(words[1])), "offer", words -> {
+            keys.offer(words[1], 0, true);
+            System.out.println("offered");
+        });
     }
 
     private static ClickHouseLockComponent component() {
