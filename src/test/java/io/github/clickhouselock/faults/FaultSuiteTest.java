@@ -43,7 +43,8 @@ class FaultSuiteTest {
                 3,
                 List.of(),
                 (owner, sql) -> inProgressIsFinished(owner, sql)
-                        .replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "), false);
+                        .replace(" WHERE state_id IN ", " WHERE owner = '" + owner + "' AND state_id IN "),
+                false);
 
         assertCaught(plan, Kind.OVERLAP, Kind.UNREPORTED_LOSS, Kind.KEY_ACCEPTED_UNRUN);
     }
@@ -67,7 +68,8 @@ class FaultSuiteTest {
                 50,
                 3,
                 List.of(Fault.LATE_STATE_WRITE),
-                (owner, sql) -> mutationsAreOverlooked(lastStateWriteWins(keysAreSoonForgotten(sql))), false);
+                (owner, sql) -> mutationsAreOverlooked(lastStateWriteWins(keysAreSoonForgotten(sql))),
+                false);
 
         assertCaught(plan, Kind.MUTATION_LEFT, Kind.MUTATION_DROPPED, Kind.INCREMENT_LOST, Kind.KEY_REPEATED);
     }
@@ -117,7 +119,10 @@ class FaultSuiteTest {
 
         LoadReport report = LoadRun.until(plan, Kind.LOAD_DOUBLED);
 
-        assertThat(report.violations()).as(report.summary()).extracting(Violation::kind).contains(Kind.LOAD_DOUBLED);
+        assertThat(report.violations())
+                .as(report.summary())
+                .extracting(Violation::kind)
+                .contains(Kind.LOAD_DOUBLED);
     }
 
     private static void assertCaught(Plan plan, Kind... kinds) throws Exception {

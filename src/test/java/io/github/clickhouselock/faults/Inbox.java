@@ -5,9 +5,9 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Numbered files that every worker sees, with no read lock. A file waits until a worker takes it off the list. */
 record Inbox(Path directory) {
@@ -39,7 +39,8 @@ record Inbox(Path directory) {
 
     List<Integer> waiting() {
         try (Stream<Path> marks = Files.list(directory.resolve(WAITING))) {
-            return marks.map(mark -> Integer.valueOf(mark.getFileName().toString())).toList();
+            return marks.map(mark -> Integer.valueOf(mark.getFileName().toString()))
+                    .toList();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -1,6 +1,5 @@
 package io.github.clickhouselock.faults;
 
-
 /** How one worker's attempt to load a numbered file ended. */
 record LoadEvent(int file, Outcome outcome) {
     enum Outcome {

@@ -25,10 +25,14 @@ record LoadHistory(
         boolean serverWasKilled,
         List<String> leftovers,
         List<String> errors) {
-    private static final List<Integer> WHOLE = IntStream.range(0, Inbox.ROWS_PER_FILE).boxed().toList();
+    private static final List<Integer> WHOLE =
+            IntStream.range(0, Inbox.ROWS_PER_FILE).boxed().toList();
 
     static Set<Integer> acknowledged(List<LoadEvent> events) {
-        return events.stream().filter(LoadEvent::isAcknowledged).map(LoadEvent::file).collect(Collectors.toSet());
+        return events.stream()
+                .filter(LoadEvent::isAcknowledged)
+                .map(LoadEvent::file)
+                .collect(Collectors.toSet());
     }
 
     Set<Integer> doubted() {

@@ -42,8 +42,12 @@ record LoadReport(Plan plan, LoadHistory history, List<Fault> faults, long secon
                                 violations.size(),
                                 Report.tally(violations.stream().map(Violation::kind)),
                                 journals)
-                + violations.stream().map(Violation::kind).distinct()
-                        .flatMap(kind -> violations.stream().filter(each -> each.kind() == kind).limit(3))
+                + violations.stream()
+                        .map(Violation::kind)
+                        .distinct()
+                        .flatMap(kind -> violations.stream()
+                                .filter(each -> each.kind() == kind)
+                                .limit(3))
                         .map(violation -> "  " + violation + "\n")
                         .collect(Collectors.joining());
     }

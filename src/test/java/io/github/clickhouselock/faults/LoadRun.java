@@ -3,7 +3,6 @@ package io.github.clickhouselock.faults;
 import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.load.LoadRecord;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,7 +42,8 @@ final class LoadRun {
         return run.execute((nemesis, target) -> {
             run.torment(
                     nemesis,
-                    () -> run.loaded() >= plan.acquisitions() && nemesis.effective().size() >= plan.faults());
+                    () -> run.loaded() >= plan.acquisitions()
+                            && nemesis.effective().size() >= plan.faults());
             run.settle(nemesis, target);
         });
     }
@@ -82,7 +82,9 @@ final class LoadRun {
             }
             if (System.nanoTime() - nextProgressLine > 0) {
                 nextProgressLine += PROGRESS_EVERY;
-                System.err.printf("%s: %,d loads, %d faults%n", plan.protocol(), loaded(), nemesis.effective().size());
+                System.err.printf(
+                        "%s: %,d loads, %d faults%n",
+                        plan.protocol(), loaded(), nemesis.effective().size());
             }
             nemesis.advance(plan.faultsDueAfter(loaded()));
             Thread.sleep(100);

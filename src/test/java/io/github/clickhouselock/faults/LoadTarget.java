@@ -1,8 +1,8 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.load.LoadRecord;
+import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.load.Settlement;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +16,7 @@ final class LoadTarget implements AutoCloseable {
     static final String TABLE = "events";
     static final String COPY = "events_copy";
 
-    private static final Pattern KEPT = Pattern.compile("(\\S+) for partitions \\[(.*?)] of (\\S+)[,.] ");
+    private static final Pattern KEPT = Pattern.compile("'([^']+)' for partitions \\[(.*?)] of '([^']+)'");
 
     private final Servers servers;
     private final LockClient client;

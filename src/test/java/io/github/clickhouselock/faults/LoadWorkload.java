@@ -24,16 +24,17 @@ final class LoadWorkload extends RouteBuilder {
     @Override
     public void configure() {
         errorHandler(noErrorHandler());
-        from(ROUTE).to("clickhouse-lock:" + LoadTarget.TABLE + "?operation=load&loadId=${header.id}&format=CSVWithNames");
+        from(ROUTE)
+                .to("clickhouse-lock:" + LoadTarget.TABLE + "?operation=load&loadId=${header.id}&format=CSVWithNames");
     }
 
     void begin(ProducerTemplate template, Senders senders) {
-            senders.start(random -> {
-                List<Integer> waiting = inbox.waiting();
-                if (waiting.isEmpty() || !consume(template, waiting.get(random.nextInt(waiting.size())))) {
-                    Senders.pause(100);
-                }
-            });
+        senders.start(random -> {
+            List<Integer> waiting = inbox.waiting();
+            if (waiting.isEmpty() || !consume(template, waiting.get(random.nextInt(waiting.size())))) {
+                Senders.pause(100);
+            }
+        });
     }
 
     /** False if the file stays, to be tried again. One that is in doubt is set aside for the operator. */

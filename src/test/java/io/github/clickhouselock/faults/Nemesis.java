@@ -120,13 +120,7 @@ final class Nemesis implements AutoCloseable {
                 servers.ensemble.killLeader(millis);
                 yield true;
             }
-            case OVERLOADED_SERVER ->
-                servers.overload(
-                        dice.nextInt(2),
-                        millis,
-                        workers.stream()
-                                .flatMap(worker -> worker.links.stream())
-                                .toList());
+            case OVERLOADED_SERVER -> servers.overload(dice.nextInt(2), millis, workers);
             case RESTART_CLICKHOUSE -> {
                 servers.restart(dice.nextInt(2));
                 yield true;

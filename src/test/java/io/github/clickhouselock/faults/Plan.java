@@ -65,6 +65,7 @@ record Plan(
     }
 
     Duration timeLimit() {
-        return Duration.ofSeconds(Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / (loads ? 2 : 50) + 4L * faults));
+        return Duration.ofSeconds(
+                Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / (loads ? 2 : 50) + 4L * faults));
     }
 }

@@ -5,7 +5,6 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.io.IOException;
 import java.time.Duration;
@@ -75,15 +74,15 @@ final class Servers implements AutoCloseable {
     }
 
     /** Says whether a statement was turned away. */
-    boolean overload(int choice, int millis, List<FaultProxy> links) throws InterruptedException {
+    boolean overload(int choice, int millis, List<Worker> workers) throws InterruptedException {
         String victim = all.get(choice % all.size()).url();
         AtomicBoolean hit = new AtomicBoolean();
-        links.forEach(link -> link.overload(url -> {
+        workers.forEach(worker -> worker.overload(url -> {
             hit.compareAndSet(false, url.equals(victim));
             return url.equals(victim);
         }));
         Thread.sleep(millis);
-        links.forEach(link -> link.overload(url -> false));
+        workers.forEach(worker -> worker.overload(url -> false));
         return hit.get();
     }
 

@@ -45,7 +45,8 @@ public final class Soak {
         int loads = args.length > 3 ? Integer.parseInt(args[3]) : 2_000;
         int faults = args.length > 4 ? Integer.parseInt(args[4]) : 200;
         if (loads < 1 || faults < 0 || !List.of(Protocol.QUEUE, Protocol.KEEPER).containsAll(protocols)) {
-            throw new IllegalArgumentException("loads need queue or keeper and must be at least 1, and faults at least 0");
+            throw new IllegalArgumentException(
+                    "loads need queue or keeper and must be at least 1, and faults at least 0");
         }
         return protocols.stream()
                 .map(protocol -> Plan.ofLoads(protocol, seed, loads, faults))

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** One of a run's nodes: its links to the servers, and the processes that have played it. */
@@ -19,6 +20,8 @@ final class Worker implements AutoCloseable {
     static final int COUNT = USERS.size();
     private static final List<String> ZONES =
             List.of("Pacific/Kiritimati", "Pacific/Pago_Pago", "Asia/Kathmandu", "America/St_Johns");
+    /** Of the request that a link's thread is forwarding. */
+    private static final ThreadLocal<Boolean> UPLOADING = ThreadLocal.withInitial(() -> false);
 
     final int index;
     final List<FaultProxy> links = new ArrayList<>();
@@ -58,11 +61,17 @@ final class Worker implements AutoCloseable {
         FaultProxy link = new FaultProxy(serverUrl);
         link.recording(false);
         link.rewrite(sql -> {
- stall.pass(sql);
- return plan.sabotage().apply(owner(), sql);
-});
+            stall.pass(sql);
+            UPLOADING.set(sql.startsWith("\n"));
+            return plan.sabotage().apply(owner(), sql);
+        });
         links.add(link);
         return link;
+    }
+
+    /** Spares uploads: their statement starts in the URL, so the proxy's refusal would be a syntax error. */
+    void overload(Predicate<String> serverUrl) {
+        links.forEach(link -> link.overload(url -> !UPLOADING.get() && serverUrl.test(url)));
     }
 
     void launch() throws IOException {

@@ -40,8 +40,7 @@ final class WorkerFaults {
         Worker holder = startLongHold(onWaiter ? rivals : List.of(victim), onWaiter || onHolder);
         return switch (fault) {
             case KILL_HOLDER, KILL_WAITER -> {
-                boolean waiting =
-                        holder.index != victim.index && holder.isProlonging();
+                boolean waiting = holder.index != victim.index && holder.isProlonging();
                 boolean holding = victim.kill();
                 victim.launch();
                 victim.awaitReady();
@@ -49,8 +48,7 @@ final class WorkerFaults {
             }
             case FREEZE_HOLDER, FREEZE_WAITER -> {
                 victim.process().freeze();
-                boolean inRole = onWaiter == (holder.index != victim.index)
-                        && holder.isProlonging();
+                boolean inRole = onWaiter == (holder.index != victim.index) && holder.isProlonging();
                 Thread.sleep(millis);
                 victim.process().thaw();
                 yield inRole;
