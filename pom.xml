@@ -518,7 +518,7 @@
             <goals><goal>jar</goal></goals>
             <configuration>
               <sourcepath>${project.build.sourceDirectory}</sourcepath>
-              <excludePackageNames>*.engine,*.store,*.store.*,*.wiring,*.read,*.internal,*.hold,*.waiting,*.idempotent,*.monitoring</excludePackageNames>
+              <excludePackageNames>*.engine,*.store,*.store.*,*.wiring,*.migration,*.read,*.internal,*.hold,*.waiting,*.idempotent,*.monitoring</excludePackageNames>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
             </configuration>

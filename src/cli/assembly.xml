@@ -22,6 +22,7 @@
         <include>io/github/clickhouselock/internal/**</include>
         <include>io/github/clickhouselock/store/**</include>
         <include>io/github/clickhouselock/load/**</include>
+        <include>io/github/clickhouselock/migration/**</include>
         <include>io/github/clickhouselock/wiring/**</include>
       </includes>
     </fileSet>

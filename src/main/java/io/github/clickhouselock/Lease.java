@@ -28,6 +28,7 @@ public final class Lease implements AutoCloseable {
     private @Nullable LeaseState state;
     private final long acquiredAt = System.nanoTime();
     private final long askedAt;
+    private volatile boolean workFailed;
     private final AtomicBoolean closed = new AtomicBoolean();
 
     Lease(Hold hold, LockRequest request, LockClient client, long askedAt) {
@@ -175,6 +176,11 @@ public final class Lease implements AutoCloseable {
         state().write(text);
     }
 
+    /** Lets history show that the work under this lease failed. Call it before {@link #close}; it changes nothing else. */
+    public void markFailed() {
+        workFailed = true;
+    }
+
     private synchronized LeaseState state() {
         if (state == null) {
             state = new LeaseState(new AsHolder(), hold, wiring, request.permits() == Sharing.EXCLUSIVE);
@@ -254,7 +260,8 @@ public final class Lease implements AutoCloseable {
     }
 
     private void record(Duration held, History.Outcome outcome) {
-        wiring.history().record(name(), hold.info().token(), Duration.ofNanos(acquiredAt - askedAt), held, outcome);
+        wiring.history()
+                .record(name(), hold.info().token(), Duration.ofNanos(acquiredAt - askedAt), held, outcome, workFailed);
     }
 
     private void throwIfLost() {

@@ -14,6 +14,7 @@ import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.wiring.Events;
 import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.wiring.StoredStates;
 import io.github.clickhouselock.wiring.Wait;
 import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;
@@ -322,6 +323,14 @@ public final class LockClient implements AutoCloseable {
         /** For the loader. */
         public Wiring wiring() {
             return wiring;
+        }
+
+        public LockTimeoutException busy(String message) {
+            return new LockTimeoutException(message);
+        }
+
+        public StoredStates storedStates() {
+            return new StoredStates(wiring);
         }
 
         public StoredKeys storedKeys() {

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param waited how long the request waited
  * @param held how long it held the lock; zero for a wait
  * @param outcome how it ended
+ * @param workFailed whether its exchange or command failed, or its holder called {@link Lease#markFailed}
  */
 public record LockHistoryEntry(
         Instant endedAt,
@@ -24,7 +25,20 @@ public record LockHistoryEntry(
         @Nullable Long token,
         Duration waited,
         Duration held,
-        Outcome outcome) {
+        Outcome outcome,
+        boolean workFailed) {
+    /** Of work that is not known to have failed. */
+    public LockHistoryEntry(
+            Instant endedAt,
+            String name,
+            String owner,
+            @Nullable Long token,
+            Duration waited,
+            Duration held,
+            Outcome outcome) {
+        this(endedAt, name, owner, token, waited, held, outcome, false);
+    }
+
     /** How a hold or a wait ended. */
     public enum Outcome {
         /** The lease was closed while it was valid. */
@@ -47,6 +61,7 @@ public record LockHistoryEntry(
                 row.token() == 0 ? null : row.token(),
                 Duration.ofMillis(row.waitedMillis()),
                 Duration.ofMillis(row.heldMillis()),
-                Outcome.valueOf(row.outcome().toUpperCase(Locale.ROOT)));
+                Outcome.valueOf(row.outcome().toUpperCase(Locale.ROOT)),
+                row.id().endsWith(HistoryStore.Entry.WORK_FAILED));
     }
 }

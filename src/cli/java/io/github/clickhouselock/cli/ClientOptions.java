@@ -84,7 +84,7 @@ final class ClientOptions {
         return value;
     }
 
-    private static @Nullable Protocol protocol(@Nullable String name) {
+    static @Nullable Protocol protocol(@Nullable String name) {
         return name == null
                 ? null
                 : Stream.of(Protocol.values())

@@ -1,13 +1,23 @@
 package io.github.clickhouselock.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockStatus;
+import io.github.clickhouselock.LockStoreException;
+import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.internal.Durations;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.LoadRecord;
 import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.migration.Migration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -18,7 +28,8 @@ import picocli.CommandLine.ScopeType;
 @Command(
         name = "clickhouse-lock",
         description = "Takes, shows and breaks locks that are kept in ClickHouse, and loads files exactly once.",
-        subcommands = {RunCommand.class, LoadCommand.class, LoadsCommands.class},
+        subcommands = {RunCommand.class, LoadCommand.class, LoadsCommands.class, StateCommands.class, KeysCommands.class
+        },
         synopsisSubcommandLabel = "COMMAND")
 final class Commands {
     private static final String SCOPE = "A name, which also covers NAME:<key>, or * for every lock (the default).";
@@ -40,10 +51,39 @@ final class Commands {
         output.claims(ask(client -> client.list(name)), "No lock is held or awaited");
     }
 
-    @Command(name = "status", description = "Show who holds one lock, and who waits for it.")
+    @Command(
+            name = "status",
+            description = "Show who holds one lock and who waits for it, its stored state, and its table's last load.",
+            footer = "%nExample: clickhouse-lock status orders")
     void status(
             @Parameters(paramLabel = "NAME", description = "The lock's full name.") String name, @Mixin Output output) {
-        output.status(ask(client -> client.status(name)));
+        try (LockClient client = options.server().build()) {
+            LockStatus status = client.status(name);
+            output.status(
+                    status,
+                    ifKnown(() -> client.internals().storedStates().of(name)),
+                    ifKnown(() -> lastLoad(client, name)));
+        }
+    }
+
+    /** The protocol may not have it, the user may not read it, and the lock's name may not be a table's. */
+    private static <T> @Nullable T ifKnown(Supplier<Optional<T>> look) {
+        try {
+            return look.get().orElse(null);
+        } catch (UnsupportedOperationException | IllegalArgumentException | LockStoreException e) {
+            if (e instanceof LockStoreException failure && failure.isRetryable()) {
+                throw e;
+            }
+            return null;
+        }
+    }
+
+    private static Optional<LoadRecord> lastLoad(LockClient client, String table) {
+        try (Loader loader = new Loader(client)) {
+            return table.equals("*")
+                    ? Optional.empty()
+                    : loader.latest(table, 1).stream().findFirst();
+        }
     }
 
     @Command(name = "history", description = "List finished holds and failed waits, oldest first.")
@@ -97,7 +137,33 @@ final class Commands {
         output.statements(options.builder().ddl());
     }
 
-    private <T> T ask(Function<LockClient, T> question) {
+    @Command(
+            name = "migrate",
+            description =
+                    "Move stored state, finished keys and the ledger of loads to a new lock table, and close the old one. It can be run again after a crash.",
+            footer = "%nExample: clickhouse-lock migrate --to-table cluster_lock --to-protocol keeper")
+    void migrate(
+            @Option(
+                            names = "--to-table",
+                            paramLabel = "TABLE",
+                            required = true,
+                            description = "The new lock table, in the same database.")
+                    String table,
+            @Option(names = "--to-protocol", paramLabel = "PROTOCOL", required = true, description = "queue or keeper.")
+                    String protocol,
+            @Mixin Output output) {
+        Protocol chosen = requireNonNull(ClientOptions.protocol(protocol.strip()));
+        Migration.Result result = ask(client -> Migration.run(client, table.strip(), chosen));
+        output.ifJson(result);
+        output.ifText((result.wasDone()
+                        ? "An earlier run has moved everything"
+                        : "Moved " + result.states() + " states, " + result.keys() + " finished keys and "
+                                + result.loads() + " loads")
+                + ". Set the table to " + Text.quote(table.strip()) + " and the protocol to " + protocol.strip()
+                + " on every node");
+    }
+
+    <T> T ask(Function<LockClient, T> question) {
         try (LockClient client = options.server().build()) {
             return question.apply(client);
         }

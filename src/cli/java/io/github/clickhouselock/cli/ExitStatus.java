@@ -49,6 +49,8 @@ final class ExitStatus {
         if (failure instanceof LockStoreException) {
             return Optional.of(CLICKHOUSE_FAILED);
         }
-        return failure instanceof IllegalArgumentException ? Optional.of(USAGE) : Optional.empty();
+        return (failure instanceof IllegalArgumentException || failure instanceof UnsupportedOperationException)
+                ? Optional.of(USAGE)
+                : Optional.empty();
     }
 }

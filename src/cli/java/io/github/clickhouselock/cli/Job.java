@@ -45,9 +45,9 @@ final class Job {
     }
 
     /** Returns the exit status once the lock may be released. */
-    int run(Lease lease) {
+    int run(Lease lease, @Nullable StateFile state) {
         String mark = markName + "=1";
-        try (Watchdog watchdog = new Watchdog(mark, grace);
+        try (Watchdog watchdog = new Watchdog(mark, grace, state == null ? "" : state.folder.toString());
                 GroupWitness witness = new GroupWitness(caught)) {
             watchdog.leaseEndsIn(lease.remaining());
             Supervisor started;
@@ -55,7 +55,7 @@ final class Job {
                 if (calledOff.isDone() || !lease.isValid()) {
                     return calledOff.getNow(ExitStatus.LOST);
                 }
-                started = new Supervisor(describe(lease).start(), mark, lease, watchdog, witness);
+                started = new Supervisor(describe(lease, state).start(), mark, lease, watchdog, witness);
                 supervisor = started;
             }
             return started.awaitEnd(grace);
@@ -67,7 +67,7 @@ final class Job {
         }
     }
 
-    private ProcessBuilder describe(Lease lease) {
+    private ProcessBuilder describe(Lease lease, @Nullable StateFile state) {
         ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
         Map<String, String> environment = builder.environment();
         environment.put(markName, "1");
@@ -81,6 +81,10 @@ final class Job {
             environment.put(PREFIX + "TOKEN", Long.toString(token));
             environment.put(PREFIX + "GUARD", lease.guard());
         });
+        environment.remove(PREFIX + "STATE_FILE");
+        if (state != null) {
+            environment.put(PREFIX + "STATE_FILE", state.path.toString());
+        }
         return builder;
     }
 }

@@ -198,11 +198,6 @@ final class LoadCommand implements Callable<Integer> {
 
     private static Map<String, @Nullable Object> fields(
             String file, String outcome, long rows, @Nullable String reason) {
-        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
-        fields.put("file", file);
-        fields.put("outcome", outcome);
-        fields.put("rows", rows);
-        fields.put("reason", reason);
-        return fields;
+        return Output.row("file", file, "outcome", outcome, "rows", rows, "reason", reason);
     }
 }

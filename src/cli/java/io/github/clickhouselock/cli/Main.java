@@ -36,16 +36,20 @@ public final class Main {
                 })
                 .setExecutionExceptionHandler((failure, command, parsed) -> {
                     int status = ExitStatus.of(failure).orElseThrow(() -> failure);
-                    Terminal.say(describe(failure));
+                    Terminal.say(describe(failure, command));
                     return status;
                 })
                 .execute(args);
     }
 
-    private static String describe(Exception failure) {
+    private static String describe(Exception failure, CommandLine command) {
         if (failure instanceof OptionException refused) {
             return refused.message(Term::onCommandLine);
         }
-        return failure.getMessage() + (failure instanceof LockTimeoutException ? ", with --timeout" : "");
+        return failure.getMessage()
+                + (failure instanceof LockTimeoutException
+                                && command.getCommandSpec().findOption("--timeout") != null
+                        ? ", with --timeout"
+                        : "");
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.clickhouselock.LockHistoryEntry;
 import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockStatus;
@@ -25,13 +27,15 @@ final class Output {
         rows(claims.stream().map(this::fields), ifNone);
     }
 
-    void status(LockStatus status) {
+    void status(LockStatus status, @Nullable String state, @Nullable LoadRecord lastLoad) {
         if (json) {
-            Map<String, Object> fields = new LinkedHashMap<>();
+            Map<String, @Nullable Object> fields = new LinkedHashMap<>();
             fields.put("name", status.name());
             fields.put("locked", status.isLocked());
             fields.put("holders", fieldsOf(status.holders()));
             fields.put("waiters", fieldsOf(status.waiters()));
+            fields.put("state", state);
+            fields.put("lastLoad", lastLoad == null ? null : fields(lastLoad));
             Listing.printJson(fields);
         } else if (status.holders().isEmpty() && status.waiters().isEmpty()) {
             Terminal.print(Text.quote(status.name()) + " is free");
@@ -39,6 +43,15 @@ final class Output {
             Listing.printTable(Stream.concat(status.holders().stream(), status.waiters().stream())
                     .map(this::fields)
                     .iterator());
+        }
+        if (state != null) {
+            ifText("State: " + Text.quote(state));
+        }
+        if (lastLoad != null) {
+            ifText("Last load: " + Text.quote(lastLoad.id()) + ", " + word(lastLoad.outcome()) + ", " + lastLoad.rows()
+                    + " rows, by " + lastLoad.owner() + " at "
+                    + time(requireNonNullElse(lastLoad.endedAt(), lastLoad.startedAt()))
+                    + (lastLoad.reason().isEmpty() ? "" : ": " + lastLoad.reason()));
         }
     }
 
@@ -89,10 +102,13 @@ final class Output {
         fields.put(json ? "waitedMs" : "waited", length(entry.waited()));
         fields.put(json ? "heldMs" : "held", length(entry.held()));
         fields.put("token", token(entry.token()));
+        fields.put(
+                json ? "workFailed" : "work",
+                json ? (Object) entry.workFailed() : entry.workFailed() ? "failed" : null);
         return fields;
     }
 
-    private String time(Instant time) {
+    String time(Instant time) {
         return (json ? time : time.truncatedTo(ChronoUnit.SECONDS)).toString();
     }
 
@@ -123,6 +139,15 @@ final class Output {
             fields.put("digest", load.digest().isEmpty() ? null : load.digest());
         }
         fields.put("reason", load.reason().isEmpty() ? null : load.reason());
+        return fields;
+    }
+
+    /** Names and values in turn, in that order. A value may be null. */
+    static Map<String, @Nullable Object> row(@Nullable Object... namesAndValues) {
+        Map<String, @Nullable Object> fields = new LinkedHashMap<>();
+        for (int i = 0; i < namesAndValues.length; i += 2) {
+            fields.put(String.valueOf(namesAndValues[i]), namesAndValues[i + 1]);
+        }
         return fields;
     }
 

@@ -1,11 +1,15 @@
 package io.github.clickhouselock.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.LockRequest;
+import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -26,8 +30,15 @@ import picocli.CommandLine.Spec;
         name = "run",
         customSynopsis = "clickhouse-lock run NAME [OPTIONS] -- COMMAND [ARGS...]",
         description = "Hold a lock while a command runs.",
+        footer = "%nExample: clickhouse-lock run orders --state --skip-if-busy -- ./copy-orders.sh",
         exitCodeListHeading = "Exits with the command's status, or:%n",
-        exitCodeList = {"2:Wrong usage", "69:ClickHouse failed", "75:The lock was busy", "76:The lease was lost"})
+        exitCodeList = {
+            "2:Wrong usage",
+            "65:The state file cannot be stored",
+            "69:ClickHouse failed",
+            "75:The lock was busy",
+            "76:The lease was lost"
+        })
 @SuppressWarnings("NullAway.Init") // picocli fills in the fields
 final class RunCommand implements Callable<Integer> {
     private static final Duration LONGEST_GRACE = Duration.ofSeconds(10);
@@ -45,7 +56,19 @@ final class RunCommand implements Callable<Integer> {
     List<String> command;
 
     @Option(names = "--timeout", description = "How long to wait for the lock; 30s by default. 0 does not wait.")
-    String timeout = Defaults.TIMEOUT;
+    @Nullable
+    String timeout;
+
+    @Option(
+            names = "--skip-if-busy",
+            description = "Exit with 0 and no output if the lock is busy. It does not wait without --timeout.")
+    boolean skipIfBusy;
+
+    @Option(
+            names = "--state",
+            description =
+                    "Put the lock's state in the file that CLICKHOUSE_LOCK_STATE_FILE names, and store that file if the command succeeds.")
+    boolean state;
 
     @Option(names = "--lease", description = "How long the lock outlives this process; 5m by default.")
     String lease = Defaults.LEASE;
@@ -72,9 +95,14 @@ final class RunCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         requireSeparator();
+        if (state && (shared || permits > 1)) {
+            throw new IllegalArgumentException(
+                    "Only an exclusive holder may write the state; remove --shared or --permits, or read it with: clickhouse-lock state get");
+        }
         Duration leaseTime = Durations.parse("--lease", lease);
         LockRequest request = LockRequest.of(name)
-                .withTimeout(Durations.parse("--timeout", timeout))
+                .withTimeout(
+                        Durations.parse("--timeout", requireNonNullElse(timeout, skipIfBusy ? "0" : Defaults.TIMEOUT)))
                 .withLease(leaseTime)
                 .withHoldAtLeast(Durations.parse("--hold-at-least", holdAtLeast))
                 .withMode(shared ? LockMode.SHARED : LockMode.EXCLUSIVE)
@@ -89,13 +117,21 @@ final class RunCommand implements Callable<Integer> {
                 .owner(owner)
                 .history(keep == null ? null : Durations.parse("--history", keep))
                 .build()) {
+            if (state) {
+                client.internals().requireTokens("--state");
+            }
             CompletableFuture<Lease> wait = client.acquireAsync(request);
             job.calledOff().thenRun(() -> wait.cancel(false));
-            WaitNotice.show(client, name, wait);
-            return runUnder(wait.join(), job);
+            if (!skipIfBusy) {
+                WaitNotice.show(client, name, wait);
+            }
+            return runUnder(client, wait.join(), job);
         } catch (CancellationException signalled) {
             return job.calledOff().join();
         } catch (CompletionException e) {
+            if (skipIfBusy && e.getCause() instanceof LockTimeoutException) {
+                return 0;
+            }
             throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
     }
@@ -110,9 +146,32 @@ final class RunCommand implements Callable<Integer> {
         }
     }
 
-    private static int runUnder(Lease lease, Job job) {
+    private int runUnder(LockClient client, Lease lease, Job job) {
         try (lease) {
-            return job.run(lease);
+            int status = ExitStatus.CLICKHOUSE_FAILED;
+            try {
+                status = state ? runWithState(client, lease, job) : job.run(lease, null);
+                return status;
+            } finally {
+                if (status != 0) {
+                    lease.markFailed();
+                }
+            }
+        }
+    }
+
+    private static int runWithState(LockClient client, Lease lease, Job job) {
+        try (StateFile file = new StateFile(lease.readState())) {
+            int status = job.run(lease, file);
+            if (status == 0) {
+                // The state must not run ahead of a guarded mutation that may yet fail.
+                client.internals().awaitMutations(lease);
+                file.storeIfChanged(lease);
+            }
+            return status;
+        } catch (IOException e) {
+            Terminal.say("The state file could not be used: " + e.getMessage());
+            return ExitStatus.REJECTED;
         }
     }
 }

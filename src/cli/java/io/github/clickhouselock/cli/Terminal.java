@@ -20,6 +20,11 @@ final class Terminal {
         OUT.println(Text.oneLine(line));
     }
 
+    /** Exactly, for a script, and escaped where a person's terminal could obey it. */
+    static void printValue(String text) {
+        OUT.println(isTerminal("/dev/stdout") ? Text.oneLine(text) : text);
+    }
+
     /** Continues the line. False if nobody reads any more, as after {@code head}. */
     static boolean printPart(String text) {
         OUT.print(Text.oneLine(text));
@@ -36,8 +41,12 @@ final class Terminal {
 
     /** Whether a person sees standard error. Java's console is absent as soon as input or output is a pipe. */
     static boolean isWatched() {
+        return isTerminal("/dev/stderr");
+    }
+
+    private static boolean isTerminal(String stream) {
         try {
-            return Path.of("/dev/stderr").toRealPath().toString().matches("/dev/(pts/|tty).*");
+            return Path.of(stream).toRealPath().toString().matches("/dev/(pts/|tty).*");
         } catch (IOException notATerminal) {
             return false;
         }

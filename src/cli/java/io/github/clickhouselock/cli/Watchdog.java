@@ -16,7 +16,7 @@ final class Watchdog implements AutoCloseable {
     // It finds the job as ProcessFamily does. An alarm reports the id of its sleep, which comes back as "armed" and is
     // killed when the next one does. So there is always an alarm, and no process is orphaned.
     private static final String SCRIPT = """
-            mark=$1 grace=$2 known= alarm= patience=
+            mark=$1 grace=$2 folder=$3 known= alarm= patience=
             signal=1
             while [ $signal -le 64 ]; do
               command trap '' $signal
@@ -78,6 +78,7 @@ final class Watchdog implements AutoCloseable {
               find_job && kill -s TERM $pids
               while identify "$patience" && find_job; do sleep 0.05; done
               kill_job
+              [ -n "$folder" ] && rm -rf -- "$folder"
             fi
             cancel "$patience"
             cancel "$alarm"
@@ -89,11 +90,11 @@ final class Watchdog implements AutoCloseable {
     private long alarmAt = System.nanoTime();
     private List<ProcessHandle> known = List.of();
 
-    /** Start it before the job, whose processes have {@code mark} in their environment. */
-    Watchdog(String mark, Duration grace) {
+    /** Start it before the job, whose processes have {@code mark} in their environment. If this process dies, it also removes {@code folder}, unless that is empty text. */
+    Watchdog(String mark, Duration grace, String folder) {
         this.grace = grace;
         if (ProcFiles.exist()) {
-            shell.start(SCRIPT, List.of(mark, seconds(grace)), this::armed);
+            shell.start(SCRIPT, List.of(mark, seconds(grace), folder), this::armed);
         }
     }
 

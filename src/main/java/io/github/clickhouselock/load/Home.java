@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.TableShape;
@@ -45,7 +46,7 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
     private record Row(String kind, String name, String text, long first, long second, long third) {}
 
     static Ledger ledgerOf(TableName lockTable) {
-        return new Ledger(new TableName(lockTable.database(), lockTable.table() + "_" + LoadsTable.SCHEMA.holds()));
+        return new Ledger(lockTable.beside(LoadsTable.SCHEMA.holds()));
     }
 
     /** Creates the ledger if that is allowed, and checks it. */

@@ -7,6 +7,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.Wiring;
 import java.util.LinkedHashMap;

@@ -2,6 +2,7 @@ package io.github.clickhouselock.load;
 
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.ResultRow;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;

@@ -6,6 +6,7 @@ import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;

@@ -5,6 +5,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Server;
 import java.util.Collections;
 import java.util.Map;
 import java.util.WeakHashMap;

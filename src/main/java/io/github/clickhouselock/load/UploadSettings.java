@@ -1,6 +1,7 @@
 package io.github.clickhouselock.load;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.sql.Server;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;

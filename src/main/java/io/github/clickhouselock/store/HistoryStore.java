@@ -21,7 +21,10 @@ public interface HistoryStore {
             long token,
             long waitedMillis,
             long heldMillis,
-            String outcome) {}
+            String outcome) {
+        /** In the id, because released clients refuse another column, and their readers another outcome. */
+        public static final String WORK_FAILED = ".failed";
+    }
 
     /** Sending an entry again does no harm. */
     CompletableFuture<Void> append(List<Entry> entries, Duration retention);

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.store;
 
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +14,21 @@ public interface StateStore {
         public boolean isSameWriteAs(Version other) {
             return token == other.token && count == other.count;
         }
+    }
+
+    /** A lock and its text. */
+    record Entry(String name, String text) {}
+
+    /** The first {@code most} locks with text whose names have this prefix and sort after {@code after}, in that order. */
+    CompletableFuture<List<Entry>> list(String prefix, String after, int most);
+
+    /** For someone who does not hold the lock. */
+    default CompletableFuture<Optional<String>> peek(String name) {
+        return list(name, "", 1)
+                .thenApply(first -> first.stream()
+                        .filter(entry -> entry.name().equals(name))
+                        .map(Entry::text)
+                        .findFirst());
     }
 
     /** Sees every write that was acknowledged before the holder with this token was granted its lock. */

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store;
 
+import io.github.clickhouselock.internal.Text;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,11 @@ public final class StoreException extends RuntimeException {
     /** A failure that lasts until someone changes something. */
     public static StoreException refused(String message) {
         return new StoreException(message, false, 0, null);
+    }
+
+    /** A migration has left this note on the lock table. */
+    public static StoreException closed(String note) {
+        return refused("The lock table grants no locks. " + Text.oneLine(note));
     }
 
     /** The failure behind a future's exception. */

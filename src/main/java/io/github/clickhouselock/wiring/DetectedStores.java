@@ -160,6 +160,16 @@ final class DetectedStores {
         }
 
         @Override
+        public CompletableFuture<List<Entry>> list(String prefix, String after, int most) {
+            return real().thenCompose(states -> states.list(prefix, after, most));
+        }
+
+        @Override
+        public CompletableFuture<Optional<String>> peek(String name) {
+            return real().thenCompose(states -> states.peek(name));
+        }
+
+        @Override
         public CompletableFuture<Version> read(String name, long token) {
             return real().thenCompose(states -> states.read(name, token));
         }

@@ -66,12 +66,12 @@ public final class Events {
     }
 
     public void busy(String name, Duration waited) {
-        history.record(name, 0, waited, Duration.ZERO, History.Outcome.BUSY);
+        history.record(name, 0, waited, Duration.ZERO, History.Outcome.BUSY, false);
         tell(listener -> listener.busy(name, waited));
     }
 
     public void failed(String name, Duration waited) {
-        history.record(name, 0, waited, Duration.ZERO, History.Outcome.FAILED);
+        history.record(name, 0, waited, Duration.ZERO, History.Outcome.FAILED, false);
         tell(listener -> listener.failed(name, waited));
     }
 

@@ -69,12 +69,12 @@ public final class History {
         return retention != null;
     }
 
-    public void record(String name, long token, Duration waited, Duration held, Outcome outcome) {
+    public void record(String name, long token, Duration waited, Duration held, Outcome outcome, boolean workFailed) {
         if (retention == null) {
             return;
         }
         HistoryStore.Entry entry = new HistoryStore.Entry(
-                clientId + "-" + recorded.incrementAndGet(),
+                clientId + "-" + recorded.incrementAndGet() + (workFailed ? HistoryStore.Entry.WORK_FAILED : ""),
                 Instant.now(),
                 name,
                 owner,

@@ -8,6 +8,8 @@ import io.github.clickhouselock.store.KeyStore;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -80,6 +82,12 @@ public final class StoredKeys {
     /** Exact for the holder of the key's lock, who passes its token. */
     public boolean isFinished(String name, long token) {
         return ask((locks, keys) -> keys.find(name, token)).isPresent();
+    }
+
+    /** Empty unless it is finished. Exact in the same way. */
+    public Optional<Instant> expiryOf(String name, long token) {
+        return ask((locks, keys) -> keys.find(name, token))
+                .map(mark -> Instant.EPOCH.plus(mark.expiresAt(), ChronoUnit.MICROS));
     }
 
     public void reclaimIfDue(Duration retention) {

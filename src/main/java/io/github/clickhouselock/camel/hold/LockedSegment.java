@@ -71,7 +71,8 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         AsyncCallback exit = sync -> {
             if (left.compareAndSet(false, true)) {
                 LoggingContext logging = LoggingContext.capture();
-                CompletableFuture<Void> release = leave(hold) ? hold.locks.closeAsync() : completedFuture(null);
+                CompletableFuture<Void> release =
+                        leave(exchange, hold) ? hold.locks.closeAsync() : completedFuture(null);
                 release.whenComplete((released, loss) -> logging.run(() -> conclude(exchange, hold, callback, false)));
             }
         };
@@ -90,14 +91,15 @@ public final class LockedSegment extends DelegateAsyncProcessor {
         } catch (Exception | Error e) {
             exchange.setException(e);
         }
-        if (leave(hold)) {
+        if (leave(exchange, hold)) {
             hold.close();
         }
         conclude(exchange, hold, callback, true);
         return true;
     }
 
-    private boolean leave(ExchangeHold hold) {
+    private boolean leave(Exchange exchange, ExchangeHold hold) {
+        hold.locks.noteOutcomeOf(exchange);
         boolean last = hold.leave(Scope.SEGMENT);
         if (last) {
             holds.remove(hold);

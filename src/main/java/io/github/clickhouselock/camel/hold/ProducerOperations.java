@@ -156,6 +156,7 @@ public final class ProducerOperations {
 
         @Override
         public void onDone(Exchange exchange) {
+            hold.locks.noteOutcomeOf(exchange);
             holds.end(hold);
         }
 

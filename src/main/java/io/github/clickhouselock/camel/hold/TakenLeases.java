@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import org.apache.camel.Exchange;
 import org.jspecify.annotations.Nullable;
 
 /** The one lock, or the several, that a step took. They are held, lost and released together. */
@@ -37,6 +38,13 @@ record TakenLeases(List<Lease> leases, @Nullable LeaseGroup group) {
 
     Optional<LockLostException> loss() {
         return leases.stream().flatMap(lease -> lease.loss().stream()).findFirst();
+    }
+
+    /** A failure that a handler has dealt with, as by setting the message aside, still counts. */
+    void noteOutcomeOf(Exchange exchange) {
+        if (exchange.isFailed() || exchange.isRollbackOnly() || ErrorHandling.isOver(exchange)) {
+            leases.forEach(Lease::markFailed);
+        }
     }
 
     void renew() {

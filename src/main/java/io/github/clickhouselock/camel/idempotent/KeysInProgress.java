@@ -182,10 +182,11 @@ final class KeysInProgress {
         }
     }
 
-    /** Lets anyone start the key again. False if it had been ended already. */
+    /** Lets anyone start the key again, whose work has not been done. False if it had been ended already. */
     boolean giveBack(StartedKey entry) {
         boolean wasStarted = started.remove(entry.key(), entry);
         if (wasStarted) {
+            entry.lease().markFailed();
             release(entry).join();
         }
         return wasStarted;

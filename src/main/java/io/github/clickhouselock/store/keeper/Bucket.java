@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.keeper;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.clickhouselock.store.StoreException;
+import java.net.URLDecoder;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
@@ -21,6 +22,9 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
     /** ClickHouse parses at most 256 KiB of a statement. */
     static final int MAX_BYTES = 200_000;
 
+    /** In place of the format, in a table that a migration has closed. The reason follows, and then what the row had. */
+    static final String CLOSED = "closed";
+
     private static final String FORMAT = "v1";
 
     public static int of(String name) {
@@ -31,6 +35,9 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
 
     public static Bucket decode(long revision, String locks, long now) {
         String[] parts = locks.split("\\|", -1);
+        if (parts.length > 2 && parts[1].equals(CLOSED)) {
+            throw StoreException.closed(URLDecoder.decode(parts[2], UTF_8));
+        }
         if (parts.length < 2 || !parts[1].equals(FORMAT)) {
             throw StoreException.refused("The lock table holds a format that this release cannot read; upgrade it");
         }

@@ -33,8 +33,8 @@ import org.slf4j.LoggerFactory;
  */
 public final class KeeperKeys implements KeyStore {
     private static final Logger LOG = LoggerFactory.getLogger(KeeperKeys.class);
-    private static final int BUCKETS = 512;
-    private static final int BUCKET_BYTES = 32_000;
+    static final int BUCKETS = 512;
+    static final int BUCKET_BYTES = 32_000;
     /** Keeper drops the connection on a request of over a megabyte. */
     private static final int BUCKETS_PER_UPDATE = 16;
 

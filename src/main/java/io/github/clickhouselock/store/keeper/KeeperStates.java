@@ -12,6 +12,7 @@ import io.github.clickhouselock.store.table.StateRows;
 import io.github.clickhouselock.store.table.Table;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Stored state under {@code keeper}: one row for each lock, changed by a conditional update and never deleted. */
@@ -70,5 +71,17 @@ public final class KeeperStates implements StateStore {
 
     private static String order(Version version) {
         return "(" + version.token() + ", " + version.count() + ")";
+    }
+
+    @Override
+    public CompletableFuture<List<Entry>> list(String prefix, String after, int most) {
+        return table.run(
+                (session, shape) -> StateRows.list(session, shape.name().sql(), prefix, after, most));
+    }
+
+    // A list would read every row from Keeper.
+    @Override
+    public CompletableFuture<Optional<String>> peek(String name) {
+        return read(name, 0).thenApply(version -> Optional.ofNullable(version.text()));
     }
 }

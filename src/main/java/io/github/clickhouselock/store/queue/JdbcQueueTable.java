@@ -32,6 +32,7 @@ public final class JdbcQueueTable implements QueueTable {
     private final Batches ordinary;
     private final Batches renewals;
     private final Reads peeks;
+    private final TokenLead lead = new TokenLead();
     private final Set<String> crowded = Newest.elements(MOST_CROWDED_NAMES);
     /** Lasts, because the other table may have granted any lock while this client went on with the first. */
     private volatile @Nullable StoreException secondTable;
@@ -104,7 +105,13 @@ public final class JdbcQueueTable implements QueueTable {
     }
 
     private CompletableFuture<Void> insert(List<List<Row>> groups) {
-        return table.execute(name -> QueueSql.insert(name, groups.stream().flatMap(List::stream)));
+        return table.run((session, shape) -> {
+                    long floor = lead.floor(session, shape);
+                    session.execute(QueueSql.insert(
+                            shape.name(), groups.stream().flatMap(List::stream).map(row -> row.withTokenFloor(floor))));
+                    return true;
+                })
+                .thenAccept(done -> {});
     }
 
     private CompletableFuture<Answer> select(boolean identified, BiFunction<TableName, String, String> query) {

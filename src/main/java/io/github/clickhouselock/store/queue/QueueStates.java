@@ -2,6 +2,8 @@ package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
@@ -9,6 +11,7 @@ import io.github.clickhouselock.store.table.SideSchema;
 import io.github.clickhouselock.store.table.StateRows;
 import io.github.clickhouselock.store.table.Table;
 import java.math.BigInteger;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
@@ -28,9 +31,11 @@ public final class QueueStates implements StateStore {
             " SETTINGS index_granularity = 64, " + QueueSchema.SMALL_DURABLE_INSERTS,
             SideSchema.Kind.ONE_SERVER);
 
+    private final Database database;
     private final Table table;
 
     public QueueStates(Database database) {
+        this.database = database;
         table = database.beside("state", SCHEMA);
     }
 
@@ -53,5 +58,25 @@ public final class QueueStates implements StateStore {
         return table.execute(into -> "INSERT INTO " + into.sql() + " (name, token, count, version, value) SELECT "
                 + Sql.literal(name) + ", " + version.token() + ", " + version.count() + ", toUInt128('" + order + "'), "
                 + StateRows.value(version) + Session.PINNED);
+    }
+
+    // A reader creates nothing, and so needs no grant but SELECT.
+    @Override
+    public CompletableFuture<List<Entry>> list(String prefix, String after, int most) {
+        return database.jdbc().run(session -> {
+            try {
+                return StateRows.list(
+                        session,
+                        database.locate(session, database.nameBeside("state")).sql() + " FINAL",
+                        prefix,
+                        after,
+                        most);
+            } catch (SQLException e) {
+                if (Failures.code(e) == Server.NO_SUCH_TABLE) {
+                    return List.of();
+                }
+                throw e;
+            }
+        });
     }
 }

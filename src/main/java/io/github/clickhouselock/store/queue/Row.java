@@ -63,6 +63,15 @@ public record Row(
         return new Row(name, slot, version, state, id, owner, time, lease, ticket, heldSince, token, permits, behind);
     }
 
+    /** Only a claim sets a token. */
+    Row withTokenFloor(long floor) {
+        return (state != State.CLAIMED || token >= floor)
+                ? this
+                : new Row(
+                        name, slot, version, state, id, owner, lockedAt, lease, ticket, heldSince, floor, permits,
+                        behind);
+    }
+
     long seq() {
         return version >>> STEP_BITS;
     }

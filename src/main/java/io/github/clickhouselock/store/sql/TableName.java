@@ -13,6 +13,11 @@ public record TableName(String database, String table) {
         return "FROM system.tables WHERE database = " + Sql.literal(database) + " AND name = " + Sql.literal(table);
     }
 
+    /** The table that is named after this one. */
+    public TableName beside(String suffix) {
+        return new TableName(database, table + "_" + suffix);
+    }
+
     @Override
     public String toString() {
         return Text.quote(database + "." + table);

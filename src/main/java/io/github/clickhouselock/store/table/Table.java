@@ -21,6 +21,7 @@ import org.slf4j.LoggerFactory;
 /** One table: created on demand, and checked before its first use. */
 public final class Table {
     private static final int NO_SUCH_TABLE = 60;
+    private static final Set<Integer> NO_SUCH_COLUMN = Set.of(16, 47);
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
     /** Enough for a balancer to have sent a {@code CREATE} to each of its servers. */
     private static final int MOST_CREATES_IN_A_ROW = 32;
@@ -83,6 +84,10 @@ public final class Table {
             try {
                 return work.run(session);
             } catch (SQLException e) {
+                TableShape known = opened.get();
+                if (known != null && NO_SUCH_COLUMN.contains(Failures.code(e))) {
+                    TableShape.read(session, known.name(), purposeBeside()).ifPresent(TableShape::requireOpen);
+                }
                 throw purposeBeside() == null ? e : new SideTableFailure(schema.user(), table, e);
             }
         });
@@ -157,6 +162,7 @@ public final class Table {
 
     private void accept(Session session, TableShape shape, boolean created) {
         try {
+            shape.requireOpen();
             shape.requireColumns(schema, database.lockSchemas());
             schema.accept(shape);
         } catch (StoreException refusal) {

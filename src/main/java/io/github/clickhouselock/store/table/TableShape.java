@@ -36,6 +36,9 @@ public record TableShape(
         List<String> columns) {
     public static final String IDENTITY = "concat(toString(uuid), '/', toString(serverUUID()))";
 
+    /** In the comment of a table that a migration has closed, before the reason. */
+    public static final String CLOSED = "; closed: ";
+
     private static final Pattern TTL = Pattern.compile(
             " TTL (?:locked_at|toDateTime\\(locked_at\\)) \\+ toInterval(Second|Minute|Hour|Day)\\((\\d{1,9})\\)"
                     + "(?: SETTINGS |$)");
@@ -67,6 +70,22 @@ public record TableShape(
                 row.getString(4),
                 row.getString(5),
                 row.getString(6).lines().toList());
+    }
+
+    public static Optional<String> closedNoteIn(String comment) {
+        return comment.contains(CLOSED)
+                ? Optional.of(comment.substring(comment.indexOf(CLOSED) + CLOSED.length()))
+                : Optional.empty();
+    }
+
+    public static String withoutClosedNote(String comment) {
+        return comment.contains(CLOSED) ? comment.substring(0, comment.indexOf(CLOSED)) : comment;
+    }
+
+    void requireOpen() {
+        closedNoteIn(comment).ifPresent(note -> {
+            throw StoreException.closed(note);
+        });
     }
 
     /** How long a row is kept after {@code locked_at}; empty when it is kept for ever. */

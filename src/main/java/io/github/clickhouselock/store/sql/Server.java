@@ -1,4 +1,4 @@
-package io.github.clickhouselock.load;
+package io.github.clickhouselock.store.sql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -13,10 +13,6 @@ import com.clickhouse.jdbc.ConnectionImpl;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
-import io.github.clickhouselock.store.sql.DriverWire;
-import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.sql.RowReader;
-import io.github.clickhouselock.store.sql.Sql;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -44,12 +40,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs the loader's statements on one server. None has a deadline, since a load takes as long as it takes. Instead, a
+ * Runs the statements of a load or a migration on one server. None has a deadline, since they take as long as they take. Instead, a
  * statement that is silent must be seen to run. Each is sent once, and a failure leaves its outcome unknown.
  */
-final class Server {
+public final class Server {
     /** So that a user's profile cannot hide a row, defer a write or cut a result short. */
-    static final Map<String, String> PINNED = Map.ofEntries(
+    public static final Map<String, String> PINNED = Map.ofEntries(
             Map.entry("async_insert", "0"),
             Map.entry("use_query_cache", "0"),
             Map.entry("limit", "0"),
@@ -63,9 +59,9 @@ final class Server {
             Map.entry("read_overflow_mode", "throw"),
             Map.entry("set_overflow_mode", "throw"));
 
-    static final int NO_SUCH_TABLE = 60;
+    public static final int NO_SUCH_TABLE = 60;
 
-    private static final Logger LOG = LoggerFactory.getLogger(Loader.class);
+    private static final Logger LOG = LoggerFactory.getLogger(Server.class);
     private static final int USUAL_QUERY_SIZE = 200_000;
     private static final int BUFFER = 128 * 1024;
 
@@ -79,16 +75,16 @@ final class Server {
     }
 
     /** The connection is not the JDBC driver's own, so it cannot stream. */
-    static final class ForeignConnection extends IllegalArgumentException {
+    public static final class ForeignConnection extends IllegalArgumentException {
         private static final long serialVersionUID = 1L;
 
         ForeignConnection() {
             super(
-                    "A load needs connections that unwrap to the ClickHouse JDBC driver's own, and the dataSource's do not; use serverUrl");
+                    "This needs connections that unwrap to the ClickHouse JDBC driver's own, and the dataSource's do not; use serverUrl");
         }
     }
 
-    Server(Connections connections, Duration patience, ExecutorService threads) {
+    public Server(Connections connections, Duration patience, ExecutorService threads) {
         this(connections, patience, threads, Map.of());
     }
 
@@ -100,7 +96,7 @@ final class Server {
     }
 
     /** The loader's own statements are too small to gain from helper threads. {@code free} may be changed by this user. */
-    Server tuned(Set<String> free) {
+    public Server tuned(Set<String> free) {
         Map<String, String> settings = new HashMap<>(Map.of(
                 "max_threads",
                 "1",
@@ -114,11 +110,11 @@ final class Server {
         return new Server(connections, patience, threads, settings);
     }
 
-    String describe() {
+    public String describe() {
         return connections.describe();
     }
 
-    <T> List<T> query(String sql, RowReader<T> reader) {
+    public <T> List<T> query(String sql, RowReader<T> reader) {
         Exchange<List<T>> read =
                 (connection, id) -> wire(connection, id, sql, forSpeed).read(sql, reader);
         try {
@@ -132,11 +128,11 @@ final class Server {
         }
     }
 
-    void execute(String sql) {
+    public void execute(String sql) {
         execute(sql, Map.of());
     }
 
-    void execute(String sql, Map<String, String> own) {
+    public void execute(String sql, Map<String, String> own) {
         Map<String, String> settings = new HashMap<>(forSpeed);
         settings.putAll(own);
         call(
@@ -148,7 +144,7 @@ final class Server {
     }
 
     /** For a user's SQL, whose tables may have no database. */
-    void executeIn(String database, String sql, Map<String, String> settings) {
+    public void executeIn(String database, String sql, Map<String, String> settings) {
         call(
                 (connection, id) -> {
                     DriverWire wire = wire(connection, id, sql, settings);
@@ -160,7 +156,7 @@ final class Server {
     }
 
     /** Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call. */
-    void insert(String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
+    public void insert(String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
         AtomicBoolean started = new AtomicBoolean();
         AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
         DataStreamWriter once = socket -> {
@@ -261,7 +257,7 @@ final class Server {
                     code -> code == 81 ? "has no such database: create it, or correct the name" : null);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw StoreException.unavailable("The load was interrupted");
+            throw StoreException.unavailable("The statement was interrupted");
         } finally {
             if (answer.cancel(true)) {
                 hangUp(inUse.getAndSet(null));

@@ -1,0 +1,172 @@
+package io.github.clickhouselock.migration;
+
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.internal.Limits;
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.classic.ClassicSchema;
+import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Movable;
+import io.github.clickhouselock.store.table.TableShape;
+import io.github.clickhouselock.wiring.StoreKind;
+import io.github.clickhouselock.wiring.Wiring;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.stream.Collectors;
+
+/**
+ * Moves stored state, finished keys and the ledger to a new lock table. The new table is closed before the old one, and
+ * opened last, so that at no moment both grant locks, or one grants them with a part of its data missing.
+ */
+public final class Migration {
+    private final LockClient client;
+    private final boolean mayCreate;
+    private final Tables from;
+    private final Tables to;
+    private final Ledgers ledgers;
+
+    /** What the new table has. {@code wasDone} says that an earlier run had finished, and the counts are then zero. */
+    public record Result(boolean wasDone, long states, long keys, long loads) {}
+
+    private Migration(LockClient client, List<Server> servers, String toTable, StoreKind toProtocol) {
+        this.client = client;
+        Wiring wiring = client.internals().wiring();
+        mayCreate = wiring.settings().createTable();
+        Server server = servers.get(0);
+        String database = wiring.database() != null
+                ? wiring.database()
+                : server.query("SELECT currentDatabase()", row -> row.getString(1))
+                        .get(0);
+        TableName old = new TableName(database, wiring.settings().table());
+        TableShape shape = Tables.shape(server, old)
+                .orElseThrow(() -> StoreException.refused("Table " + old + " does not exist on " + server.describe()
+                        + "; name the old lock table with --table"));
+        if (shape.columns().size() == new ClassicSchema().columns().size()
+                && !shape.engine().equals("KeeperMap")) {
+            throw new IllegalArgumentException(
+                    "Table " + old
+                            + " is a classic one, which has no state, keys or loads to move; set the new table and protocol on every node");
+        }
+        if (toProtocol == StoreKind.QUEUE && servers.size() > 1) {
+            throw new IllegalArgumentException(
+                    "The queue protocol needs one server, and the URL names several; name the one that is to have the table");
+        }
+        from = new Tables(server, old, shape.engine().equals("KeeperMap") ? StoreKind.KEEPER : StoreKind.QUEUE);
+        to = new Tables(server, new TableName(database, toTable), toProtocol);
+        ledgers = new Ledgers(servers, old, to.lock());
+    }
+
+    /** From the client's table. */
+    public static Result run(LockClient client, String toTable, Protocol toProtocol) {
+        Wiring wiring = client.internals().wiring();
+        if (toProtocol == Protocol.CLASSIC || wiring.settings().isInMemory()) {
+            throw new IllegalArgumentException(
+                    "A migration needs a real ClickHouse, and leads to the queue or the keeper protocol");
+        }
+        if (Limits.text("The new table", toTable, 200).equals(wiring.settings().table())) {
+            throw new IllegalArgumentException("The new table needs another name than the old one, which is kept");
+        }
+        Connections connections = wiring.newConnections();
+        ExecutorService threads = Executors.newCachedThreadPool(Wiring.threads("migration"));
+        try {
+            List<Server> servers = connections.eachServer().stream()
+                    .map(server -> new Server(server, wiring.settings().requestTimeout(), threads))
+                    .toList();
+            return new Migration(client, servers, toTable, StoreKind.valueOf(toProtocol.name())).run();
+        } catch (StoreException e) {
+            throw wiring.failure(e);
+        } finally {
+            threads.shutdown();
+            connections.close();
+        }
+    }
+
+    private Result run() {
+        String moved = "Its locks have moved to table " + Text.quote(to.lock().table()) + " under protocol "
+                + to.protocol().capabilities().protocol() + "; set those as the table and the protocol";
+        String filling = "It is being filled from table "
+                + Text.quote(from.lock().table()) + "; run clickhouse-lock migrate again, and let it finish";
+        Movable old = from.movable();
+        Movable fresh = to.movable();
+        boolean oldIsClosed = isClosedWith(from, moved);
+        if (from.protocol() == StoreKind.KEEPER) {
+            from.create(mayCreate);
+        }
+        if (!oldIsClosed) {
+            requireReady(old, fresh);
+        }
+        to.create(mayCreate);
+        if (!isClosedWith(to, filling)) {
+            if (oldIsClosed) {
+                return new Result(true, 0, 0, 0);
+            }
+            closeNew(fresh, filling);
+        }
+        if (!oldIsClosed && !old.close(moved)) {
+            throw held(old.held());
+        }
+        Result result = copy(old, fresh);
+        fresh.open(old.highestToken());
+        return result;
+    }
+
+    private static boolean isClosedWith(Tables tables, String note) {
+        Optional<String> found = tables.movable().closedNote();
+        if (found.isPresent() && !found.get().equals(note)) {
+            throw StoreException.refused(
+                    "Table " + tables.lock() + " has been closed by another migration: " + Text.oneLine(found.get()));
+        }
+        return found.isPresent();
+    }
+
+    private void requireReady(Movable old, Movable fresh) {
+        List<String> held = old.held();
+        if (!held.isEmpty()) {
+            old.reopenIfHalfClosed();
+            throw held(held);
+        }
+        try (Loader loader = new Loader(client)) {
+            loader.latest("*", 0).stream().findFirst().ifPresent(load -> {
+                throw StoreException.refused("The load " + Text.quote(load.id()) + " into " + Text.quote(load.table())
+                        + " is unfinished. Run clickhouse-lock cleanup, and settle it if it is in doubt");
+            });
+        }
+        if (from.has(Tables.KEYS)) {
+            fresh.requireRoomForKeys(old.keys());
+        }
+        if (from.has(Tables.STATE)) {
+            ledgers.requireAllInReach(old.states());
+        }
+    }
+
+    private void closeNew(Movable fresh, String note) {
+        if (!fresh.isUnused() || to.count(fresh.states()) + to.count(fresh.keys()) > 0 || !fresh.close(note)) {
+            throw StoreException.refused(
+                    "Table " + to.lock() + " has been used, so nothing was moved; give the new table a new name");
+        }
+    }
+
+    private RuntimeException held(List<String> names) {
+        return client.internals()
+                .busy("Nothing was moved, because locks are held, such as "
+                        + names.stream().map(Text::quote).collect(Collectors.joining(", "))
+                        + ". Stop their holders, or wait for their leases to end");
+    }
+
+    private Result copy(Movable old, Movable fresh) {
+        long loads = ledgers.copy(mayCreate);
+        if (from.has(Tables.STATE)) {
+            fresh.takeStates(ledgers.repinned(old.states()));
+        }
+        if (from.has(Tables.KEYS)) {
+            fresh.takeKeys(old.keys());
+        }
+        return new Result(false, to.count(fresh.states()), to.count(fresh.keys()), loads);
+    }
+}

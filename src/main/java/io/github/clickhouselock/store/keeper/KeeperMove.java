@@ -1,0 +1,181 @@
+package io.github.clickhouselock.store.keeper;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.clickhouselock.store.GrantedClaim;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.Movable;
+import java.net.URLDecoder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** A {@code keeper} table is closed in its rows, which every server sees, by a format that no release reads. */
+public record KeeperMove(Server server, TableName table) implements Movable {
+    private static final Map<String, String> STRICT = Map.of("keeper_map_strict_mode", "1");
+    /** An insert then replaces a row, so it can be repeated. */
+    private static final Map<String, String> LAX = Map.of("keeper_map_strict_mode", "0");
+
+    private static final String CLOSED = "0|" + Bucket.CLOSED + "|";
+    private static final String IS_CLOSED = "startsWith(locks, '" + CLOSED + "')";
+    private static final String ITEMS = "arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))";
+    private static final String IS_LIVE =
+            "f[4] IN ('HELD', 'COOLING') AND toInt64OrZero(if(f[5] = '0', splitByChar('|', locks)[1], f[5])) + toInt64OrZero(f[6]) + "
+                    + BucketClaim.SKEW + " > " + Sql.NOW;
+    /** A client, and {@link #open}, start a row at the time in milliseconds. */
+    private static final int HIGHEST_UNUSED = 1;
+
+    private static final int BYTES_PER_NODE = 500;
+
+    @Override
+    public Optional<String> closedNote() {
+        return server
+                .query(
+                        "SELECT splitByChar('|', locks)[3] FROM " + table.sql() + " WHERE " + IS_CLOSED + " LIMIT 1",
+                        row -> URLDecoder.decode(row.getString(1), UTF_8))
+                .stream()
+                .findFirst();
+    }
+
+    @Override
+    public boolean isUnused() {
+        return server.query(
+                        "SELECT 1 FROM " + table.sql() + " WHERE revision > " + HIGHEST_UNUSED + " LIMIT 1",
+                        row -> true)
+                .isEmpty();
+    }
+
+    @Override
+    public List<String> held() {
+        return server.query(
+                "SELECT DISTINCT f[1] FROM " + table.sql() + " ARRAY JOIN " + ITEMS + " AS f WHERE " + IS_LIVE
+                        + " LIMIT 5",
+                row -> URLDecoder.decode(row.getString(1), UTF_8));
+    }
+
+    // Keeper applies the update whole or not at all. A row that no client has made yet is made first, at revision zero.
+    @Override
+    public boolean close(String note) {
+        server.execute(
+                "INSERT INTO " + table.sql() + " SELECT number, 0, " + Sql.literal("0" + Bucket.encode(List.of()))
+                        + " FROM numbers(" + Bucket.COUNT + ") WHERE number NOT IN (SELECT bucket FROM " + table.sql()
+                        + ")",
+                STRICT);
+        try {
+            server.execute(
+                    "ALTER TABLE " + table.sql() + " UPDATE locks = concat("
+                            + Sql.literal(CLOSED + BucketClaim.escape(note) + "|") + ", locks),"
+                            + " revision = revision + 1 + throwIf(arrayExists(f -> " + IS_LIVE + ", " + ITEMS
+                            + ")) WHERE NOT " + IS_CLOSED,
+                    STRICT);
+            return true;
+        } catch (StoreException e) {
+            if (e.code() == Failures.THROWN_ON_PURPOSE) {
+                return false;
+            }
+            throw e;
+        }
+    }
+
+    @Override
+    public long highestToken() {
+        return (1
+                        + server.query("SELECT max(revision) FROM " + table.sql(), row -> row.getLong(1))
+                                .get(0))
+                * GrantedClaim.TOKEN_ROOM;
+    }
+
+    @Override
+    public void open(long highestToken) {
+        server.execute(
+                "ALTER TABLE " + table.sql() + " UPDATE locks = " + Sql.literal("0" + Bucket.encode(List.of()))
+                        + ", revision = greatest(intDiv(" + Sql.NOW + ", 1000), toInt64("
+                        + (highestToken / GrantedClaim.TOKEN_ROOM + 1) + ")) WHERE " + IS_CLOSED,
+                STRICT);
+    }
+
+    @Override
+    public String whileClosed() {
+        return "(SELECT throwIf(countIf(" + IS_CLOSED + ") = 0, 'The new table is in use') = 0 FROM " + table.sql()
+                + " WHERE bucket = 0)";
+    }
+
+    @Override
+    public String states() {
+        return "SELECT name, value FROM " + table.beside("state").sql() + " WHERE value IS NOT NULL";
+    }
+
+    @Override
+    public String keys() {
+        return "SELECT m.1 AS name, m.2 AS expiry FROM " + table.beside("keys").sql()
+                + " ARRAY JOIN marks AS m WHERE expiry > " + Sql.NOW;
+    }
+
+    @Override
+    public void requireRoomForKeys(String keys) {
+        long fullest = sizes(byBucket(keys)).values().stream()
+                .mapToLong(Long::longValue)
+                .max()
+                .orElse(0);
+        if (fullest >= KeeperKeys.BUCKET_BYTES) {
+            throw StoreException.refused("The finished keys do not fit under protocol=keeper: the fullest of its "
+                    + KeeperKeys.BUCKETS + " buckets would have " + fullest + " bytes, and may have "
+                    + KeeperKeys.BUCKET_BYTES + ". Nothing was changed. Shorten retention, and let some expire");
+        }
+    }
+
+    private static String byBucket(String keys) {
+        return "SELECT toUInt32(CRC32(name) % " + KeeperKeys.BUCKETS
+                + ") AS part, groupArray((name, expiry)) AS marks, sum(length(name) + 10) AS bytes FROM (" + keys
+                + ") GROUP BY part";
+    }
+
+    @Override
+    public void takeStates(String states) {
+        String rows =
+                "SELECT CRC32(name) AS part, name, value, 2 * length(name) + length(assumeNotNull(value)) AS bytes FROM ("
+                        + states + ")";
+        insertInParts(table.beside("state"), "name, 0, 1, value", rows);
+    }
+
+    @Override
+    public void takeKeys(String keys) {
+        insertInParts(table.beside("keys"), "part, marks", byBucket(keys));
+    }
+
+    /** Keeper drops the connection on a request of over a megabyte. {@code rows} has the columns part and bytes. */
+    private void insertInParts(TableName into, String columns, String rows) {
+        List<Long> firstParts = new ArrayList<>();
+        long bytes = BYTES_PER_STATEMENT;
+        for (Map.Entry<Long, Long> part : sizes(rows).entrySet()) {
+            bytes += part.getValue() + BYTES_PER_NODE;
+            if (bytes > BYTES_PER_STATEMENT) {
+                firstParts.add(part.getKey());
+                bytes = part.getValue() + BYTES_PER_NODE;
+            }
+        }
+        firstParts.add(Long.MAX_VALUE);
+        for (int i = 1; i < firstParts.size(); i++) {
+            server.execute(
+                    "INSERT INTO " + into.sql() + " SELECT " + columns + " FROM (" + rows + ") WHERE part >= "
+                            + firstParts.get(i - 1) + " AND part < " + firstParts.get(i) + " AND " + whileClosed(),
+                    LAX);
+        }
+    }
+
+    private Map<Long, Long> sizes(String rows) {
+        return server
+                .query(
+                        "SELECT toInt64(part), toInt64(bytes) FROM (" + rows + ")",
+                        row -> Map.entry(row.getLong(1), row.getLong(2)))
+                .stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum, TreeMap::new));
+    }
+}
