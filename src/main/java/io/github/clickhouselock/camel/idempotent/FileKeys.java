@@ -71,7 +71,7 @@ final class FileKeys {
     private void explainIfItLingers(FileWork.Listed file, String key) {
         if (!file.staysWhenFinished() && sightings.merge(key, 1, (seen, one) -> Math.min(seen + one, 3)) == 2) {
             LOG.info(
-                    "File {} is not loaded, because its key {} is already finished. To load it again, call remove(key)"
+                    "File {} is not loaded, because its key {} is already finished. To load it again, run clickhouse-lock keys forget, call remove(key)"
                             + " on the repository, or give it another name. With"
                             + " idempotentKey=${file:name}-${file:modified}, a changed file is a new one",
                     Text.quote(file.name()),
