@@ -103,7 +103,7 @@ class HistoryTest {
         LockClient client = keeping(db.server.url(), "a");
         client.acquire(db.request("sales:1")).close();
         client.close();
-        String query = Files.readString(Path.of("docs", "operations.md"))
+        String query = Files.readString(Path.of("docs", "deployment.md"))
                 .replaceFirst("(?s).*```sql\\R(SELECT ended_at.*?)```.*", "$1");
 
         assertThat(db.server.query(query.replace("etl.camel_lock", db.qualified())))

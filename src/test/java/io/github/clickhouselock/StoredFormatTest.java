@@ -79,7 +79,7 @@ class StoredFormatTest {
 
     private static List<String> documentedSql(Fixture db) throws IOException {
         return Pattern.compile("```sql\n(.*?)```", Pattern.DOTALL)
-                .matcher(Files.readString(Path.of("docs", "operations.md")))
+                .matcher(Files.readString(Path.of("docs", "deployment.md")))
                 .results()
                 .map(block -> block.group(1).replace("etl.camel_lock", db.qualified()))
                 .toList();

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -118,6 +119,29 @@ class PrintedRecipesTest extends RouteTest {
         start("recipes.md", heading);
         template.sendBodyAndHeader(from, "", "months", "2025-02, 2025-01");
         assertThat(steps).containsExactly(held);
+    }
+
+    @Test
+    void aFileThatKeepsFailingIsSetAsideButNotForAnOutage() throws Exception {
+        Path failed = folder.resolve("failed/2025-01.csv");
+        routes(r -> r.from("direct:work")
+                .errorHandler(r.noErrorHandler())
+                .process(step("tried"))
+                .process(RouteTest::fail));
+        String printed = block("recipes.md", "Set aside what keeps failing", "java")
+                .replace("file:failed", "file:" + failed.getParent());
+        context.addRoutes(Printed.routes(Printed.compileRoutes(folder, printed), "Routes"));
+        NotifyBuilder attempts = new NotifyBuilder(context).whenFailed(1).create();
+        proxy.cut();
+        dropFile();
+
+        await().atMost(Duration.ofSeconds(60)).until(() -> attempts.matches() || Files.exists(failed));
+        assertThat(failed).doesNotExist();
+        assertThat(steps).isEmpty();
+
+        proxy.heal();
+        await().until(() -> Files.exists(failed) && Files.notExists(folder.resolve("inbox/2025-01.csv")));
+        assertThat(steps).hasSize(4).containsOnly("tried locked");
     }
 
     @Test
