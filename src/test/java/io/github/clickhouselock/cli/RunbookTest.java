@@ -85,6 +85,7 @@ class RunbookTest {
         run("force-release");
         assertThat(client.status("orders").isLocked()).isFalse();
         assertThatThrownBy(stuck::renew).isInstanceOf(LockLostException.class);
+        assertThatThrownBy(stuck::close).isInstanceOf(LockLostException.class);
     }
 
     private void keysAndState(LockClient observer) throws Exception {
@@ -139,7 +140,7 @@ class RunbookTest {
     private void leaveInDoubt(String name, int row) throws Exception {
         FaultProxy proxy = db.proxy();
         Loader held = db.closing(new Loader(db.client(name, proxy)));
-        Gate publish = proxy.holdRequest(sql -> sql.contains("MOVE PARTITION") || sql.contains("ATTACH PARTITION"));
+        Gate publish = proxy.holdRequest(sql -> sql.contains(" PARTITION tuple("));
         var load = new FutureTask<>(
                 () -> held.load(intoEvents, LoadBody.text(events(row, row + 1)).named(name + ".csv")));
         new Thread(load).start();
