@@ -5,6 +5,7 @@ import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
@@ -74,7 +75,8 @@ class RunbookTest {
     }
 
     private void stuckLock() throws Exception {
-        try (LockClient recorded = db.builder(db.server.url()).history(Duration.ofDays(1)).build();
+        try (LockClient recorded =
+                        db.builder(db.server.url()).history(Duration.ofDays(1)).build();
                 Lease broken = recorded.acquire(db.request("inbox:broken.csv"))) {
             broken.markFailed();
         }
@@ -141,8 +143,8 @@ class RunbookTest {
         FaultProxy proxy = db.proxy();
         Loader held = db.closing(new Loader(db.client(name, proxy)));
         Gate publish = proxy.holdRequest(sql -> sql.contains(" PARTITION tuple("));
-        var load = new FutureTask<>(
-                () -> held.load(intoEvents, LoadBody.text(events(row, row + 1)).named(name + ".csv")));
+        var load = new FutureTask<>(() ->
+                held.load(intoEvents, LoadBody.text(events(row, row + 1)).named(name + ".csv")));
         new Thread(load).start();
         publish.awaitArrival();
         tables.sql("ALTER TABLE {t}events ADD COLUMN " + name + "_ UInt8 DEFAULT 1");
@@ -165,14 +167,19 @@ class RunbookTest {
 
     /** Runs the one printed command that has these words, and returns its output. */
     private String run(String words) throws Exception {
-        List<String> found = printed().stream().filter(line -> line.contains(words)).toList();
+        List<String> found =
+                printed().stream().filter(line -> line.contains(words)).toList();
         assertThat(found).as(words).hasSize(1);
         ran.add(found.get(0));
         String script = found.get(0)
                 .replace("clickhouse-lock ", "\"$@\" ")
                 .replace(" events ", " " + tables.name("events") + " ")
                 .replaceAll(" (done|backfill)/", " " + folder + "/$1/");
-        return new Tool(db, variables, tool -> Stream.concat(Stream.of("sh", "-c", script, "sh"), tool.stream()).toList())
+        return new Tool(
+                        db,
+                        variables,
+                        tool -> Stream.concat(Stream.of("sh", "-c", script, "sh"), tool.stream())
+                                .toList())
                 .result();
     }
 }
