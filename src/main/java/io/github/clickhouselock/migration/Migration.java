@@ -101,14 +101,24 @@ public final class Migration {
         if (!oldIsClosed) {
             requireReady(old, fresh);
         }
+        if (oldIsClosed
+                && from.protocol() == StoreKind.KEEPER
+                && to.protocol() == StoreKind.QUEUE
+                && Tables.shape(to.server(), to.lock()).isEmpty()) {
+            throw StoreException.refused(
+                    "An earlier run made table " + to.lock()
+                            + " on another server; name that one. If the table was dropped, first create it as clickhouse-lock ddl prints it");
+        }
         to.create(mayCreate);
-        if (!isClosedWith(to, filling)) {
+        if (!isClosedWith(to, filling) && !closeIfEmpty(fresh, filling)) {
             if (oldIsClosed) {
                 return new Result(true, 0, 0, 0);
             }
-            closeNew(fresh, filling);
+            throw StoreException.refused(
+                    "Table " + to.lock() + " has been used, so nothing was moved; give the new table a new name");
         }
-        if (!oldIsClosed && !old.close(moved)) {
+        // Another run may have closed it for another table meanwhile.
+        if (!oldIsClosed && !(old.close(moved) && isClosedWith(from, moved))) {
             throw held(old.held());
         }
         Result result = copy(old, fresh);
@@ -126,9 +136,10 @@ public final class Migration {
     }
 
     private void requireReady(Movable old, Movable fresh) {
+        // If this run is refused, holders and cleanup need the table.
+        old.reopenIfHalfClosed();
         List<String> held = old.held();
         if (!held.isEmpty()) {
-            old.reopenIfHalfClosed();
             throw held(held);
         }
         try (Loader loader = new Loader(client)) {
@@ -145,11 +156,9 @@ public final class Migration {
         }
     }
 
-    private void closeNew(Movable fresh, String note) {
-        if (!fresh.isUnused() || to.count(fresh.states()) + to.count(fresh.keys()) > 0 || !fresh.close(note)) {
-            throw StoreException.refused(
-                    "Table " + to.lock() + " has been used, so nothing was moved; give the new table a new name");
-        }
+    private boolean closeIfEmpty(Movable fresh, String note) {
+        fresh.reopenIfHalfClosed();
+        return fresh.isUnused() && to.count(fresh.states()) + to.count(fresh.keys()) == 0 && fresh.closeIfUnused(note);
     }
 
     private RuntimeException held(List<String> names) {
@@ -167,6 +176,13 @@ public final class Migration {
         if (from.has(Tables.KEYS)) {
             fresh.takeKeys(old.keys());
         }
-        return new Result(false, to.count(fresh.states()), to.count(fresh.keys()), loads);
+        Result result = new Result(false, to.count(fresh.states()), to.count(fresh.keys()), loads);
+        // The old table is counted last, so that a key which expires meanwhile is not missed.
+        if ((from.has(Tables.STATE) && result.states() < from.count(old.states()))
+                || (from.has(Tables.KEYS) && result.keys() < from.count(old.keys()))) {
+            throw StoreException.unavailable("Table " + to.lock()
+                    + " lacks some states or keys after the copy, and stays closed; run the migration again");
+        }
+        return result;
     }
 }

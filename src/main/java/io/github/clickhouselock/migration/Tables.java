@@ -33,8 +33,10 @@ record Tables(Server server, TableName lock, StoreKind protocol) {
                 .findFirst();
     }
 
+    /** Under keeper the data is there even if this server lacks the table, and a read must then fail. */
     boolean has(String suffix) {
-        return shape(server, lock.beside(suffix)).isPresent();
+        return protocol == StoreKind.KEEPER
+                || shape(server, lock.beside(suffix)).isPresent();
     }
 
     private Map<TableName, Schema> schemas() {

@@ -19,6 +19,7 @@ import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warehouse;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -196,5 +197,33 @@ class MigrationTest {
         assertThatThrownBy(() -> migrate(old, "_1", Protocol.KEEPER)).hasMessageContaining("do not fit");
         assertThatThrownBy(() -> migrate(old, "_used", Protocol.QUEUE)).hasMessageContaining("has been used");
         assertThat(tokenOf(old, "x")).isPositive();
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"QUEUE", "KEEPER"})
+    void aSecondRunThatWasHeldUpNeitherClosesTheNewTableNorOpensAnother(Protocol protocol) throws Exception {
+        LockClient old = client("_0", protocol);
+        tokenOf(old, "sales");
+        List<Gate> gates = new ArrayList<>();
+        List<CompletableFuture<?>> late = new ArrayList<>();
+        for (List<String> run : List.of(List.of("_1", "_1"), List.of("_2", "_0"))) {
+            FaultProxy proxy = db.proxy();
+            Gate closing = proxy.holdRequest(
+                    sql -> sql.startsWith("ALTER TABLE `" + db.database + "`.`" + db.table + run.get(1) + "`"));
+            late.add(CompletableFuture.supplyAsync(
+                    () -> migrate(client(proxy.url(), "_0", protocol), run.get(0), protocol),
+                    task -> new Thread(task).start()));
+            closing.awaitArrival();
+            gates.add(closing);
+        }
+        migrate(old, "_1", protocol);
+        tokenOf(client("_1", protocol), "sales");
+
+        gates.forEach(Gate::open);
+
+        assertThat(late).allSatisfy(run -> assertThatThrownBy(run::join).hasCauseInstanceOf(LockStoreException.class));
+        assertThat(tokenOf(client("_1", protocol), "sales")).isPositive();
+        assertClosed(client("_2", protocol), "being filled");
+        assertClosed(client("_0", protocol), db.table + "_1");
     }
 }

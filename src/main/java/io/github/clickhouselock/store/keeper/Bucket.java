@@ -22,7 +22,7 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
     /** ClickHouse parses at most 256 KiB of a statement. */
     static final int MAX_BYTES = 200_000;
 
-    /** In place of the format, in a table that a migration has closed. The reason follows, and then what the row had. */
+    /** In place of the format, in a table that a migration has closed. The reason follows. */
     static final String CLOSED = "closed";
 
     private static final String FORMAT = "v1";

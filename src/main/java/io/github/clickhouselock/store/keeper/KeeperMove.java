@@ -20,8 +20,6 @@ import java.util.stream.Collectors;
 /** A {@code keeper} table is closed in its rows, which every server sees, by a format that no release reads. */
 public record KeeperMove(Server server, TableName table) implements Movable {
     private static final Map<String, String> STRICT = Map.of("keeper_map_strict_mode", "1");
-    /** An insert then replaces a row, so it can be repeated. */
-    private static final Map<String, String> LAX = Map.of("keeper_map_strict_mode", "0");
 
     private static final String CLOSED = "0|" + Bucket.CLOSED + "|";
     private static final String IS_CLOSED = "startsWith(locks, '" + CLOSED + "')";
@@ -60,9 +58,19 @@ public record KeeperMove(Server server, TableName table) implements Movable {
                 row -> URLDecoder.decode(row.getString(1), UTF_8));
     }
 
-    // Keeper applies the update whole or not at all. A row that no client has made yet is made first, at revision zero.
     @Override
     public boolean close(String note) {
+        return closeUnless("arrayExists(f -> " + IS_LIVE + ", " + ITEMS + ")", note);
+    }
+
+    @Override
+    public boolean closeIfUnused(String note) {
+        return closeUnless("revision > " + HIGHEST_UNUSED, note);
+    }
+
+    // Keeper applies the update whole or not at all. A row that no client has made yet is made first, at revision
+    // zero. Dead claims go, or a late renewal could make a guard true again.
+    private boolean closeUnless(String obstacle, String note) {
         server.execute(
                 "INSERT INTO " + table.sql() + " SELECT number, 0, " + Sql.literal("0" + Bucket.encode(List.of()))
                         + " FROM numbers(" + Bucket.COUNT + ") WHERE number NOT IN (SELECT bucket FROM " + table.sql()
@@ -70,10 +78,8 @@ public record KeeperMove(Server server, TableName table) implements Movable {
                 STRICT);
         try {
             server.execute(
-                    "ALTER TABLE " + table.sql() + " UPDATE locks = concat("
-                            + Sql.literal(CLOSED + BucketClaim.escape(note) + "|") + ", locks),"
-                            + " revision = revision + 1 + throwIf(arrayExists(f -> " + IS_LIVE + ", " + ITEMS
-                            + ")) WHERE NOT " + IS_CLOSED,
+                    "ALTER TABLE " + table.sql() + " UPDATE locks = " + Sql.literal(CLOSED + BucketClaim.escape(note))
+                            + "," + " revision = revision + 1 + throwIf(" + obstacle + ") WHERE NOT " + IS_CLOSED,
                     STRICT);
             return true;
         } catch (StoreException e) {
@@ -133,7 +139,8 @@ public record KeeperMove(Server server, TableName table) implements Movable {
 
     private static String byBucket(String keys) {
         return "SELECT toUInt32(CRC32(name) % " + KeeperKeys.BUCKETS
-                + ") AS part, groupArray((name, expiry)) AS marks, sum(length(name) + 10) AS bytes FROM (" + keys
+                + ") AS part, part AS bucket, groupArray((name, expiry)) AS marks, sum(length(name) + 10) AS bytes FROM ("
+                + keys
                 + ") GROUP BY part";
     }
 
@@ -142,16 +149,16 @@ public record KeeperMove(Server server, TableName table) implements Movable {
         String rows =
                 "SELECT CRC32(name) AS part, name, value, 2 * length(name) + length(assumeNotNull(value)) AS bytes FROM ("
                         + states + ")";
-        insertInParts(table.beside("state"), "name, 0, 1, value", rows);
+        insertInParts(table.beside("state"), "name", "0, 1, value", rows);
     }
 
     @Override
     public void takeKeys(String keys) {
-        insertInParts(table.beside("keys"), "part, marks", byBucket(keys));
+        insertInParts(table.beside("keys"), "bucket", "marks", byBucket(keys));
     }
 
-    /** Keeper drops the connection on a request of over a megabyte. {@code rows} has the columns part and bytes. */
-    private void insertInParts(TableName into, String columns, String rows) {
+    /** Keeper drops the connection on a request of over a megabyte. {@code rows} has the columns part and bytes. Only missing rows are inserted, so a slow copy replaces none. */
+    private void insertInParts(TableName into, String key, String columns, String rows) {
         List<Long> firstParts = new ArrayList<>();
         long bytes = BYTES_PER_STATEMENT;
         for (Map.Entry<Long, Long> part : sizes(rows).entrySet()) {
@@ -164,9 +171,10 @@ public record KeeperMove(Server server, TableName table) implements Movable {
         firstParts.add(Long.MAX_VALUE);
         for (int i = 1; i < firstParts.size(); i++) {
             server.execute(
-                    "INSERT INTO " + into.sql() + " SELECT " + columns + " FROM (" + rows + ") WHERE part >= "
-                            + firstParts.get(i - 1) + " AND part < " + firstParts.get(i) + " AND " + whileClosed(),
-                    LAX);
+                    "INSERT INTO " + into.sql() + " SELECT " + key + ", " + columns + " FROM (" + rows
+                            + ") WHERE part >= " + firstParts.get(i - 1) + " AND part < " + firstParts.get(i) + " AND "
+                            + key + " NOT IN (SELECT " + key + " FROM " + into.sql() + ") AND " + whileClosed(),
+                    STRICT);
         }
     }
 

@@ -9,6 +9,7 @@ import io.github.clickhouselock.store.table.TableShape;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /** A {@code queue} table is closed by renaming a column that every release both writes and reads. */
 public record QueueMove(Server server, TableName table) implements Movable {
@@ -45,16 +46,26 @@ public record QueueMove(Server server, TableName table) implements Movable {
     // A claim is granted only by a read that follows it, so one that this look misses can no longer be.
     @Override
     public boolean close(String note) {
+        return closeIf(() -> held().isEmpty(), note);
+    }
+
+    @Override
+    public boolean closeIfUnused(String note) {
+        return closeIf(this::isUnused, note);
+    }
+
+    // Each step renames the column, so of two runs that go different ways, one fails.
+    private boolean closeIf(BooleanSupplier mayClose, String note) {
         String comment = comment();
         String plain = TableShape.withoutClosedNote(comment);
         if (plain.equals(comment)) {
-            alter("RENAME COLUMN behind TO closed, ", plain + TableShape.CLOSED + CLOSING);
+            alter("behind TO closing", plain + TableShape.CLOSED + CLOSING);
         }
-        if (!held().isEmpty()) {
+        if (!mayClose.getAsBoolean()) {
             reopenIfHalfClosed();
             return false;
         }
-        alter("", plain + TableShape.CLOSED + note);
+        alter("closing TO closed", plain + TableShape.CLOSED + note);
         return true;
     }
 
@@ -62,13 +73,14 @@ public record QueueMove(Server server, TableName table) implements Movable {
     public void reopenIfHalfClosed() {
         String comment = comment();
         if (comment.endsWith(CLOSING)) {
-            alter("RENAME COLUMN closed TO behind, ", TableShape.withoutClosedNote(comment));
+            alter("closing TO behind", TableShape.withoutClosedNote(comment));
         }
     }
 
-    private void alter(String before, String comment) {
+    private void alter(String renaming, String comment) {
         server.execute(
-                "ALTER TABLE " + table.sql() + " " + before + "MODIFY COMMENT " + Sql.literal(comment),
+                "ALTER TABLE " + table.sql() + " RENAME COLUMN " + renaming + ", MODIFY COMMENT "
+                        + Sql.literal(comment),
                 Map.of("alter_sync", "1"));
     }
 
@@ -85,9 +97,7 @@ public record QueueMove(Server server, TableName table) implements Movable {
     @Override
     public void open(long highestToken) {
         long now = server.query("SELECT " + Sql.NOW, row -> row.getLong(1)).get(0);
-        alter(
-                "RENAME COLUMN closed TO behind, ",
-                TableShape.withoutClosedNote(comment()) + TokenLead.noteFor(highestToken - now));
+        alter("closed TO behind", TableShape.withoutClosedNote(comment()) + TokenLead.noteFor(highestToken - now));
     }
 
     @Override

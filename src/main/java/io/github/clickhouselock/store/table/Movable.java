@@ -20,6 +20,9 @@ public interface Movable {
     /** Makes it fail the clients of every release, with this note for those that can read one. False if a lock is held. */
     boolean close(String note);
 
+    /** The same for a new table. False if it has been used, also by the time that a late statement lands. */
+    boolean closeIfUnused(String note);
+
     /** Undoes a {@link #close} that crashed before it could see that a lock is held. */
     default void reopenIfHalfClosed() {}
 
