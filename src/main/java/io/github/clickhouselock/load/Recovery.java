@@ -11,9 +11,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -37,6 +39,7 @@ record Recovery(Home home, TableLock lock) {
 
     /** Returns a survey that shows nothing left to finish. */
     Home.Survey finishAll(TableName target, String id, Collection<TableName> watched) throws InterruptedException {
+        Set<TableName> failedOnce = new HashSet<>();
         for (int round = 0; round < MOST_ROUNDS; round++) {
             Home.Survey survey = home.survey(target, id, watched);
             // So that a holder who has been succeeded learns no name that its successor made.
@@ -51,7 +54,7 @@ record Recovery(Home home, TableLock lock) {
             if (!stopped.isEmpty()) {
                 stopped.forEach(home::discardStaged);
             } else if (due.isPresent()) {
-                finish(due.get());
+                finish(due.get(), failedOnce);
             } else {
                 return survey;
             }
@@ -60,7 +63,7 @@ record Recovery(Home home, TableLock lock) {
                 "The earlier loads into " + target + " could not all be finished; see: clickhouse-lock loads list");
     }
 
-    private void finish(Workspace found) throws InterruptedException {
+    private void finish(Workspace found, Set<TableName> failedOnce) throws InterruptedException {
         Publisher publisher = new Publisher(home, lock);
         Workspace workspace = takeOver(found);
         if (Decisions.isOver(workspace.plan(), lastWord(workspace))) {
@@ -85,6 +88,10 @@ record Recovery(Home home, TableLock lock) {
         } catch (StoreException e) {
             if (Decisions.mayPass(e)) {
                 throw e;
+            }
+            // A move that was sent twice fails the second time, so only a failure after a fresh look counts.
+            if (failedOnce.add(workspace.stem())) {
+                return;
             }
             doubtful = inDoubt(
                     workspace,

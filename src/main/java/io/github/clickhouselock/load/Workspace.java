@@ -72,7 +72,8 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
     }
 
     private Workspace with(Workspace more) {
-        Workspace headed = head != null ? this : more;
+        // A late copy of the CREATE can put a second staged head beside the committed one.
+        Workspace headed = (head == null || more.isCommitted()) ? more : this;
         return new Workspace(
                 stem,
                 headed.label,

@@ -322,4 +322,17 @@ class CutAndPauseTest extends LoadFixture {
         assertThat(append("a.csv", 0, 2).rows()).isEqualTo(2);
         assertThat(tables.numbers("events")).isEqualTo(range(0, 2));
     }
+
+    @Test
+    void movesThatAreEachSentTwiceLeaveNoDoubt() throws Exception {
+        create(true);
+        first.duplicate(CutAndPauseTest::publishes);
+        Gate inRecovery = first.duplicate(CutAndPauseTest::publishes);
+
+        assertThat(stopping.load(into("events"), csv("a.csv", events(0, 6))).rows())
+                .isEqualTo(6);
+
+        inRecovery.awaitDone();
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 6)).isEqualTo(tables.numbers("copy"));
+    }
 }
