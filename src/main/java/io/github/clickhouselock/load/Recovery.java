@@ -11,11 +11,10 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.slf4j.Logger;
@@ -39,7 +38,7 @@ record Recovery(Home home, TableLock lock) {
 
     /** Returns a survey that shows nothing left to finish. */
     Home.Survey finishAll(TableName target, String id, Collection<TableName> watched) throws InterruptedException {
-        Set<TableName> failedOnce = new HashSet<>();
+        Map<TableName, Integer> failures = new HashMap<>();
         for (int round = 0; round < MOST_ROUNDS; round++) {
             Home.Survey survey = home.survey(target, id, watched);
             // So that a holder who has been succeeded learns no name that its successor made.
@@ -54,7 +53,7 @@ record Recovery(Home home, TableLock lock) {
             if (!stopped.isEmpty()) {
                 stopped.forEach(home::discardStaged);
             } else if (due.isPresent()) {
-                finish(due.get(), failedOnce);
+                finish(due.get(), failures);
             } else {
                 return survey;
             }
@@ -63,7 +62,7 @@ record Recovery(Home home, TableLock lock) {
                 "The earlier loads into " + target + " could not all be finished; see: clickhouse-lock loads list");
     }
 
-    private void finish(Workspace found, Set<TableName> failedOnce) throws InterruptedException {
+    private void finish(Workspace found, Map<TableName, Integer> failures) throws InterruptedException {
         Publisher publisher = new Publisher(home, lock);
         Workspace workspace = takeOver(found);
         if (Decisions.isOver(workspace.plan(), lastWord(workspace))) {
@@ -89,8 +88,9 @@ record Recovery(Home home, TableLock lock) {
             if (Decisions.mayPass(e)) {
                 throw e;
             }
-            // A move that was sent twice fails the second time, so only a failure after a fresh look counts.
-            if (failedOnce.add(workspace.stem())) {
+            // A dataSource's driver sends a statement again if its reply is lost, and a move fails the second time.
+            if (failures.merge(workspace.stem(), 1, Integer::sum)
+                    <= workspace.plan().moves().size()) {
                 return;
             }
             doubtful = inDoubt(

@@ -6,7 +6,9 @@ import static io.github.clickhouselock.support.Warehouse.range;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
 
+import com.clickhouse.jdbc.DataSourceImpl;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
@@ -19,6 +21,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
@@ -324,15 +328,44 @@ class CutAndPauseTest extends LoadFixture {
     }
 
     @Test
-    void movesThatAreEachSentTwiceLeaveNoDoubt() throws Exception {
+    void recoveryWaitsForAMoveThatIsStillRunning() throws Exception {
+        create(false);
+        Gate publish = first.holdRequest(CutAndPauseTest::publishes);
+        var load = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 6))));
+        String slow = publish.awaitArrival()
+                .replace("MOVE PARTITION ID '202502'", "MOVE PARTITION tuple((SELECT 202502 + sleep(1)))");
+        String running = "SELECT count() FROM system.processes WHERE query_kind = 'Alter' AND query LIKE '%" + db.table
+                + "_load%'";
+        var move = CompletableFuture.supplyAsync(() -> tables.sql(slow), task -> new Thread(task).start());
+        await().until(() -> tables.sql(running).equals("1"));
+        Gate look = first.holdRequest(sql -> sql.contains("hash_of_all_files"));
+        first.closeConnections();
+
+        look.awaitArrival();
+        assertThat(tables.sql(running)).isEqualTo("0");
+        look.open();
+
+        Fixture.get(move.handle((done, failure) -> true));
+        assertThat(Fixture.get(load).rows()).isEqualTo(6);
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 6));
+    }
+
+    @Test
+    void aDataSourceWhoseDriverSendsStatementsAgainLeavesNoDoubt() throws Exception {
         create(true);
-        first.duplicate(CutAndPauseTest::publishes);
-        Gate inRecovery = first.duplicate(CutAndPauseTest::publishes);
+        var login = new Properties();
+        login.putAll(Map.of("user", db.server.username(), "password", db.server.password(), "compress", "false"));
+        var source = new DataSourceImpl("jdbc:clickhouse:" + first.url() + "/" + db.database, login);
+        Loader node = db.closing(new Loader(db.closing(
+                LockClient.builder().dataSource(source).table(db.table).build())));
+        for (String table : List.of("_committed[0-9a-f]+", "_t1", "_t3")) {
+            first.dropReply(sql -> sql.matches("(?s)ALTER TABLE \\S+" + table + "` MOVE.*"));
+        }
 
-        assertThat(stopping.load(into("events"), csv("a.csv", events(0, 6))).rows())
-                .isEqualTo(6);
+        assertThat(node.load(into("events"), csv("a.csv", events(0, 6))).rows()).isEqualTo(6);
 
-        inRecovery.awaitDone();
+        assertThat(first.statements().stream().filter(sql -> sql.contains("` MOVE")))
+                .hasSizeGreaterThan(3);
         assertThat(tables.numbers("events")).isEqualTo(range(0, 6)).isEqualTo(tables.numbers("copy"));
     }
 }
