@@ -37,6 +37,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** One node stops at each statement of a load in turn, and another is then handed the same file. */
+@Slow
 class CutAndPauseTest extends LoadFixture {
     private static final int MARKER = 1_000_000;
 
@@ -61,7 +62,6 @@ class CutAndPauseTest extends LoadFixture {
                         Arguments.of(LoadMode.REPLACE_TABLE, false, stop)));
     }
 
-    @Slow
     @ParameterizedTest
     @MethodSource("everyModeAndStop")
     void theRowsAreExactWhereverTheNodeStops(LoadMode mode, boolean views, Stop stop) throws Exception {

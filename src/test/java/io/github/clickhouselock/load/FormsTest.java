@@ -143,6 +143,7 @@ class FormsTest extends LoadFixture {
         assertThat(tables.count("events")).isZero();
     }
 
+    @Slow
     @ParameterizedTest
     @CsvSource(
             delimiter = '|',
@@ -195,6 +196,7 @@ class FormsTest extends LoadFixture {
                 .isEqualTo("2025-01-02\t2025-01-02 10:00:00");
     }
 
+    @Slow
     @ParameterizedTest
     @CsvSource({"CSVWithNames,1", "CSV,2", "TSVWithNames,3", "TSV,4", "JSONEachRow,5", "Parquet,6", "Native,7"})
     void seededRowsComeBackAsTheyWere(String format, long seed) throws Exception {

@@ -29,6 +29,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
+@Slow
 class MigrationTest {
     private static final List<String> ODD = List.of("it's {a:b} ?;\\ -- ü", "a|b,c%2C\n", "😀");
 
@@ -128,7 +129,6 @@ class MigrationTest {
         }
     }
 
-    @Slow
     @ParameterizedTest
     @EnumSource(names = {"KEEPER", "QUEUE"})
     void aMigrationThatIsKilledAfterAnyOfItsWritesIsFinishedByTheNext(Protocol to) throws Exception {
