@@ -54,7 +54,10 @@ final class Run {
             torment(
                     nemesis,
                     acquired -> acquired >= plan.acquisitions()
-                            && nemesis.effective().size() >= plan.faults());
+                            && nemesis.effective().size() >= plan.faults()
+                            && (plan.isClassic()
+                                    || hasEveryKindOfHold(
+                                            report(nemesis, List.of(), OptionalLong.empty(), Set.of(), directory))));
             settle(nemesis);
             Set<String> marked = plan.isClassic() ? Set.of() : finishKeys(servers);
             // The workers still run, so a claim that one of them has forgotten and keeps renewing shows here.
@@ -66,6 +69,13 @@ final class Run {
         } finally {
             workers.forEach(Worker::close);
         }
+    }
+
+    // They come by chance, so a short run goes on until they have.
+    private static boolean hasEveryKindOfHold(Report soFar) {
+        return soFar.extras().containsAll(List.of(Hold.Extra.values()))
+                && soFar.findings().concurrency().getOrDefault(Workload.SEMAPHORE, 0) >= Workload.PERMITS
+                && soFar.findings().concurrency().getOrDefault(Workload.MIXED, 0) > 1;
     }
 
     private Report report(

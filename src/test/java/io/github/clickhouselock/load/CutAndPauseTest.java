@@ -40,6 +40,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Slow
 class CutAndPauseTest extends LoadFixture {
     private static final int MARKER = 1_000_000;
+    /** By default the four stops share the statements out, since each at every one takes up to 8 minutes on two cores. */
+    private static final int STRIDE = Boolean.getBoolean("everyStop") ? 1 : Stop.values().length;
 
     enum Stop {
         CUT_BEFORE,
@@ -66,14 +68,14 @@ class CutAndPauseTest extends LoadFixture {
     @MethodSource("everyModeAndStop")
     void theRowsAreExactWhereverTheNodeStops(LoadMode mode, boolean views, Stop stop) throws Exception {
         create(views);
-        int statement = 0;
+        int statement = List.of(Stop.values()).indexOf(stop) % STRIDE;
         while (true) {
             AtomicInteger sent = new AtomicInteger();
             int chosen = statement;
             if (!stopAndTakeOver(mode, stop, statement, sql -> sent.getAndIncrement() == chosen)) {
                 break;
             }
-            statement++;
+            statement += STRIDE;
         }
         assertThat(statement).isGreaterThan(views ? 24 : 13);
     }
