@@ -188,7 +188,11 @@ abstract class RepositoryContract {
 
         assertThat(other.remove("f1") && other.add("f1") && other.confirm("f1")).isTrue();
         late.open();
-        get(removal);
+        late.awaitDone();
+        // Under keeper its node gives up after a second, and the statement lands all the same.
+        Throwable failure = get(removal.handle((done, thrown) -> thrown));
+        assertThat(failure == null || failure.getCause() instanceof LockStoreException)
+                .isTrue();
 
         assertThat(other.add("f1")).isFalse();
     }
