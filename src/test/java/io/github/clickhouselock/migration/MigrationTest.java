@@ -25,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -130,6 +131,7 @@ class MigrationTest {
     }
 
     @ParameterizedTest
+    @Timeout(600)
     @EnumSource(names = {"KEEPER", "QUEUE"})
     void aMigrationThatIsKilledAfterAnyOfItsWritesIsFinishedByTheNext(Protocol to) throws Exception {
         int writes = 0;
