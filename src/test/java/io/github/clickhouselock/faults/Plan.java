@@ -29,10 +29,8 @@ record Plan(
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
 
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
-        // Many names let statements be batched, which a long run needs for its throughput. Keeper's names share four
-        // rows, and a compare-and-set is not fair: with 64 names on two cores, the slowest worker starves.
-        int mostNames = protocol == Protocol.KEEPER ? 32 : 64;
-        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(mostNames, acquisitions / 50));
+        // Many names let statements be batched, which a long run needs for its throughput.
+        int names = protocol == Protocol.CLASSIC ? 3 : Math.max(4, Math.min(64, acquisitions / 50));
         return new Plan(protocol, seed, acquisitions, faults, names, Fault.of(protocol), (owner, sql) -> sql, false);
     }
 

@@ -6,6 +6,7 @@ import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
@@ -16,6 +17,8 @@ import java.util.stream.Collectors;
 /** One of a run's nodes: its links to the servers, and the processes that have played it. */
 final class Worker implements AutoCloseable {
     static final int POOLED = 1;
+    private static final int DISTANT = 2;
+    private static final Duration DISTANCE = Duration.ofMillis(25);
     private static final List<String> USERS = List.of("hostile", "app", "default");
     static final int COUNT = USERS.size();
     private static final List<String> ZONES =
@@ -60,6 +63,7 @@ final class Worker implements AutoCloseable {
     private FaultProxy addLink(String serverUrl) {
         FaultProxy link = new FaultProxy(serverUrl);
         link.recording(false);
+        link.distance(index == DISTANT ? DISTANCE : Duration.ZERO);
         link.rewrite(sql -> {
             stall.pass(sql);
             UPLOADING.set(sql.startsWith("\n"));

@@ -34,7 +34,7 @@ final class Workload extends RouteBuilder {
 
     private static final String PAIR = "direct:pair";
     private static final String LINGERING = "direct:lingering";
-    /** One exclusive hold in this many uses its guard, and at most as many take a second name. */
+    /** One exclusive hold in this many uses its guard, and one in this many takes a second name. */
     private static final int EXTRA_EVERY = 8;
 
     private final List<Lock> locks;
@@ -167,20 +167,14 @@ final class Workload extends RouteBuilder {
             return new Job(List.of(lock.name()), lock.permits(), length(random) + COMPANY_MILLIS, false);
         }
         List<String> names = new ArrayList<>(List.of(lock.name()));
-        // With many names, waits are long and a waiting pair keeps its first name idle, so pairs are made rarer.
-        if (random.nextInt(Math.max(EXTRA_EVERY, locks.size())) == 0) {
-            names.add(random.nextInt(2), partner(lock).name());
+        if (random.nextInt(EXTRA_EVERY) == 0) {
+            List<Lock> others = locks.stream()
+                    .filter(other -> other.permits() == 1 && !other.equals(lock))
+                    .toList();
+            names.add(
+                    random.nextInt(2), others.get(random.nextInt(others.size())).name());
         }
         return new Job(names, 1, length(random), random.nextInt(EXTRA_EVERY) == 0);
-    }
-
-    // Fixed couples make opposite orders meet. Random ones would form long chains, in which each pair keeps its first
-    // name idle while it waits for its second.
-    private Lock partner(Lock lock) {
-        List<Lock> exclusive =
-                locks.stream().filter(each -> each.permits() == 1).toList();
-        int index = exclusive.indexOf(lock);
-        return exclusive.get((index ^ 1) < exclusive.size() ? index ^ 1 : index - 1);
     }
 
     private void send(ProducerTemplate template, Job job, String route) {

@@ -11,12 +11,14 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
+import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -64,6 +66,7 @@ public final class FaultProxy implements AutoCloseable {
     private final AtomicInteger forwarded = new AtomicInteger();
     private volatile List<URI> targets;
     private volatile Predicate<String> overloaded = url -> false;
+    private volatile Duration distance = Duration.ZERO;
     private volatile boolean recording = true;
     private volatile Link link = Link.UP;
     private volatile UnaryOperator<String> rewrite = UnaryOperator.identity();
@@ -104,6 +107,11 @@ public final class FaultProxy implements AutoCloseable {
 
     public void clearStatements() {
         statements.clear();
+    }
+
+    /** Adds this much to each statement's round trip, half in each direction. It lasts through {@link #heal()}. */
+    public void distance(Duration roundTrip) {
+        distance = roundTrip;
     }
 
     public void recording(boolean on) {
@@ -310,7 +318,11 @@ public final class FaultProxy implements AutoCloseable {
             sql = "SELECT throwIf(1, 'Too many simultaneous queries', toInt16(202))"
                     + " SETTINGS allow_custom_error_code_in_throwif = 1";
         }
-        return call.withSql(sql).sendTo(target);
+        long eachWay = distance.toNanos() / 2;
+        LockSupport.parkNanos(eachWay);
+        byte[] reply = call.withSql(sql).sendTo(target);
+        LockSupport.parkNanos(eachWay);
+        return reply;
     }
 
     private static void pause(long millis) {
