@@ -18,6 +18,7 @@ final class Link {
     int statements;
     int jointUpdates;
     int staleUpdates;
+    int patches;
     /** Added to each direction of each statement. */
     Duration distance = Duration.ZERO;
 

@@ -16,5 +16,9 @@ enum RemovedRule {
     /** A joint update applies if any of its buckets is at the expected revision. */
     COMPARE_EVERY_BUCKET,
     /** An update applies whatever the revision. */
-    COMPARE_AND_SET
+    COMPARE_AND_SET,
+    /** A patch applies whatever has become of the claims that it rests on. */
+    WATCH_CLAIMS,
+    /** A patch fails, like an update, when another client has written the row since it was read. */
+    PATCH_ANY_REVISION
 }

@@ -4,9 +4,11 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.store.keeper.BucketClaim;
+import io.github.clickhouselock.store.keeper.BucketPatch;
 import io.github.clickhouselock.store.keeper.BucketUpdate;
 import io.github.clickhouselock.store.keeper.KeeperTable;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,6 +23,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     private final RemovedRule removed;
     private final Set<String> forced;
     private final long skew;
+    private final Map<Integer, Long> lastRead = new HashMap<>();
 
     /** {@code forced} collects the claims that this client's updates mark as reported. */
     SimulatedKeeperTable(Link link, Map<Integer, List<Bucket>> buckets, RemovedRule removed, Set<String> forced) {
@@ -39,6 +42,7 @@ final class SimulatedKeeperTable implements KeeperTable {
                 return completedFuture(Optional.empty());
             }
             int revision = Math.max(0, revisions.size() - 1 - (link.happens(5) ? link.random.nextInt(4) : 0));
+            lastRead.put(bucket, (long) revision);
             return link.delay()
                     .thenApply(later -> Optional.of(
                             new Bucket(revision, revisions.get(revision).items(), now())));
@@ -123,9 +127,34 @@ final class SimulatedKeeperTable implements KeeperTable {
         });
     }
 
+    @Override
+    public CompletableFuture<Boolean> patch(List<BucketPatch> patches) {
+        patches.stream()
+                .flatMap(patch -> patch.added().stream())
+                .filter(added -> added.claim().state() == BucketClaim.State.REPORTED)
+                .forEach(added -> forced.add(added.claim().id()));
+        link.patches++;
+        return write(stamp -> {
+            SimulatedPatches server = new SimulatedPatches(removed, stamp);
+            boolean applies = patches.stream()
+                    .allMatch(patch -> server.accepts(patch, current(patch.number()))
+                            && (removed != RemovedRule.PATCH_ANY_REVISION
+                                    || lastRead.get(patch.number())
+                                            == current(patch.number()).revision()));
+            for (BucketPatch patch : applies ? patches : List.<BucketPatch>of()) {
+                buckets.get(patch.number()).add(server.apply(patch, current(patch.number())));
+            }
+            return applies;
+        });
+    }
+
+    private Bucket current(int number) {
+        List<Bucket> revisions = buckets.get(number);
+        return revisions.get(revisions.size() - 1);
+    }
+
     private boolean isCurrent(BucketUpdate update) {
-        List<Bucket> revisions = buckets.get(update.number());
-        Bucket current = revisions.get(revisions.size() - 1);
+        Bucket current = current(update.number());
         return update.base().revision() == current.revision()
                 && (!update.believed()
                         || removed == RemovedRule.COMPARE_CLAIMS

@@ -88,6 +88,7 @@ final class Simulation {
             workers.add(client);
             LockEngine engine = client.engine();
             Link link = client.link();
+            link.distance = Duration.ofMillis(i == 2 ? random.nextInt(25) : 0);
             work(engine);
             // A claim lingers only in a client that has no other waiter.
             if (i > 0) {

@@ -52,7 +52,8 @@ class SimulationTest {
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.handoffs > 10 && run.takenFromLinger > 3);
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
-                .anyMatch(run -> protocol == Protocol.QUEUE || run.world.jointUpdates() > 10);
+                .anyMatch(run ->
+                        protocol == Protocol.QUEUE || (run.world.jointUpdates() > 10 && run.world.patches() > 100));
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.renewalsById > 0 && run.releasesById > 0 && run.overstays > 0);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20))
@@ -67,7 +68,8 @@ class SimulationTest {
         "QUEUE,CARRY_TOKEN,token",
         "KEEPER,COMPARE_CLAIMS,overlap",
         "KEEPER,COMPARE_EVERY_BUCKET,overlap",
-        "KEEPER,COMPARE_AND_SET,overlap"
+        "KEEPER,COMPARE_AND_SET,overlap",
+        "KEEPER,WATCH_CLAIMS,overlap"
     })
     void aProtocolWithARuleRemovedIsCaught(Protocol protocol, RemovedRule rule, String violation) {
         assertThat(runs(protocol, rule, EXCLUSIVE)

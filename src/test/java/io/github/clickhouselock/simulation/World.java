@@ -72,6 +72,10 @@ final class World {
         return links.stream().mapToInt(link -> link.jointUpdates).sum();
     }
 
+    int patches() {
+        return links.stream().mapToInt(link -> link.patches).sum();
+    }
+
     /** From now on every link delivers every statement within milliseconds. */
     void heal() {
         faulty = false;

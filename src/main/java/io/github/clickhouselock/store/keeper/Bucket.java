@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import java.util.zip.CRC32;
 
 /**
@@ -25,7 +26,7 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
     /** In place of the format, in a table that a migration has closed. The reason follows. */
     static final String CLOSED = "closed";
 
-    private static final String FORMAT = "v1";
+    static final String FORMAT = "v1";
 
     public static int of(String name) {
         CRC32 hash = new CRC32();
@@ -60,6 +61,13 @@ public record Bucket(long revision, List<BucketClaim> items, long now) {
         return items.stream()
                 .filter(item -> item.id().equals(id) && item.state() == BucketClaim.State.HELD)
                 .findFirst();
+    }
+
+    /** The ids of a lock's dead claims that no holder has inherited. */
+    Stream<String> unseenDead(String name) {
+        return items.stream()
+                .filter(item -> item.name().equals(name) && item.isUnseenDead())
+                .map(BucketClaim::id);
     }
 
     List<String> recentlyDead(String name) {

@@ -62,6 +62,15 @@ public record BucketClaim(
         return !blocks() && state != State.WAITING;
     }
 
+    boolean isUnseenDead() {
+        return state == State.DEAD || state == State.REPORTED;
+    }
+
+    /** Whether the write that carries it grants it. */
+    public boolean isEntering() {
+        return state == State.HELD && since == 0;
+    }
+
     BucketClaim as(State next) {
         return new BucketClaim(name, id, owner, next, stamp, lease, since, token, permits);
     }
@@ -111,8 +120,19 @@ public record BucketClaim(
     }
 
     String encode() {
-        return escape(name) + "," + escape(id) + "," + escape(owner) + "," + state + "," + stamp + "," + lease + ","
-                + since + "," + token + "," + permits;
+        return encode("0", Long.toString(token));
+    }
+
+    /** {@code unstamped} stands for each time that the server has yet to set. */
+    String encode(String unstamped, String tokenText) {
+        return escape(name) + "," + escape(id) + "," + escape(owner) + "," + state + ","
+                + (stamp == 0 ? unstamped : stamp) + "," + lease + "," + (since == 0 ? unstamped : since) + ","
+                + tokenText + "," + permits;
+    }
+
+    /** With its numbers at their longest, so that stamping it later needs no more room. */
+    int size() {
+        return escape(name + id + owner).length() + 90;
     }
 
     static BucketClaim decode(String text) {

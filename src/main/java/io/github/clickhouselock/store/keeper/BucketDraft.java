@@ -7,6 +7,7 @@ import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -14,8 +15,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The decisions of the {@code keeper} protocol: edits to a copy of a bucket, with no I/O. They count only if the
- * compare-and-set of the whole bucket succeeds, so a stale copy or an old time can do no harm.
+ * The decisions of the {@code keeper} protocol: edits to a copy of a bucket, with no I/O. They count only if the server
+ * finds the whole bucket unchanged, or for a {@link BucketPatch} all that they rest on. So a stale copy or an old time
+ * can do no harm.
  */
 final class BucketDraft {
 
@@ -23,13 +25,20 @@ final class BucketDraft {
 
     private final Bucket base;
     private final List<BucketClaim> items = new ArrayList<>();
+    private final boolean forPatch;
+    private final Set<String> consulted = new LinkedHashSet<>();
     private int bytes = -1;
     private boolean changed;
-    private boolean turnedAway;
+    private boolean needsFreshRead;
     private boolean urgent;
 
     BucketDraft(Bucket base) {
+        this(base, false);
+    }
+
+    BucketDraft(Bucket base, boolean forPatch) {
         this.base = base;
+        this.forPatch = forPatch;
         for (BucketClaim item : base.items()) {
             if (!item.hasLapsedAt(base.now())) {
                 items.add(item);
@@ -52,11 +61,14 @@ final class BucketDraft {
     /** These claims come first. {@code place} is its own waiting claim, if it had one already. */
     record Behind(List<BucketClaim> ahead, @Nullable BucketClaim place) implements Answer {}
 
+    /** It has joined the line, and only the next read tells where. */
+    record Joined() implements Answer {}
+
     /** The bucket has no room for the claim. */
     record Full() implements Answer {}
 
     /** Finding its own id means that an update of unknown outcome was applied; it is stamped again to be sure. */
-    Answer acquire(BucketClaim holder, @Nullable BucketClaim waiter) {
+    Answer acquire(BucketClaim holder, BucketClaim waiter, boolean waits) {
         BucketClaim mine = find(holder.id());
         List<BucketClaim> ahead = new ArrayList<>();
         boolean beforeMine = true;
@@ -67,8 +79,13 @@ final class BucketDraft {
                 ahead.add(item);
             }
         }
-        if (Sharing.admits(holder.permits(), ahead, BucketClaim::permits)
-                || (mine != null && mine.state() == State.HELD)) {
+        boolean admitted = Sharing.admits(holder.permits(), ahead, BucketClaim::permits);
+        boolean absent = mine == null || mine.isDead();
+        // A patch can land late or twice. So it only lets in a waiter that it has read, and that is gone once used.
+        if (forPatch && absent && (admitted || waits)) {
+            return join(waiter) ? new Joined() : new Full();
+        }
+        if (admitted || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
             long token = (base.revision() + 1) * GrantedClaim.TOKEN_ROOM;
             BucketClaim held = new BucketClaim(
@@ -83,8 +100,8 @@ final class BucketDraft {
                     holder.permits());
             return put(held) ? new Taken(unseenDead(holder.name())) : new Full();
         }
-        turnedAway = true;
-        if (waiter != null && (mine == null || mine.isDead())) {
+        needsFreshRead = true;
+        if (waits && absent) {
             return join(waiter) ? new Behind(ahead, null) : new Full();
         }
         return new Behind(ahead, mine);
@@ -107,7 +124,7 @@ final class BucketDraft {
 
     private List<String> unseenDead(String name) {
         return named(name).stream()
-                .filter(item -> item.state() == State.DEAD || item.state() == State.REPORTED)
+                .filter(BucketClaim::isUnseenDead)
                 .map(BucketClaim::id)
                 .toList();
     }
@@ -166,6 +183,8 @@ final class BucketDraft {
 
     /** Only these ids, so that redoing it after an unknown outcome cannot break the next holder's lock. */
     void force(Set<String> ids) {
+        needsFreshRead = true;
+        ids.forEach(id -> consulted.addAll(List.of(id, Guard.revokedId(id))));
         for (BucketClaim item : List.copyOf(items)) {
             if ((ids.contains(item.id()) || ids.contains(Guard.firstId(item.id()))) && item.state() == State.HELD) {
                 put(item.as(State.REPORTED));
@@ -176,6 +195,7 @@ final class BucketDraft {
     }
 
     List<BucketClaim> reap(Scope scope) {
+        needsFreshRead = true;
         List<BucketClaim> stale = current()
                 .filter(item -> item.isDead() && scope.covers(item.name()))
                 .toList();
@@ -205,6 +225,7 @@ final class BucketDraft {
     }
 
     private @Nullable BucketClaim find(String id) {
+        consulted.add(id);
         return items.stream().filter(item -> item.id().equals(id)).findFirst().orElse(null);
     }
 
@@ -212,9 +233,10 @@ final class BucketDraft {
         BucketClaim old = find(item.id());
         if (old != null) {
             items.set(items.indexOf(old), item);
-        } else if (makeRoom(size(item))) {
+        } else if (makeRoom(item.size())) {
             items.add(item);
         } else {
+            needsFreshRead = true;
             return false;
         }
         changed = true;
@@ -224,7 +246,7 @@ final class BucketDraft {
     // Live claims matter more than old news.
     private boolean makeRoom(int needed) {
         if (bytes < 0) {
-            bytes = items.stream().mapToInt(BucketDraft::size).sum();
+            bytes = items.stream().mapToInt(BucketClaim::size).sum();
         }
         for (BucketClaim item : bytes + needed > Bucket.MAX_BYTES ? List.copyOf(items) : List.<BucketClaim>of()) {
             if (item.isDead() && bytes + needed > Bucket.MAX_BYTES) {
@@ -238,14 +260,9 @@ final class BucketDraft {
         return true;
     }
 
-    /** With its numbers at their longest, so that stamping it later needs no more room. */
-    private static int size(BucketClaim item) {
-        return BucketClaim.escape(item.name() + item.id() + item.owner()).length() + 90;
-    }
-
     private void remove(BucketClaim item) {
         items.remove(item);
-        bytes = bytes < 0 ? bytes : bytes - size(item);
+        bytes = bytes < 0 ? bytes : bytes - item.size();
         changed = true;
     }
 
@@ -253,9 +270,14 @@ final class BucketDraft {
         return changed;
     }
 
-    /** Whether a claim was found to be behind others, which only a fresh time can tell. */
-    boolean turnedAway() {
-        return turnedAway;
+    /** Whether a result rests on what no write tests, such as that a claim is still behind others. */
+    boolean needsFreshRead() {
+        return needsFreshRead;
+    }
+
+    /** The ids that it has looked for, found or not. */
+    Set<String> consulted() {
+        return consulted;
     }
 
     /** Whether it grants or ends a claim. */

@@ -15,15 +15,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies this client's edits to one bucket. Edits that are due together share a compare-and-set, which starts from
- * the last known revision and is redone from a fresh read when that was stale.
+ * the last known revision and is redone from a fresh read when that was stale. A nearer client could win every such
+ * race, so after losing one from a fresh read, the edits go as patches.
  */
 final class BucketEditor {
 
     private static final Duration LONGEST_TURN = Duration.ofMillis(150);
 
+    /** For how long after a lost race new edits start as patches. */
+    private static final long RACE_LASTS = Duration.ofSeconds(2).toNanos();
+
+    private static final int COMPARED_TRIES = 2;
+
     /** Edits and renewals take turns, because a renewal fails an update that is under way, and all that share it. */
     private final Throttle turns;
 
+    private final Loop loop;
     private final KeeperTable table;
     private final JointUpdates updates;
     private final Throttle throttle;
@@ -37,8 +44,11 @@ final class BucketEditor {
     private @Nullable Bucket believed;
 
     private boolean shared;
+    private long racingUntil;
 
     BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, JointUpdates updates, Throttle throttle, int number) {
+        this.loop = loop;
+        racingUntil = loop.nanoTime();
         this.updates = updates;
         this.throttle = throttle;
 
@@ -98,28 +108,43 @@ final class BucketEditor {
 
     /** Completes the edits, unless they meet a conflict. */
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
-        return turns.run(() -> commit(edits, EditRounds.mostTries(edits) == 1 ? rememberedBase() : null));
+        return turns.run(() -> {
+            int tries = EditRounds.mostTries(edits);
+            boolean patches = tries > COMPARED_TRIES || loop.nanoTime() - racingUntil < 0;
+            return commit(edits, tries > 1 ? null : patches ? known : rememberedBase(), patches);
+        });
     }
 
-    private CompletableFuture<Optional<EditRounds.Conflict>> commit(List<Edit<?>> edits, @Nullable Bucket remembered) {
+    private CompletableFuture<Optional<EditRounds.Conflict>> commit(
+            List<Edit<?>> edits, @Nullable Bucket remembered, boolean patches) {
         boolean unread = remembered != null && remembered.equals(believed);
         CompletableFuture<Bucket> base = remembered != null ? completedFuture(remembered) : readOrCreate();
         return base.thenCompose(bucket -> {
-            BucketDraft draft = new BucketDraft(bucket);
+            BucketDraft draft = new BucketDraft(bucket, patches);
             edits.forEach(edit -> edit.applyTo(draft));
-            // An update tests the remembered revision, but not its time; and without one, nothing tests it.
-            if (remembered != null && (draft.turnedAway() || !draft.changed())) {
-                return commit(edits, null);
+            // A write tests the remembered claims, but not their time; and without one, nothing tests them.
+            if (remembered != null && (draft.needsFreshRead() || !draft.changed())) {
+                return commit(edits, null, patches);
             }
             if (!draft.changed()) {
                 return completedFuture(committed(edits, bucket));
             }
             List<BucketClaim> items = draft.items();
-            return updates.submit(BucketUpdate.of(number, bucket, unread, items), shared, EditRounds.mostTries(edits))
-                    .thenCompose(applied -> applied
-                            ? confirm(new Bucket(bucket.revision() + 1, items, bucket.now()))
-                                    .thenApply(written -> committed(edits, written))
-                            : completedFuture(Optional.of(new EditRounds.Conflict(edits, draft.isUrgent()))));
+            BucketPatch patch = patches ? BucketPatch.of(number, bucket, draft) : null;
+            BucketWrite write = patch != null && patch.bytes() <= Bucket.MAX_BYTES
+                    ? patch
+                    : BucketUpdate.of(number, bucket, unread, items);
+            return updates.submit(write, shared || patches, EditRounds.mostTries(edits))
+                    .thenCompose(applied -> {
+                        if (applied) {
+                            return confirm(write, new Bucket(bucket.revision() + 1, items, bucket.now()))
+                                    .thenApply(written -> committed(edits, written));
+                        }
+                        if (remembered == null) {
+                            racingUntil = loop.nanoTime() + RACE_LASTS;
+                        }
+                        return completedFuture(Optional.of(new EditRounds.Conflict(edits, draft.isUrgent())));
+                    });
         });
     }
 
@@ -129,9 +154,13 @@ final class BucketEditor {
     }
 
     // The read returns the server's stamp, and shows that the row exists: an update of a missing row succeeds too.
-    private CompletableFuture<Bucket> confirm(Bucket written) {
+    private CompletableFuture<Bucket> confirm(BucketWrite write, Bucket written) {
         if (!BucketClaim.anyUnstamped(written.items())) {
-            if (known == null || written.revision() > known.revision()) {
+            if (write instanceof BucketPatch) {
+                // Nobody knows what the row is now, so the next compare-and-set must read it first.
+                believed = null;
+                shared = true;
+            } else if (known == null || written.revision() > known.revision()) {
                 believed = written;
             }
             return completedFuture(written);

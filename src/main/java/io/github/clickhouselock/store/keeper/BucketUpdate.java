@@ -10,8 +10,14 @@ import java.util.List;
  * @param encoded the new claims, as {@link Bucket#encode} writes them
  * @param needsTime whether the server must stamp them
  */
-public record BucketUpdate(int number, Bucket base, boolean believed, String encoded, boolean needsTime) {
+public record BucketUpdate(int number, Bucket base, boolean believed, String encoded, boolean needsTime)
+        implements BucketWrite {
     static BucketUpdate of(int number, Bucket base, boolean believed, List<BucketClaim> claims) {
         return new BucketUpdate(number, base, believed, Bucket.encode(claims), BucketClaim.anyUnstamped(claims));
+    }
+
+    @Override
+    public int bytes() {
+        return encoded.length();
     }
 }

@@ -20,6 +20,8 @@ public final class JdbcKeeperTable implements KeeperTable {
     /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
     private static final int KEEPER_EXCEPTION = 999;
 
+    private static final int PATCH_SENDS = 4;
+
     private final Table table;
     private final Batcher<Integer, Map<Integer, Bucket>> reads;
 
@@ -59,14 +61,31 @@ public final class JdbcKeeperTable implements KeeperTable {
         return write(table, name -> KeeperSql.restamp(name, bucket, claims, newRevision));
     }
 
+    @Override
+    public CompletableFuture<Boolean> patch(List<BucketPatch> patches) {
+        return patch(patches, PATCH_SENDS);
+    }
+
+    // Another write can still come between the server's own read and write. A patch that did apply refuses itself.
+    private CompletableFuture<Boolean> patch(List<BucketPatch> patches, int sends) {
+        return refusal(table, name -> PatchSql.update(name, patches))
+                .thenCompose(code -> code == KEEPER_EXCEPTION && sends > 1
+                        ? patch(patches, sends - 1)
+                        : CompletableFuture.completedFuture(code == 0));
+    }
+
     /** False if it was not applied, or nobody can tell. */
     static CompletableFuture<Boolean> write(Table table, Function<TableName, String> statement) {
+        return refusal(table, statement).thenApply(code -> code == 0);
+    }
+
+    private static CompletableFuture<Integer> refusal(Table table, Function<TableName, String> statement) {
         return table.execute(statement).handle((applied, failure) -> {
             int code = failure == null ? 0 : StoreException.of(failure).code();
             if (failure != null && code != STALE_REVISION && code != KEEPER_EXCEPTION) {
                 throw StoreException.of(failure);
             }
-            return failure == null;
+            return code;
         });
     }
 

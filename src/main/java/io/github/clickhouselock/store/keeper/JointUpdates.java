@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 
 /**
  * Sends the updates that are due together as one statement, which Keeper applies whole or not at all. One stale
@@ -29,10 +30,10 @@ final class JointUpdates {
     private final Throttle throttle;
     private List<Due> due = new ArrayList<>();
 
-    private record Due(BucketUpdate update, boolean contended, int tries, CompletableFuture<Boolean> applied) {}
+    private record Due(BucketWrite update, boolean contended, int tries, CompletableFuture<Boolean> applied) {}
 
     /** Updates with equal groups may share a statement. */
-    private record Group(int width, int range) {}
+    private record Group(Class<?> kind, int width, int range) {}
 
     JointUpdates(Loop loop, KeeperTable table, Throttle throttle) {
         this.loop = loop;
@@ -41,7 +42,7 @@ final class JointUpdates {
     }
 
     /** Answers as {@link KeeperTable#update} does. */
-    CompletableFuture<Boolean> submit(BucketUpdate update, boolean contended, int tries) {
+    CompletableFuture<Boolean> submit(BucketWrite update, boolean contended, int tries) {
         if (due.isEmpty()) {
             loop.execute(this::sendDue);
         }
@@ -62,7 +63,8 @@ final class JointUpdates {
                     ? 1
                     : Math.max(1, Bucket.COUNT >> (2 * Math.max(0, each.tries() - TRIES_UNDIVIDED)));
             if (buckets.add(number)) {
-                groups.computeIfAbsent(new Group(width, number / width), group -> new ArrayList<>())
+                groups.computeIfAbsent(
+                                new Group(each.update().getClass(), width, number / width), group -> new ArrayList<>())
                         .add(each);
             } else {
                 // A slow round was overtaken by the next, and a statement changes a row only once.
@@ -74,15 +76,14 @@ final class JointUpdates {
 
     private void send(List<Due> group) {
         int bytes = group.stream()
-                .mapToInt(each -> each.update().encoded().length() + BYTES_BESIDE_CLAIMS)
+                .mapToInt(each -> each.update().bytes() + BYTES_BESIDE_CLAIMS)
                 .sum();
         if (bytes > Bucket.MAX_BYTES && group.size() > 1) {
             send(group.subList(0, group.size() / 2));
             send(group.subList(group.size() / 2, group.size()));
             return;
         }
-        throttle.run(() -> Futures.calling(
-                        () -> table.update(group.stream().map(Due::update).toList())))
+        throttle.run(() -> Futures.calling(() -> write(group)))
                 .whenComplete((applied, failure) -> group.forEach(each -> {
                     if (failure == null) {
                         each.applied().complete(applied);
@@ -90,5 +91,12 @@ final class JointUpdates {
                         each.applied().completeExceptionally(failure);
                     }
                 }));
+    }
+
+    private CompletableFuture<Boolean> write(List<Due> group) {
+        Stream<BucketWrite> writes = group.stream().map(Due::update);
+        return group.get(0).update() instanceof BucketPatch
+                ? table.patch(writes.map(BucketPatch.class::cast).toList())
+                : table.update(writes.map(BucketUpdate.class::cast).toList());
     }
 }

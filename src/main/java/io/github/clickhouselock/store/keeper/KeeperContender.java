@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A contender under the {@code keeper} protocol. Only its own update, read back, grants. */
@@ -44,36 +45,55 @@ final class KeeperContender implements Contender {
 
     @Override
     public CompletableFuture<RoundResult> advance() {
+        return acquire(false);
+    }
+
+    private CompletableFuture<RoundResult> acquire(boolean hasJoined) {
         long sentAt = loop.nanoTime();
-        BucketClaim waiter =
-                spec.tryOnce() ? null : item(BucketClaim.State.WAITING, NANOSECONDS.toMicros(pacing.waiterLease()));
+        BucketClaim waiter = item(BucketClaim.State.WAITING, NANOSECONDS.toMicros(pacing.waiterLease()));
         long write = marks.peek();
         BucketClaim holder = item(BucketClaim.State.HELD, marks.leaseOf(write));
         return bucket.edit(draft -> {
                     // A redo after the withdrawal must not bring the claim back.
-                    BucketDraft.Answer answer =
-                            ended ? new BucketDraft.Behind(List.of(), null) : draft.acquire(holder, waiter);
+                    BucketDraft.Answer answer = ended
+                            ? new BucketDraft.Behind(List.of(), null)
+                            : draft.acquire(holder, waiter, !spec.tryOnce());
                     if (answer instanceof BucketDraft.Taken && marks.peek() == write) {
                         marks.next();
                     }
-                    mayHaveWritten |= answer instanceof BucketDraft.Taken || waiter != null;
+                    mayHaveWritten |= !(answer instanceof BucketDraft.Behind) || !spec.tryOnce();
                     return answer;
                 })
                 .thenCompose(edited -> {
+                    Bucket seen = edited.bucket();
                     if (edited.result() instanceof BucketDraft.Taken taken) {
-                        return completedFuture(granted(taken, edited.bucket(), write, sentAt));
+                        return completedFuture(granted(taken, seen, write, sentAt));
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
-                        long now = edited.bucket().now();
-                        waitingSince = behind.place() == null
-                                ? waitingSince
-                                : behind.place().since();
-                        return keepPlace(behind.place(), now).thenApply(age -> busy(behind.ahead(), now, age));
+                        return waitBehind(behind, seen.now());
                     }
-                    throw StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper"
-                            + " keeps " + Bucket.MAX_BYTES + " bytes of holders and waiters in each of " + Bucket.COUNT
-                            + " buckets. Hold fewer locks at once, shorten their names, or use a second table");
+                    if (edited.result() instanceof BucketDraft.Full) {
+                        throw noRoom();
+                    }
+                    if (new BucketDraft(seen).acquire(holder, waiter, false) instanceof BucketDraft.Behind behind) {
+                        return waitBehind(behind, seen.now());
+                    }
+                    if (hasJoined) {
+                        throw KeeperGrantedClaim.notReadBack();
+                    }
+                    return acquire(true);
                 });
+    }
+
+    private StoreException noRoom() {
+        return StoreException.refused("No room for lock " + Text.quote(spec.name()) + ": protocol=keeper keeps "
+                + Bucket.MAX_BYTES + " bytes of holders and waiters in each of " + Bucket.COUNT
+                + " buckets. Hold fewer locks at once, shorten their names, or use a second table");
+    }
+
+    private CompletableFuture<RoundResult> waitBehind(BucketDraft.Behind behind, long now) {
+        waitingSince = behind.place() == null ? waitingSince : behind.place().since();
+        return keepPlace(behind.place(), now).thenApply(age -> busy(behind.ahead(), now, age));
     }
 
     /** Returns how old its heartbeat then is. */
@@ -93,10 +113,14 @@ final class KeeperContender implements Contender {
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();
         }
+        // A patch does not notice a claim that entered and died while it was on its way.
+        List<String> inherited = Stream.concat(taken.inherited().stream(), readBack.unseenDead(spec.name()))
+                .distinct()
+                .toList();
         return new RoundResult.Granted(
-                new KeeperGrantedClaim(bucket, mine, taken.inherited(), readBack.recentlyDead(spec.name())),
+                new KeeperGrantedClaim(bucket, mine, inherited, readBack.recentlyDead(spec.name())),
                 mine.toInfo(),
-                taken.inherited(),
+                inherited,
                 sentAt);
     }
 

@@ -18,6 +18,9 @@ public interface KeeperTable {
      */
     CompletableFuture<Boolean> update(List<BucketUpdate> updates);
 
+    /** Applies these patches of different rows, all or none, and gives each a new revision. It answers as {@link #update} does. */
+    CompletableFuture<Boolean> patch(List<BucketPatch> patches);
+
     /**
      * Gives those of these claims that are still in the same state the server's time and their new lease, whatever else
      * has changed in the row. A claim whose stored lease has more whole milliseconds is left alone. It

@@ -23,7 +23,7 @@ class BucketDraftTest {
     }
 
     private static BucketDraft.Answer tryFor(BucketDraft draft) {
-        return draft.acquire(claim("mine", State.HELD), null);
+        return draft.acquire(claim("mine", State.HELD), claim("mine", State.WAITING), false);
     }
 
     @Test

@@ -1,0 +1,122 @@
+package io.github.clickhouselock.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.engine.AcquireRequest;
+import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.store.ClaimSpec;
+import io.github.clickhouselock.store.Sharing;
+import io.github.clickhouselock.store.keeper.Bucket;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** Clients of unequal latency that ask again as soon as they have released. */
+class StarvationTest {
+    private static final String NAME = "sales";
+    private static final long LEASE = Duration.ofSeconds(30).toNanos();
+    private static final Duration RUN = Duration.ofSeconds(20);
+
+    private World world;
+    private int requests;
+
+    static Stream<Arguments> protocolsAndRoundTrips() {
+        return Stream.of(Protocol.QUEUE, Protocol.KEEPER)
+                .flatMap(protocol -> Stream.of(2, 10, 25, 50).map(millis -> Arguments.of(protocol, millis)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("protocolsAndRoundTrips")
+    void aBusyNeighbourLeavesADistantClientAThirdOfItsCycles(Protocol protocol, int roundTrip) {
+        assertThat(shareBesideANeighbour(protocol, RemovedRule.NONE, roundTrip)).isGreaterThan(1 / 3.0);
+    }
+
+    @ParameterizedTest
+    @MethodSource("protocolsAndRoundTrips")
+    void aDistantClientGetsItsTurnsAtOneName(Protocol protocol, int roundTrip) {
+        for (int permits : List.of(Sharing.EXCLUSIVE, 2)) {
+            assertThat(shareOfOneName(protocol, RemovedRule.NONE, roundTrip, permits, permits))
+                    .isGreaterThan(0.1);
+        }
+        assertThat(shareOfOneName(protocol, RemovedRule.NONE, roundTrip, Sharing.SHARED, Sharing.EXCLUSIVE))
+                .isGreaterThan(0.1);
+    }
+
+    @Test
+    void withoutPatchesTheDistantClientStarves() {
+        RemovedRule removed = RemovedRule.PATCH_ANY_REVISION;
+        assertThat(shareBesideANeighbour(Protocol.KEEPER, removed, 25)).isLessThan(0.02);
+        assertThat(shareOfOneName(Protocol.KEEPER, removed, 25, 1, 1)).isLessThan(0.02);
+    }
+
+    /** Its cycles in the neighbour's bucket, as a part of its twin's in another. */
+    private double shareBesideANeighbour(Protocol protocol, RemovedRule removed, int roundTrip) {
+        start(protocol, removed);
+        String neighbour = IntStream.iterate(0, i -> i + 1)
+                .mapToObj(i -> "n" + i)
+                .filter(name -> Bucket.of(name) == Bucket.of(NAME))
+                .findFirst()
+                .orElseThrow();
+        new Cycler(neighbour, Sharing.EXCLUSIVE, 0).cycle();
+        Cycler far = new Cycler(NAME, Sharing.EXCLUSIVE, roundTrip).cycle();
+        Cycler twin = new Cycler("elsewhere", Sharing.EXCLUSIVE, roundTrip).cycle();
+        world.loop.runFor(RUN);
+        return far.failures > 0 ? 0 : far.cycles / (double) twin.cycles;
+    }
+
+    /** Its cycles, as a part of those of the busiest of three near clients. */
+    private double shareOfOneName(
+            Protocol protocol, RemovedRule removed, int roundTrip, int nearPermits, int farPermits) {
+        start(protocol, removed);
+        List<Cycler> near = Stream.generate(() -> new Cycler(NAME, nearPermits, 0).cycle())
+                .limit(3)
+                .toList();
+        Cycler far = new Cycler(NAME, farPermits, roundTrip).cycle();
+        world.loop.runFor(RUN);
+        int most = near.stream().mapToInt(cycler -> cycler.cycles).max().orElseThrow();
+        assertThat(near).allMatch(cycler -> cycler.cycles > most / 2);
+        return far.failures > 0 ? 0 : far.cycles / (double) most;
+    }
+
+    private void start(Protocol protocol, RemovedRule removed) {
+        world = new World(1, protocol, removed);
+        world.heal();
+    }
+
+    private final class Cycler {
+        private final World.Client client = world.client("c" + ++requests);
+        private final String name;
+        private final int permits;
+        int cycles;
+        int failures;
+
+        Cycler(String name, int permits, int roundTrip) {
+            this.name = name;
+            this.permits = permits;
+            client.link().distance = Duration.ofMillis(roundTrip).dividedBy(2);
+        }
+
+        Cycler cycle() {
+            ClaimSpec spec = new ClaimSpec(name, "r" + ++requests, LEASE, 0, 0, false, permits);
+            client.engine()
+                    .acquire(new AcquireRequest(spec, Duration.ofSeconds(3).toNanos(), 0, 0))
+                    .outcome()
+                    .thenAccept(outcome -> {
+                        if (outcome instanceof Outcome.Acquired acquired) {
+                            cycles++;
+                            acquired.hold().close().thenRun(this::cycle);
+                        } else {
+                            failures++;
+                            cycle();
+                        }
+                    });
+            return this;
+        }
+    }
+}
