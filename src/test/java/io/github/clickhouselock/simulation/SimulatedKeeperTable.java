@@ -8,6 +8,7 @@ import io.github.clickhouselock.store.keeper.BucketPatch;
 import io.github.clickhouselock.store.keeper.BucketUpdate;
 import io.github.clickhouselock.store.keeper.KeeperTable;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -62,7 +63,7 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision) {
+    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims) {
         return write(stamp -> {
             List<Bucket> revisions = buckets.get(bucket);
             Bucket current = revisions.get(revisions.size() - 1);
@@ -74,12 +75,26 @@ final class SimulatedKeeperTable implements KeeperTable {
                             .map(claim -> restamped(item, Math.max(stamp, item.stamp()), claim.lease()))
                             .orElse(item))
                     .toList();
-            if (!newRevision) {
-                revisions.remove(revisions.size() - 1);
-            }
             revisions.add(new Bucket(revisions.size(), items, stamp));
             return true;
         });
+    }
+
+    @Override
+    public CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids) {
+        return write(stamp -> {
+            Bucket row = current(bucket);
+            List<BucketClaim> items =
+                    row.items().stream().map(item -> refreshed(item, ids, stamp)).toList();
+            buckets.get(bucket).set((int) row.revision(), new Bucket(row.revision(), items, stamp));
+            return true;
+        });
+    }
+
+    static BucketClaim refreshed(BucketClaim item, Collection<String> ids, long stamp) {
+        return item.state() == BucketClaim.State.WAITING && ids.contains(item.id())
+                ? restamped(item, stamp, item.lease())
+                : item;
     }
 
     private static BucketClaim restamped(BucketClaim item, long stamp, long lease) {

@@ -39,7 +39,7 @@ record SimulatedPatches(RemovedRule removed, long now) {
         for (BucketClaim item : row.items()) {
             if (!patch.dropped().contains(item.id())) {
                 items.addAll(addedBefore(item.id(), patch, revision));
-                items.add(item);
+                items.add(SimulatedKeeperTable.refreshed(item, patch.refreshed(), now));
             }
         }
         items.addAll(addedBefore(null, patch, revision));

@@ -24,7 +24,7 @@ public final class Benchmark {
 
     public static void main(String[] args) throws Exception {
         List<String> parts = List.of(args).subList(1, args.length);
-        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("keys", "idle", "many", "aged"))
+        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("keys", "distant", "idle", "many", "aged"))
                 .toList();
         if (!known.containsAll(parts)) {
             System.err.println("The parts are " + String.join(" ", known) + " slots loads");
@@ -70,6 +70,9 @@ public final class Benchmark {
             for (String protocol : Stream.of("queue", "keeper")
                     .filter(name -> name.matches(ONLY))
                     .toList()) {
+                if (parts.isEmpty() || parts.contains("distant")) {
+                    new DistantClient(server, database, protocol).measure();
+                }
                 if (parts.isEmpty() || parts.contains("idle")) {
                     IdleWaiters.measure(server, database, protocol);
                 }

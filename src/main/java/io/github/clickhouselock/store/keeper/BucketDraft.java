@@ -27,6 +27,7 @@ final class BucketDraft {
     private final List<BucketClaim> items = new ArrayList<>();
     private final boolean forPatch;
     private final Set<String> consulted = new LinkedHashSet<>();
+    private final Set<String> stillWaiting = new LinkedHashSet<>();
     private int bytes = -1;
     private boolean changed;
     private boolean needsFreshRead;
@@ -55,11 +56,11 @@ final class BucketDraft {
     /** What an acquire came to. */
     sealed interface Answer {}
 
-    /** The claim holds the lock, and inherits these dead claims. */
-    record Taken(List<String> inherited) implements Answer {}
+    /** The claim holds the lock with at least this token, and inherits these dead claims. */
+    record Taken(List<String> inherited, long token) implements Answer {}
 
-    /** These claims come first. {@code place} is its own waiting claim, if it had one already. */
-    record Behind(List<BucketClaim> ahead, @Nullable BucketClaim place) implements Answer {}
+    /** These claims come first. */
+    record Behind(List<BucketClaim> ahead) implements Answer {}
 
     /** It has joined the line, and only the next read tells where. */
     record Joined() implements Answer {}
@@ -87,6 +88,9 @@ final class BucketDraft {
         }
         if (admitted || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
+            base.items().stream()
+                    .filter(item -> item.name().equals(holder.name()) && item.blocks() && item.hasLapsedAt(base.now()))
+                    .forEach(lapsed -> consulted.add(lapsed.id()));
             long token = (base.revision() + 1) * GrantedClaim.TOKEN_ROOM;
             BucketClaim held = new BucketClaim(
                     holder.name(),
@@ -98,13 +102,25 @@ final class BucketDraft {
                     0,
                     token,
                     holder.permits());
-            return put(held) ? new Taken(unseenDead(holder.name())) : new Full();
+            return put(held) ? new Taken(unseenDead(holder.name()), token) : new Full();
         }
         needsFreshRead = true;
         if (waits && absent) {
-            return join(waiter) ? new Behind(ahead, null) : new Full();
+            return join(waiter) ? new Behind(ahead) : new Full();
         }
-        return new Behind(ahead, mine);
+        if (!absent) {
+            stillWaiting.add(holder.id());
+        }
+        return new Behind(ahead);
+    }
+
+    /** A patch that goes out anyway takes along the heartbeats of the waiters that have looked. */
+    void refreshWaiters() {
+        items.replaceAll(item -> isRefreshed(item) ? item.restamped(State.WAITING, item.lease()) : item);
+    }
+
+    boolean isRefreshed(BucketClaim item) {
+        return forPatch && item.state() == State.WAITING && stillWaiting.contains(item.id());
     }
 
     /** At the end of the line, unless it has waited before and knows since when. */
@@ -153,8 +169,9 @@ final class BucketDraft {
         return true;
     }
 
+    // The revoked id comes first, because a late patch can put a waiter under the other.
     String currentId(String id) {
-        return find(id) == null ? Guard.revokedId(id) : id;
+        return find(Guard.revokedId(id)) == null ? id : Guard.revokedId(id);
     }
 
     void end(String id, Ending ending, List<String> inherited) {
@@ -163,6 +180,10 @@ final class BucketDraft {
         urgent = true;
         BucketClaim mine = find(id);
         if (mine == null || mine.state() == State.COOLING) {
+            return;
+        }
+        if (mine.state() == State.WAITING) {
+            remove(mine);
             return;
         }
         long cool = TimeUnit.NANOSECONDS.toMicros(mine.isDead() ? 0 : ending.coolNanos());
@@ -250,6 +271,7 @@ final class BucketDraft {
         }
         for (BucketClaim item : bytes + needed > Bucket.MAX_BYTES ? List.copyOf(items) : List.<BucketClaim>of()) {
             if (item.isDead() && bytes + needed > Bucket.MAX_BYTES) {
+                needsFreshRead = true;
                 remove(item);
             }
         }
@@ -261,6 +283,7 @@ final class BucketDraft {
     }
 
     private void remove(BucketClaim item) {
+        consulted.add(item.id());
         items.remove(item);
         bytes = bytes < 0 ? bytes : bytes - item.size();
         changed = true;
@@ -275,7 +298,7 @@ final class BucketDraft {
         return needsFreshRead;
     }
 
-    /** The ids that it has looked for, found or not. */
+    /** The ids that its decisions rest on, whether or not it found them. */
     Set<String> consulted() {
         return consulted;
     }

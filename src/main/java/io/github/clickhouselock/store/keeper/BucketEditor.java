@@ -22,7 +22,7 @@ final class BucketEditor {
 
     private static final Duration LONGEST_TURN = Duration.ofMillis(150);
 
-    /** For how long after a lost race new edits start as patches. */
+    /** After a lost race, edits start as patches until nobody else has written for this long. */
     private static final long RACE_LASTS = Duration.ofSeconds(2).toNanos();
 
     private static final int COMPARED_TRIES = 2;
@@ -37,7 +37,7 @@ final class BucketEditor {
     private final int number;
     private final EditRounds rounds;
     private final Batcher<BucketClaim, Bucket> renewals;
-    private final Batcher<BucketClaim, Boolean> heartbeats;
+    private final Batcher<String, Boolean> heartbeats;
     /** The newest that a read has returned. */
     private @Nullable Bucket known;
     /** What a later update wrote, if its acknowledgement is to be believed. */
@@ -45,6 +45,8 @@ final class BucketEditor {
 
     private boolean shared;
     private long racingUntil;
+    /** Sent since the last read. */
+    private int ownWrites;
 
     BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, JointUpdates updates, Throttle throttle, int number) {
         this.loop = loop;
@@ -57,13 +59,9 @@ final class BucketEditor {
         this.rounds = rounds;
         turns = new Throttle(loop, 1, LONGEST_TURN);
         renewals = new Batcher<>(
-                loop, throttle, BucketEditor::sizeInStatement, claims -> turns.run(() -> renewAll(claims, 1)));
+                loop, throttle, BucketClaim::id, claims -> turns.run(() -> renewAll(claims, 1)));
         heartbeats = new Batcher<>(
-                loop, throttle, BucketEditor::sizeInStatement, claims -> table.restamp(number, claims, false));
-    }
-
-    private static String sizeInStatement(BucketClaim claim) {
-        return claim.id();
+                loop, throttle, id -> id, ids -> table.heartbeat(number, ids));
     }
 
     // Heartbeats leave the revision alone, so an old copy of a waiter would undo them.
@@ -82,14 +80,15 @@ final class BucketEditor {
     }
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
-        return table.restamp(number, holders, true)
+        ownWrites++;
+        return table.restamp(number, holders)
                 .thenCompose(applied ->
                         applied || tries == EditRounds.MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
     }
 
     /** Keeps a waiter's place without making anyone's update fail. An update from an older copy can undo it, so a waiter that lapses takes its old place again. */
     CompletableFuture<Boolean> heartbeat(BucketClaim waiter) {
-        return heartbeats.submit(waiter);
+        return heartbeats.submit(waiter.id());
     }
 
     /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */
@@ -110,7 +109,7 @@ final class BucketEditor {
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
         return turns.run(() -> {
             int tries = EditRounds.mostTries(edits);
-            boolean patches = tries > COMPARED_TRIES || loop.nanoTime() - racingUntil < 0;
+            boolean patches = tries > COMPARED_TRIES || isRacing();
             return commit(edits, tries > 1 ? null : patches ? known : rememberedBase(), patches);
         });
     }
@@ -129,12 +128,14 @@ final class BucketEditor {
             if (!draft.changed()) {
                 return completedFuture(committed(edits, bucket));
             }
+            draft.refreshWaiters();
+            ownWrites++;
             List<BucketClaim> items = draft.items();
             BucketPatch patch = patches ? BucketPatch.of(number, bucket, draft) : null;
             BucketWrite write = patch != null && patch.bytes() <= Bucket.MAX_BYTES
                     ? patch
                     : BucketUpdate.of(number, bucket, unread, items);
-            return updates.submit(write, shared || patches, EditRounds.mostTries(edits))
+            return updates.submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
                     .thenCompose(applied -> {
                         if (applied) {
                             return confirm(write, new Bucket(bucket.revision() + 1, items, bucket.now()))
@@ -207,7 +208,15 @@ final class BucketEditor {
         return bucket;
     }
 
+    private boolean isRacing() {
+        return loop.nanoTime() - racingUntil < 0;
+    }
+
     private void remember(Bucket bucket) {
+        if (isRacing() && known != null && bucket.revision() > known.revision() + ownWrites) {
+            racingUntil = loop.nanoTime() + RACE_LASTS;
+        }
+        ownWrites = 0;
         believed = null;
         if (known == null || bucket.revision() >= known.revision()) {
             known = bucket;

@@ -8,6 +8,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -18,11 +19,14 @@ import org.jspecify.annotations.Nullable;
  * @param watched the ids that the draft's decisions rest on
  * @param expected the claims with those ids, in order. Their state, stamp and lease must still be the same
  * @param dropped the ids that it removes or replaces
+ * @param refreshed the ids of waiters that get the server's time
  * @param growth about how many bytes longer the row gets
  */
 public record BucketPatch(
-        int number, Set<String> watched, List<BucketClaim> expected, Set<String> dropped, List<Added> added, int growth)
+        int number, Set<String> watched, List<BucketClaim> expected, Set<String> dropped, List<Added> added, Set<String> refreshed, int growth)
         implements BucketWrite {
+    /** Every reader sees for itself that a claim has lapsed, and patches that all tidied it at once would fail each other. */
+    private static final long TIDIED_AFTER = TimeUnit.MINUTES.toMicros(1);
 
     /** A claim goes to the end of the row, or in front of the waiter with the id {@code before}. */
     public record Added(BucketClaim claim, @Nullable String before) {}
@@ -31,25 +35,30 @@ public record BucketPatch(
     public record Entry(String name, int permits, int room) {}
 
     static BucketPatch of(int number, Bucket base, BucketDraft draft) {
-        Set<BucketClaim> old = new HashSet<>(base.items());
-        List<BucketClaim> items = draft.items();
-        Set<BucketClaim> kept = new HashSet<>(items);
         Set<String> watched = new LinkedHashSet<>(draft.consulted());
+        Set<String> refreshed = new LinkedHashSet<>();
+        List<BucketClaim> items = draft.items();
+        items.stream().filter(draft::isRefreshed).forEach(item -> refreshed.add(item.id()));
+        Set<BucketClaim> drafted = new HashSet<>(items);
+        Set<String> kept = new HashSet<>();
         Set<String> dropped = new LinkedHashSet<>();
         int growth = 0;
         for (BucketClaim item : base.items()) {
-            if (!kept.contains(item)) {
+            boolean matters = watched.contains(item.id()) || item.hasLapsedAt(base.now() - TIDIED_AFTER);
+            if (matters && !drafted.contains(item) && !refreshed.contains(item.id())) {
                 dropped.add(item.id());
                 growth -= item.size();
+            } else {
+                kept.add(item.id());
             }
         }
         watched.addAll(dropped);
         List<Added> added = new ArrayList<>();
         for (int i = 0; i < items.size(); i++) {
             BucketClaim item = items.get(i);
-            if (!old.contains(item)) {
+            if (!kept.contains(item.id())) {
                 String before = item.state() == BucketClaim.State.WAITING
-                        ? nextInLine(item.name(), items.subList(i + 1, items.size()), old)
+                        ? nextInLine(item.name(), items.subList(i + 1, items.size()), kept)
                         : null;
                 added.add(new Added(item, before));
                 watched.add(item.id());
@@ -66,16 +75,15 @@ public record BucketPatch(
                         .filter(item -> watched.contains(item.id()))
                         .toList(),
                 dropped,
-                added,
-                growth);
+added, refreshed, growth);
     }
 
-    private static @Nullable String nextInLine(String name, List<BucketClaim> later, Set<BucketClaim> old) {
+    private static @Nullable String nextInLine(String name, List<BucketClaim> later, Set<String> kept) {
         return later.stream()
                 .filter(item ->
                         item.state() == BucketClaim.State.WAITING && item.name().equals(name))
-                .filter(old::contains)
                 .map(BucketClaim::id)
+                .filter(kept::contains)
                 .findFirst()
                 .orElse(null);
     }
@@ -96,12 +104,14 @@ public record BucketPatch(
                 .toList();
     }
 
-    // An id is written up to four times, and the name of a lock that is entered twice.
+    // An id is written up to three times beside its claim, and the name of a lock that is entered twice.
     @Override
     public int bytes() {
-        return watched.stream()
-                        .mapToInt(id -> 4 * BucketClaim.escape(id).length() + 60)
-                        .sum()
-                + added.stream().mapToInt(each -> 2 * each.claim().size()).sum();
+        return watched.stream().mapToInt(id -> 3 * KeeperSql.anyOf(List.of(id)).length()).sum()
+                + expected.stream().mapToInt(BucketClaim::size).sum()
+                + added.stream().mapToInt(each -> each.claim().size()).sum()
+                + entries().stream()
+                        .mapToInt(entry -> 2 * KeeperSql.anyOf(List.of(entry.name())).length() + 20)
+                        .sum();
     }
 }

@@ -57,8 +57,13 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision) {
-        return write(table, name -> KeeperSql.restamp(name, bucket, claims, newRevision));
+    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims) {
+        return write(table, name -> KeeperSql.restamp(name, bucket, claims));
+    }
+
+    @Override
+    public CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids) {
+        return write(table, name -> KeeperSql.heartbeat(name, bucket, ids));
     }
 
     @Override

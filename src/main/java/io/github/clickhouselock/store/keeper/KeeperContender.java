@@ -56,7 +56,7 @@ final class KeeperContender implements Contender {
         return bucket.edit(draft -> {
                     // A redo after the withdrawal must not bring the claim back.
                     BucketDraft.Answer answer = ended
-                            ? new BucketDraft.Behind(List.of(), null)
+                            ? new BucketDraft.Behind(List.of())
                             : draft.acquire(holder, waiter, !spec.tryOnce());
                     if (answer instanceof BucketDraft.Taken && marks.peek() == write) {
                         marks.next();
@@ -70,13 +70,13 @@ final class KeeperContender implements Contender {
                         return completedFuture(granted(taken, seen, write, sentAt));
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
-                        return waitBehind(behind, seen.now());
+                        return waitBehind(behind, seen);
                     }
                     if (edited.result() instanceof BucketDraft.Full) {
                         throw noRoom();
                     }
                     if (new BucketDraft(seen).acquire(holder, waiter, false) instanceof BucketDraft.Behind behind) {
-                        return waitBehind(behind, seen.now());
+                        return waitBehind(behind, seen);
                     }
                     if (hasJoined) {
                         throw KeeperGrantedClaim.notReadBack();
@@ -91,9 +91,13 @@ final class KeeperContender implements Contender {
                 + " buckets. Hold fewer locks at once, shorten their names, or use a second table");
     }
 
-    private CompletableFuture<RoundResult> waitBehind(BucketDraft.Behind behind, long now) {
-        waitingSince = behind.place() == null ? waitingSince : behind.place().since();
-        return keepPlace(behind.place(), now).thenApply(age -> busy(behind.ahead(), now, age));
+    private CompletableFuture<RoundResult> waitBehind(BucketDraft.Behind behind, Bucket seen) {
+        BucketClaim place = seen.items().stream()
+                .filter(item -> item.id().equals(spec.id()) && item.state() == BucketClaim.State.WAITING)
+                .findFirst()
+                .orElse(null);
+        waitingSince = place == null ? waitingSince : place.since();
+        return keepPlace(place, seen.now()).thenApply(age -> busy(behind.ahead(), seen.now(), age));
     }
 
     /** Returns how old its heartbeat then is. */
@@ -107,8 +111,9 @@ final class KeeperContender implements Contender {
     }
 
     private RoundResult granted(BucketDraft.Taken taken, Bucket readBack, long write, long sentAt) {
+        // A claim that starts again keeps its id and its first mark, and a lagging read may show the earlier grant.
         BucketClaim mine = readBack.holder(spec.id())
-                .filter(found -> marks.shows(write, found))
+                .filter(found -> marks.shows(write, found) && found.token() >= taken.token())
                 .orElseThrow(KeeperGrantedClaim::notReadBack);
         if (loop.nanoTime() - sentAt > spec.lease() / 2) {
             throw StoreException.tooSlow();

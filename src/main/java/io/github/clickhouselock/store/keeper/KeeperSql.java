@@ -88,7 +88,7 @@ final class KeeperSql {
     }
 
     // The later time and the longer lease are kept, so that a statement that was held up cannot shorten a claim.
-    static String restamp(TableName table, int bucket, List<BucketClaim> claims, boolean newRevision) {
+    static String restamp(TableName table, int bucket, List<BucketClaim> claims) {
         Map<String, Long> leases = new LinkedHashMap<>();
         claims.forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
         String lease = "transform(concat(f[2], ',', f[4]), "
@@ -102,7 +102,25 @@ final class KeeperSql {
                 + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
                 + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks
-                + (newRevision ? ", revision = revision + 1" : "") + " WHERE bucket = " + bucket + STRICT;
+                + ", revision = revision + 1 WHERE bucket = " + bucket + STRICT;
+    }
+
+    static String heartbeat(TableName table, int bucket, List<String> ids) {
+        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + withWaitersStamped("locks", ids) + " WHERE bucket = "
+                + bucket + STRICT;
+    }
+
+    /** The row {@code locks}, in which those of these claims that still wait have the server's time. */
+    static String withWaitersStamped(String locks, List<String> ids) {
+        return "replaceRegexpAll(" + locks + ", '(," + anyOf(ids) + ",[^,|]*,WAITING),[0-9]+', concat("
+                + Sql.literal("\\1,") + ", toString(" + Sql.NOW + ")))";
+    }
+
+    /** A regular expression for these names or ids as they are stored, which an SQL literal takes as it is. */
+    static String anyOf(List<String> texts) {
+        return texts.stream()
+                .map(text -> BucketClaim.escape(text).replace(".", "[.]").replace("+", "[+]"))
+                .collect(Collectors.joining("|", "(?:", ")"));
     }
 
     static String guard(TableName table, BucketClaim holder) {

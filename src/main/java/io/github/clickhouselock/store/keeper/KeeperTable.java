@@ -24,11 +24,12 @@ public interface KeeperTable {
     /**
      * Gives those of these claims that are still in the same state the server's time and their new lease, whatever else
      * has changed in the row. A claim whose stored lease has more whole milliseconds is left alone. It
-     * answers as {@link #update} does.
-     *
-     * @param newRevision whether an update that was decided on the old times must fail
+     * raises the revision, and answers as {@link #update} does.
      */
-    CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims, boolean newRevision);
+    CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims);
+
+    /** Gives those of these claims that still wait the server's time, and leaves the revision alone. */
+    CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids);
 
     /** The {@link Guard} of a holder. May be called from any thread. */
     String guard(BucketClaim holder);

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
+import static io.github.clickhouselock.store.keeper.KeeperSql.anyOf;
+
 import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -12,24 +14,28 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The statement that applies {@link BucketPatch}es. Every function makes it slower, so it has only the parts it needs. */
+/**
+ * The statement that applies {@link BucketPatch}es. The server spends longer on analysing it than on running it, so it
+ * has only the parts that it needs, and the usual ones are regular expressions: with lambdas it takes twice as long.
+ */
 final class PatchSql {
     // No stored text has these characters, because it is URL-encoded.
     private static final String TIME = "#";
     private static final String TOKEN = "@";
 
-    private static final String ITEMS = "splitByChar('|', locks)";
-    private static final String FIELDS = "arrayMap(item -> splitByChar(',', item), " + ITEMS + ")";
-    private static final String ID = "splitByChar(',', item)[2]";
+    /** The row with each zero stamp replaced by the time that it stands for. */
+    private static final String STAMPED = "replaceAll(locks, ',0,', concat(',', extract(locks, '^[0-9]+'), ','))";
     /** Drafts keep a row within its limit. This only stops patches that did not see each other. */
     private static final int LONGEST_ROW = Bucket.MAX_BYTES + 10_000;
 
     private final List<BucketPatch> patches;
-    private final String dropped;
+    /** The row without the claims that are dropped. */
+    private final String kept;
 
     private PatchSql(List<BucketPatch> patches) {
         this.patches = patches;
-        dropped = ids(BucketPatch::dropped);
+        List<String> dropped = ids(BucketPatch::dropped);
+        kept = dropped.isEmpty() ? "locks" : "replaceRegexpAll(locks, '[|][^,|]*," + anyOf(dropped) + ",[^|]*', '')";
     }
 
     static String update(TableName table, List<BucketPatch> patches) {
@@ -47,14 +53,13 @@ final class PatchSql {
                 inserted.merge(BucketClaim.escape(each.before()), text(each) + "|", String::concat);
             }
         }
-        String items = "arrayFilter(item -> NOT has(" + dropped + ", " + ID + "), " + ITEMS + ")";
+        List<String> refreshed = ids(BucketPatch::refreshed);
+        String locks = refreshed.isEmpty() ? kept : KeeperSql.withWaitersStamped(kept, refreshed);
         if (!inserted.isEmpty()) {
-            items = "arrayMap(item -> concat(transform(" + ID + ", " + array(inserted.keySet().stream()) + ", "
-                    + array(inserted.values().stream()) + ", ''), item), " + items + ")";
+            locks = "arrayStringConcat(arrayMap(item -> concat(transform(splitByChar(',', item)[2], "
+                    + array(inserted.keySet().stream()) + ", " + array(inserted.values().stream())
+                    + ", ''), item), splitByChar('|', " + locks + ")), '|')";
         }
-        boolean rewrites = !inserted.isEmpty()
-                || patches.stream().anyMatch(patch -> !patch.dropped().isEmpty());
-        String locks = rewrites ? "arrayStringConcat(" + items + ", '|')" : "locks";
         if (!added.isEmpty()) {
             locks = "replaceAll(concat(" + locks + ", " + each(PatchSql::appended) + "), '" + TIME + "', toString("
                     + Sql.NOW + "))";
@@ -79,13 +84,18 @@ final class PatchSql {
 
     private String obstacles() {
         List<String> obstacles = new ArrayList<>();
-        obstacles.add(ITEMS + "[2] != '" + Bucket.FORMAT + "'");
-        obstacles.add("arrayStringConcat(arrayMap(f -> concat(f[2], f[4], if(f[5] = '0', " + ITEMS
-                + "[1], f[5]), ',', f[6], ','), arrayFilter(f -> has(" + ids(BucketPatch::watched) + ", f[2]), "
-                + FIELDS + "))) != " + each(PatchSql::expected));
-        int growth = patches.stream().mapToInt(BucketPatch::growth).max().orElse(0);
-        if (growth > 0) {
-            obstacles.add("length(locks) > " + (LONGEST_ROW - growth));
+        obstacles.add("NOT match(locks, '^[0-9]+[|]" + Bucket.FORMAT + "([|]|$)')");
+        obstacles.add("arrayStringConcat(extractAll(" + STAMPED + ", '," + anyOf(ids(BucketPatch::watched))
+                + ",[^,|]*,[A-Z]+,[0-9]+,[0-9]+,')) != " + each(PatchSql::expected));
+        List<BucketPatch> growing =
+                patches.stream().filter(patch -> patch.growth() > 0).toList();
+        if (!growing.isEmpty()) {
+            obstacles.add("length(locks) > transform(bucket, ["
+                    + LagCheck.list(growing.stream().map(BucketPatch::number).toList()) + "], ["
+                    + LagCheck.list(growing.stream()
+                            .map(patch -> LONGEST_ROW - patch.growth())
+                            .toList())
+                    + "], " + Integer.MAX_VALUE + ")");
         }
         List<BucketPatch.Entry> entries =
                 patches.stream().flatMap(patch -> patch.entries().stream()).toList();
@@ -97,19 +107,21 @@ final class PatchSql {
 
     private static String expected(BucketPatch patch) {
         return patch.expected().stream()
-                .map(item -> BucketClaim.escape(item.id()) + item.state() + item.stamp() + "," + item.lease() + ",")
+                .map(item -> "," + BucketClaim.escape(item.id()) + "," + BucketClaim.escape(item.owner()) + ","
+                        + item.state() + "," + item.stamp() + "," + item.lease() + ",")
                 .collect(Collectors.joining());
     }
 
     private String rivals(List<BucketPatch.Entry> entries) {
-        String names = array(entries.stream().map(entry -> BucketClaim.escape(entry.name())));
-        String inside = "f[4] IN ('HELD', 'COOLING') AND NOT has(" + dropped + ", f[2])";
+        List<String> names = entries.stream().map(BucketPatch.Entry::name).toList();
+        String inside = "[|]" + anyOf(names) + ",[^,]*,[^,]*,(?:HELD|COOLING),[^|]*";
         if (entries.stream().allMatch(entry -> entry.room() == 0)) {
-            return "arrayExists(f -> has(" + names + ", f[1]) AND " + inside + ", " + FIELDS + ")";
+            return "match(" + kept + ", '" + inside + "')";
         }
-        return "arrayExists((name, permits, room) -> room < arraySum(f -> (f[1] = name AND " + inside
-                + ") * if(f[9] = permits, 1, room + 1), " + FIELDS + "), " + names + ", "
-                + array(entries.stream().map(entry -> Integer.toString(entry.permits()))) + ", ["
+        return "arrayExists((name, permits, room) -> room < arraySum(item -> startsWith(item, name)"
+                + " * if(endsWith(item, permits), 1, room + 1), extractAll(" + kept + ", '" + inside + "')), "
+                + array(names.stream().map(name -> "|" + BucketClaim.escape(name) + ",")) + ", "
+                + array(entries.stream().map(entry -> "," + entry.permits())) + ", ["
                 + LagCheck.list(entries.stream().map(BucketPatch.Entry::room).toList()) + "])";
     }
 
@@ -124,9 +136,8 @@ final class PatchSql {
         return LagCheck.list(patches.stream().map(BucketPatch::number).toList());
     }
 
-    private String ids(Function<BucketPatch, Set<String>> ids) {
-        return array(
-                patches.stream().flatMap(patch -> ids.apply(patch).stream()).map(BucketClaim::escape));
+    private List<String> ids(Function<BucketPatch, Set<String>> ids) {
+        return patches.stream().flatMap(patch -> ids.apply(patch).stream()).toList();
     }
 
     private static String array(Stream<String> texts) {

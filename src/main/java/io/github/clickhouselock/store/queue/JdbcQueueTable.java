@@ -27,6 +27,8 @@ public final class JdbcQueueTable implements QueueTable {
 
     private static final int MOST_CROWDED_NAMES = 1024;
     private static final int ROWS_PER_NAME = 16;
+    /** Bounds the memory of one read. A batch that passes it is read twice, so it must fit many well-used names. */
+    private static final int MOST_CROWDS = 16;
 
     private final Table table;
     private final Batches ordinary;
@@ -161,7 +163,7 @@ public final class JdbcQueueTable implements QueueTable {
 
         Reads(Loop loop, boolean identified) {
             whole = new Batcher<>(loop, Wanted::name, batch -> {
-                int limit = 2 * CROWD + ROWS_PER_NAME * batch.size();
+                int limit = CROWD * Math.min(batch.size() + 1, MOST_CROWDS) + ROWS_PER_NAME * batch.size();
                 return select(identified, (name, check) -> QueueSql.allRows(name, names(batch), check, limit))
                         .thenApply(answer -> answer.size() < limit ? answer : Answer.CUT_SHORT);
             });

@@ -21,7 +21,11 @@ final class Slots {
     /** By name, a slot for a detachable hold that no claim has entered from. */
     private final Map<String, Slot> spare = Newest.entries(MOST_CONTENDED);
 
-    private long epoch;
+    /** The names that have retired a slot. Every reader of a name pays for each slot that it has had. */
+    private final Map<String, Long> epochs = new HashMap<>();
+
+    private long usualEpoch;
+    private long lastEpoch;
     private long seq;
     private long highestToken;
 
@@ -68,6 +72,7 @@ final class Slots {
         BitSet numbers = taken.computeIfAbsent(spec.name(), name -> new BitSet());
         int number = numbers.nextClearBit(0);
         numbers.set(number);
+        long epoch = epochs.getOrDefault(spec.name(), usualEpoch);
         return new Slot(spec.name(), clientId + "." + epoch + "." + number, number);
     }
 
@@ -90,7 +95,11 @@ final class Slots {
     /** Its last row tells the next holder of an abandoned claim, so no later claim may overwrite it. */
     void retire(Slot slot) {
         if (slot.number() >= 0) {
-            epoch++;
+            epochs.put(slot.name(), ++lastEpoch);
+            if (epochs.size() > MOST_CONTENDED) {
+                epochs.clear();
+                usualEpoch = lastEpoch;
+            }
             free(slot);
         }
     }

@@ -49,6 +49,7 @@ class PatchSqlTest {
         Bucket base = new Bucket(1, seen, THEN + 100);
         BucketDraft draft = new BucketDraft(base, true);
         edit.accept(draft);
+        draft.refreshWaiters();
         return BucketPatch.of(number, base, draft);
     }
 
@@ -151,6 +152,18 @@ class PatchSqlTest {
         send(release, join);
         assertThat(stored(1)).isEmpty();
         assertThat(stored(2)).extracting(BucketClaim::id).containsExactly("other", "coming");
+    }
+
+    @Test
+    void aWaiterThatHasLookedIsStampedInItsPlace() {
+        List<BucketClaim> row = List.of(claim("in", State.HELD, THEN, 1), waiter("a.+ 1", THEN), waiter("ax+ 1", THEN));
+        store(1, row);
+
+        send(patch(1, row, asking("a.+ 1", 1).andThen(asking("last", 1))));
+
+        assertThat(stored(1)).extracting(BucketClaim::id).containsExactly("in", "a.+ 1", "ax+ 1", "last");
+        assertThat(stored(1)).extracting(item -> item.stamp() > THEN).containsExactly(false, true, false, true);
+        assertThat(stored(1).get(1).since()).isEqualTo(THEN);
     }
 
     @Test
