@@ -1,5 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.GrantedClaim;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.store.Ending;
@@ -30,7 +32,7 @@ class BucketDraftTest {
     void aHolderIsTakenOverOnlyHalfASecondAfterItsExpiry() {
         BucketClaim holder = claim("holder", State.HELD);
         assertThat(tryFor(draft(STAMP + LEASE + 499_999, holder))).isInstanceOf(BucketDraft.Behind.class);
-        assertThat(tryFor(draft(STAMP + LEASE + 500_000, holder))).isEqualTo(new BucketDraft.Taken(List.of("holder")));
+        assertThat(tryFor(draft(STAMP + LEASE + 500_000, holder))).isEqualTo(new BucketDraft.Taken(List.of("holder"), 2 * GrantedClaim.TOKEN_ROOM));
     }
 
     @Test
