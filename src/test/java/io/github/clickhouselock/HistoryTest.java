@@ -19,6 +19,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,6 +127,61 @@ class HistoryTest {
                 .hasMessageContaining("30d");
     }
 
+    private String rowCount() {
+        return db.server.query("SELECT uniqExact(id) FROM " + db.qualified() + "_history");
+    }
+
+    private static void recordBusyTries(LockClient client, int tries) {
+        IntStream.range(0, tries)
+                .mapToObj(i -> client.acquireAsync(LockRequest.of("held").withTimeout(Duration.ZERO))
+                        .exceptionally(busy -> null))
+                .toList()
+                .forEach(CompletableFuture::join);
+    }
+
+    // Not the default executor, which on a small machine starts a thread for each task.
+    private static CompletableFuture<Void> cycle(LockClient client, LockRequest request, AtomicInteger left) {
+        return left.getAndDecrement() <= 0
+                ? CompletableFuture.completedFuture(null)
+                : client.acquireAsync(request)
+                        .thenCompose(Lease::closeAsync)
+                        .thenComposeAsync(closed -> cycle(client, request, left), ForkJoinPool.commonPool()::execute);
+    }
+
+    @Test
+    void aHealthyTableGetsEveryRowOfARushOfHandoffs() {
+        LockClient client = keeping(db.server.url(), "a");
+        AtomicInteger left = new AtomicInteger(60_000);
+
+        IntStream.range(0, 64)
+                .mapToObj(i -> cycle(client, db.request("sales"), left))
+                .toList()
+                .forEach(CompletableFuture::join);
+        client.close();
+
+        assertThat(rowCount()).isEqualTo("60000");
+    }
+
+    @Test
+    void whileWritesFailFewerRowsAreKept() throws Exception {
+        FaultProxy proxy = db.proxy();
+        LockClient client = keeping(proxy.url(), "a");
+        proxy.chaos(sql -> isWrite(sql) ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE);
+        client.acquire(db.request("held"));
+        try (Warnings warnings = new Warnings()) {
+            recordBusyTries(client, 1);
+            await().until(() ->
+                    !warnings.containing("Could not write the history").isEmpty());
+
+            recordBusyTries(client, 10_004);
+            proxy.heal();
+
+            await().until(() ->
+                    !warnings.containing("5 rows of history were dropped").isEmpty());
+            assertThat(rowCount()).isEqualTo("10000");
+        }
+    }
+
     @Test
     void aWriteThatHangsHoldsUpNoLockAndOverflowIsDroppedWithAWarning() throws Exception {
         FaultProxy proxy = db.proxy();
@@ -135,15 +194,17 @@ class HistoryTest {
         client.acquire(db.request("first")).close();
         write.awaitArrival();
 
-        for (int i = 0; i < 10_004; i++) {
-            assertThat(client.tryAcquire(LockRequest.of("held"))).isEmpty();
+        for (int i = 0; i < 100; i++) {
+            recordBusyTries(client, 1000);
         }
+        recordBusyTries(client, 4);
         held.renew();
         client.acquire(db.request("last")).close();
 
         try (Warnings warnings = new Warnings()) {
             write.open();
-            await().until(() -> client.history("*", Instant.EPOCH).size() == 10_000);
+            await().until(() -> rowCount().equals("100000"));
+            assertThat(client.history("*", Instant.EPOCH)).hasSize(10_000);
             assertThat(warnings.containing("6 rows of history were dropped")).hasSize(1);
         }
     }

@@ -39,21 +39,28 @@ public final class History {
     private static final Logger LOG = LoggerFactory.getLogger(Events.LOGGER);
     private static final long INTERVAL = TimeUnit.SECONDS.toNanos(1);
     private static final long PATIENCE_SECONDS = 2;
+    private static final int BATCH = 10_000;
+    /** Some seconds of the fastest handoffs, for a write that is slow or that first creates the table. */
+    private static final int ROOM = 100_000;
+
+    private static final int ROOM_WHILE_FAILING = 10_000;
 
     private final Loop loop;
     private final HistoryStore store;
     private final @Nullable Duration retention;
     private final String clientId;
     private final String owner;
-    private final Queue<HistoryStore.Entry> buffer = new LinkedBlockingQueue<>(MOST_ROWS);
+    private final Queue<HistoryStore.Entry> buffer = new LinkedBlockingQueue<>(ROOM);
     private final AtomicLong recorded = new AtomicLong();
     private final AtomicLong dropped = new AtomicLong();
     private final AtomicBoolean scheduled = new AtomicBoolean();
+    private final AtomicBoolean hurrying = new AtomicBoolean();
+    private final AtomicLong batchesWritten = new AtomicLong();
+    private volatile boolean failing;
 
     // These live on the loop.
     private CompletableFuture<Void> writing = completedFuture(null);
     private Loop.Alarm alarm = Loop.Alarm.NONE;
-    private boolean failing;
     private boolean closed;
 
     /** With no {@code retention} it only reads. */
@@ -82,10 +89,23 @@ public final class History {
                 waited.toMillis(),
                 held.toMillis(),
                 outcome.name().toLowerCase(Locale.ROOT));
-        if (!buffer.offer(entry)) {
+        if ((failing && buffer.size() >= ROOM_WHILE_FAILING) || !buffer.offer(entry)) {
             dropped.incrementAndGet();
         }
         writeSoon();
+        hurryIfFull();
+    }
+
+    // A table that fails is left to the schedule.
+    private void hurryIfFull() {
+        if (!failing && buffer.size() >= BATCH && hurrying.compareAndSet(false, true)) {
+            loop.execute(() -> write().thenRun(() -> {
+                if (!closed) {
+                    hurrying.set(false);
+                    hurryIfFull();
+                }
+            }));
+        }
     }
 
     private void writeSoon() {
@@ -105,16 +125,19 @@ public final class History {
 
     /** After any write that is under way. It never fails: rows stay in the buffer until they are acknowledged. */
     private CompletableFuture<Void> write() {
-        writing = writing.thenCompose(earlier -> {
-            List<HistoryStore.Entry> batch = List.copyOf(buffer);
-            if (batch.isEmpty() || closed) {
-                return completedFuture(null);
-            }
-            return Futures.calling(() -> store.append(batch, requireNonNull(retention)))
-                    .thenRun(() -> written(batch.size()))
-                    .exceptionally(this::failed);
-        });
+        writing = writing.thenCompose(earlier -> writeOldest(buffer.size()).exceptionally(this::failed));
         return writing;
+    }
+
+    private CompletableFuture<Void> writeOldest(int rows) {
+        if (rows == 0 || closed) {
+            return completedFuture(null);
+        }
+        List<HistoryStore.Entry> batch =
+                buffer.stream().limit(Math.min(rows, BATCH)).toList();
+        return Futures.calling(() -> store.append(batch, requireNonNull(retention)))
+                .thenRun(() -> written(batch.size()))
+                .thenCompose(done -> writeOldest(rows - batch.size()));
     }
 
     private void written(int rows) {
@@ -122,6 +145,7 @@ public final class History {
             buffer.remove();
         }
         failing = false;
+        batchesWritten.incrementAndGet();
         warnOfDropped(dropped.getAndSet(0));
     }
 
@@ -141,12 +165,15 @@ public final class History {
         }
     }
 
-    /** So that a reader finds this client's own rows, and closing loses none. */
+    /** So that a reader finds this client's own rows, and closing loses none. It waits while batches get through. */
     private void writeNow() {
-        CompletableFuture.supplyAsync(this::write, loop)
-                .thenCompose(Function.identity())
-                .completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS)
-                .join();
+        CompletableFuture<Void> all =
+                CompletableFuture.supplyAsync(this::write, loop).thenCompose(Function.identity());
+        long before;
+        do {
+            before = batchesWritten.get();
+            all.copy().completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS).join();
+        } while (!all.isDone() && batchesWritten.get() != before);
     }
 
     /** The newest first. */
