@@ -29,8 +29,8 @@ public interface KeyStore {
     /** Completes once the mark is durable. */
     CompletableFuture<Void> finish(String name, Duration retention);
 
-    /** Keeps this mark for {@code retention} from when it was seen. It never brings back one that was forgotten. */
-    CompletableFuture<Void> prolong(Mark mark, Duration retention);
+    /** Keeps each mark for {@code retention} from when it was seen. It never brings back one that was forgotten. */
+    CompletableFuture<Void> prolong(List<Mark> marks, Duration retention);
 
     /** Removes this mark alone, so that a statement which lands late spares a newer one. */
     CompletableFuture<Void> forget(Mark mark);

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.wiring;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -32,10 +34,12 @@ public final class StoredKeys {
     }
 
     private final Wiring wiring;
+    private final PolledMarks polled;
     private final Supplier<CompletableFuture<KeyStore>> store;
 
-    StoredKeys(Wiring wiring, Supplier<CompletableFuture<KeyStore>> store) {
+    StoredKeys(Wiring wiring, PolledMarks polled, Supplier<CompletableFuture<KeyStore>> store) {
         this.wiring = wiring;
+        this.polled = polled;
         this.store = store;
     }
 
@@ -60,23 +64,40 @@ public final class StoredKeys {
                 .flatMap(List::stream);
     }
 
-    /** Asks without taking a lock. With {@code keepFor}, a mark that has less than half of that left is prolonged. */
-    public Standing look(String name, @Nullable Duration keepFor) {
-        return ask((locks, keys) -> keys.find(name, 0).thenCombine(locks.status(name), (mark, claims) -> {
+    /** Asks without taking a lock. */
+    public Standing look(String name) {
+        return ask((locks, keys) -> look(locks, keys, name, mark -> {}));
+    }
+
+    /**
+     * For a caller that will ask again, because a key that another client has just forgotten may pass for finished. With
+     * {@code keepFor}, a mark that has less than half of that left is prolonged in the background.
+     */
+    public Standing lookInPoll(String prefix, String name, @Nullable Duration keepFor) {
+        return ask((locks, keys) -> {
+            Consumer<KeyStore.Mark> keep =
+                    keepFor == null ? mark -> {} : polled.prolongations(keys, prefix, keepFor)::offer;
+            ReadAhead ahead = polled.readAhead(prefix);
+            Optional<KeyStore.Mark> known = ahead.find(name);
+            known.ifPresent(keep);
+            return known.isPresent()
+                    ? completedFuture(Standing.FINISHED)
+                    : look(locks, keys, name, keep)
+                            .thenCompose(standing -> ahead.looked(keys, standing == Standing.FINISHED)
+                                    .thenApply(read -> standing));
+        });
+    }
+
+    private static CompletableFuture<Standing> look(
+            LockStore locks, KeyStore keys, String name, Consumer<KeyStore.Mark> ifFinished) {
+        return keys.find(name, 0).thenCombine(locks.status(name), (mark, claims) -> {
             if (mark.isPresent()) {
-                prolongIfDue(keys, mark.get(), keepFor);
+                ifFinished.accept(mark.get());
                 return Standing.FINISHED;
             }
             boolean busy = claims.stream().anyMatch(claim -> claim.state() != ClaimInfo.State.STALE);
             return busy ? Standing.IN_PROGRESS : Standing.FREE;
-        }));
-    }
-
-    // In the background: if it fails, the next look tries again.
-    private void prolongIfDue(KeyStore keys, KeyStore.Mark mark, @Nullable Duration keepFor) {
-        if (keepFor != null && mark.expiresAt() - mark.seenAt() < keepFor.toMillis() * 1000 / 2) {
-            keys.prolong(mark, keepFor);
-        }
+        });
     }
 
     /** Exact for the holder of the key's lock, who passes its token. */
@@ -97,6 +118,7 @@ public final class StoredKeys {
     /** False if the table no longer shows the claim with this id, so that its holder may have been force-released. */
     public boolean finish(String name, Duration retention, String claimId) {
         return ask((locks, keys) -> keys.finish(name, retention)
+                .whenComplete((acknowledged, failure) -> polled.changed(name))
                 .thenCompose(acknowledged -> keys.find(name, 0).thenCombine(locks.status(name), (readBack, claims) -> {
                     if (readBack.isEmpty()) {
                         throw StoreException.unavailable("ClickHouse acknowledged key " + Text.quote(name)
@@ -108,13 +130,15 @@ public final class StoredKeys {
 
     /** False if it was not finished. */
     public boolean forget(String name) {
-        Optional<KeyStore.Mark> mark = ask((locks, keys) -> keys.find(name, 0));
-        mark.ifPresent(found -> ask((locks, keys) -> keys.forget(found)));
-        return mark.isPresent();
+        return ask((locks, keys) -> keys.find(name, 0)
+                .thenCompose(mark -> mark.isEmpty()
+                        ? completedFuture(false)
+                        : keys.forget(mark.get()).thenApply(forgotten -> true))
+                .whenComplete((wasFinished, failure) -> polled.changed(name)));
     }
 
     public void forgetAll(String prefix) {
-        ask((locks, keys) -> keys.forgetAll(prefix));
+        ask((locks, keys) -> keys.forgetAll(prefix).whenComplete((forgotten, failure) -> polled.dropAll()));
     }
 
     private <T> T ask(BiFunction<LockStore, KeyStore, CompletableFuture<T>> operation) {

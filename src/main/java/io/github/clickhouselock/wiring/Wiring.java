@@ -39,6 +39,7 @@ public final class Wiring {
     private final String clientId = HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     private final AtomicLong requests = new AtomicLong();
     private final EventLoop loop = new EventLoop(threads("loop"));
+    private final PolledMarks polledMarks = new PolledMarks(loop);
     private final @Nullable ServerUrl url;
     private final StoreKind assumed;
     private final Stores stores;
@@ -155,7 +156,7 @@ public final class Wiring {
     }
 
     public StoredKeys keys() {
-        return new StoredKeys(this, supported(stores.keys(), "Finished keys"));
+        return new StoredKeys(this, polledMarks, supported(stores.keys(), "Finished keys"));
     }
 
     private <T> T supported(@Nullable T store, String feature) {
@@ -184,6 +185,7 @@ public final class Wiring {
     }
 
     public void close() {
+        polledMarks.close();
         engine.close().join();
         history.close();
         callbacks.retire();

@@ -34,7 +34,7 @@ final class FileKeys {
                     && turn.work.equals(work)
                     && own.lease().isValid();
         }
-        Standing standing = work.file().staysWhenFinished() ? keys.lookAndKeep(key) : keys.look(key);
+        Standing standing = work.file().staysWhenFinished() ? keys.lookAndKeep(key) : keys.lookInPoll(key);
         if (standing == Standing.FINISHED) {
             explainIfItLingers(work.file(), key);
         }

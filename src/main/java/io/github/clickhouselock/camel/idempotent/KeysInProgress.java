@@ -47,16 +47,21 @@ final class KeysInProgress {
     }
 
     Standing look(String key) {
-        return look(key, null);
+        return started.containsKey(key) ? Standing.IN_PROGRESS : marks().look(terms.nameOf(key));
+    }
+
+    /** For a poll, which asks again: a key that another node has forgotten may pass for finished for some seconds. */
+    Standing lookInPoll(String key) {
+        return lookInPoll(key, null);
     }
 
     /** Also keeps a finished key from expiring, for something that is offered again and again. */
     Standing lookAndKeep(String key) {
-        return look(key, terms.retention());
+        return lookInPoll(key, terms.retention());
     }
 
-    private Standing look(String key, @Nullable Duration keepFor) {
-        return started.containsKey(key) ? Standing.IN_PROGRESS : marks().look(terms.nameOf(key), keepFor);
+    private Standing lookInPoll(String key, @Nullable Duration keepFor) {
+        return started.containsKey(key) ? Standing.IN_PROGRESS : marks().lookInPoll(terms.prefix(), terms.nameOf(key), keepFor);
     }
 
     boolean isFinished(String key) {

@@ -38,7 +38,7 @@ final class PolledKeys extends EventNotifierSupport implements NonManagedService
     }
 
     boolean start(String key, Class<?> consumerType) {
-        StartedKey entry = keys.look(key) == Standing.FREE ? keys.tryStart(key, StartedKey.ANYONE) : null;
+        StartedKey entry = keys.lookInPoll(key) == Standing.FREE ? keys.tryStart(key, StartedKey.ANYONE) : null;
         if (entry == null) {
             return false;
         }

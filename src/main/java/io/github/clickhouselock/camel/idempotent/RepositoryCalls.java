@@ -76,7 +76,11 @@ public final class RepositoryCalls {
             // A consumer that is not eager only asks, and would then work on the file beside another node.
             return !warningOfOutage(key, () -> files.start(file, key));
         }
-        return caller == Caller.STEP ? keys.isFinished(key) : keys.look(key) != Standing.FREE;
+        return switch (caller) {
+            case STEP -> keys.isFinished(key);
+            case POLL, FILE_POLL -> keys.lookInPoll(key) != Standing.FREE;
+            case APPLICATION, COMPLETION, OTHER_CAMEL -> keys.look(key) != Standing.FREE;
+        };
     }
 
     public void confirm(@Nullable Exchange exchange, String key) {

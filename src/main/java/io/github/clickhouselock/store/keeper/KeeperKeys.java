@@ -15,6 +15,7 @@ import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.SideSchema;
 import io.github.clickhouselock.store.table.Table;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -113,8 +114,13 @@ public final class KeeperKeys implements KeyStore {
         return writes.submit(new Finish(name, retention));
     }
 
+    // In the order of their buckets, so that each batch updates few of them.
     @Override
-    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+    public CompletableFuture<Void> prolong(List<Mark> due, Duration retention) {
+        return CompletableFuture.allOf(due.stream().sorted(Comparator.comparingInt(mark -> bucketOf(mark.name()))).map(mark -> prolongOne(mark, retention)).toArray(CompletableFuture<?>[]::new));
+    }
+
+    private CompletableFuture<Void> prolongOne(Mark mark, Duration retention) {
         long seconds = (mark.seenAt() + retention.toMillis() * 1000 - mark.expiresAt()) / SECOND + 1;
         return amendments.submit(new Mark(mark.name(), mark.version(), mark.expiresAt() + seconds * SECOND, 0));
     }

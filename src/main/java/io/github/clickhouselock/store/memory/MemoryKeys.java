@@ -53,8 +53,8 @@ final class MemoryKeys implements KeyStore {
     }
 
     @Override
-    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
-        expiries.replace(mark.name(), mark.expiresAt(), mark.seenAt() + retention.toMillis() * 1000);
+    public CompletableFuture<Void> prolong(List<Mark> marks, Duration retention) {
+        marks.forEach(mark -> expiries.replace(mark.name(), mark.expiresAt(), mark.seenAt() + retention.toMillis() * 1000));
         return completedFuture(null);
     }
 

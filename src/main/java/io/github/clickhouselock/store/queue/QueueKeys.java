@@ -83,9 +83,13 @@ public final class QueueKeys implements KeyStore {
         return marks.submit(new Values(name, "1," + retention.toMillis()));
     }
 
-    // It follows the mark by a microsecond, so any row that forgets the mark is newer.
     @Override
-    public CompletableFuture<Void> prolong(Mark mark, Duration retention) {
+    public CompletableFuture<Void> prolong(List<Mark> due, Duration retention) {
+        return CompletableFuture.allOf(due.stream().map(mark -> prolongOne(mark, retention)).toArray(CompletableFuture<?>[]::new));
+    }
+
+    // It follows the mark by a microsecond, so any row that forgets the mark is newer.
+    private CompletableFuture<Void> prolongOne(Mark mark, Duration retention) {
         long age = (mark.seenAt() - mark.version()) / 1000;
         return amend(mark, true, age + retention.toMillis(), mark.version() + 1);
     }
