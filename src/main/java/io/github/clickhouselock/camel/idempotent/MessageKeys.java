@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
+import io.github.clickhouselock.LockStoreException;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePropertyKey;
@@ -10,7 +12,11 @@ import org.jspecify.annotations.Nullable;
 
 /** The keys of {@code idempotentConsumer}, which lets an exchange succeed without running it if its key is not new. */
 final class MessageKeys {
+    /** A claim for a duplicate wastes four statements, and a look for a new key one. */
+    private static final int NEW_KEYS_TO_STOP_LOOKING = 16;
+
     private final KeysInProgress keys;
+    private final AtomicInteger newInARow = new AtomicInteger();
 
     MessageKeys(KeysInProgress keys) {
         this.keys = keys;
@@ -25,14 +31,11 @@ final class MessageKeys {
         if (exchange != null && own != null && own.work() instanceof Delivery earlier && earlier.includes(exchange)) {
             return earlier.isTriedAgainIn(block);
         }
-        if (keys.isFinished(key)) {
-            return false;
-        }
         if (exchange == null) {
-            return keys.startOnceFree(key, StartedKey.ANYONE) != null;
+            return startUnlessFinished(key, StartedKey.ANYONE) != null;
         }
         Delivery delivery = new Delivery(exchange, block);
-        StartedKey entry = keys.startOnceFree(key, delivery);
+        StartedKey entry = startUnlessFinished(key, delivery);
         if (entry != null) {
             // These travel with Camel's own completion, also to the copy that seda hands it to.
             exchange.getExchangeExtension().addOnCompletion(new AtEnd(Ordered.HIGHEST, delivery::passTo));
@@ -40,6 +43,30 @@ final class MessageKeys {
             exchange.getExchangeExtension().addOnCompletion(new AtEnd(Ordered.LOWEST, ended -> keys.finish(entry)));
         }
         return entry != null;
+    }
+
+    private @Nullable StartedKey startUnlessFinished(String key, StartedKey.Work work) {
+        StartedKey entry = newInARow.get() == NEW_KEYS_TO_STOP_LOOKING ? tryWithoutLooking(key, work) : null;
+        // A wait always follows a look, so that a duplicate never waits for a node that is only checking its key.
+        if (entry == null && !keys.isFinished(key)) {
+            entry = keys.startOnceFree(key, work);
+        }
+        if (entry == null) {
+            newInARow.set(0);
+        } else {
+            newInARow.updateAndGet(count -> Math.min(count + 1, NEW_KEYS_TO_STOP_LOOKING));
+        }
+        return entry;
+    }
+
+    private @Nullable StartedKey tryWithoutLooking(String key, StartedKey.Work work) {
+        try {
+            return keys.tryStart(key, work);
+        } catch (LockStoreException e) {
+            // A duplicate needs no claim, and a wait rides out what one try cannot. A lasting failure is met again.
+            newInARow.set(0);
+            return null;
+        }
     }
 
     /** One exchange's turn at a key. */

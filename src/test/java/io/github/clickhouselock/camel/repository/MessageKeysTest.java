@@ -4,6 +4,7 @@ import static io.github.clickhouselock.support.Fixture.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.Protocol;
@@ -14,6 +15,7 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Statements;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -96,6 +98,69 @@ class MessageKeysTest {
         assertThat(get(waiting).getException()).isNull();
         assertThat(ran).hasSize(finishes ? 0 : 1);
         holder.repository().clear();
+    }
+
+    /** A node whose recent keys were all new. */
+    private Node usedToNewKeys(String options) throws Exception {
+        Node node = nodes.start(proxy.url(), options, once(this::run));
+        for (int i = 0; i < 16; i++) {
+            node.send("new" + i);
+        }
+        nodes.awaitNoLease();
+        ran.clear();
+        return node;
+    }
+
+    private int statementsFor(Node node, String key) {
+        proxy.clearStatements();
+        assertThat(node.send(key).getException()).isNull();
+        nodes.awaitNoLease();
+        return proxy.statements().size();
+    }
+
+    @Test
+    void aKeyIsLookedUpBeforeItsClaimOnlyAfterARecentDuplicate() throws Exception {
+        Node node = usedToNewKeys("");
+
+        assertThat(statementsFor(node, "m1")).as("a new key").isEqualTo(7);
+        assertThat(statementsFor(node, "m1")).as("the first duplicate").isEqualTo(5);
+        assertThat(statementsFor(node, "m1")).as("the next duplicate").isEqualTo(1);
+        assertThat(statementsFor(node, "m2")).as("a new key after it").isEqualTo(8);
+        assertThat(ran).containsExactly("m1", "m2");
+    }
+
+    @Test
+    void aDuplicateDoesNotWaitForANodeThatHasTheLockOfItsFinishedKey() throws Exception {
+        Node node = usedToNewKeys("?timeout=200ms");
+        observer.finishedKeys("inbox").mark("m1", Duration.ofDays(1));
+        observer.acquire(db.request("inbox:m1"));
+
+        assertThat(node.send("m1").getException()).isNull();
+        assertThat(ran).isEmpty();
+    }
+
+    @Test
+    void aDuplicateIsRecognisedWhileClaimsFail() throws Exception {
+        Node node = usedToNewKeys("");
+        proxy.chaos(sql -> sql.startsWith("INSERT") ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE);
+
+        assertThat(node.send("new0").getException()).isNull();
+        assertThat(ran).isEmpty();
+    }
+
+    @Test
+    void aKeyThatWasExpectedToBeNewIsStillWaitedFor() throws Exception {
+        Node node = usedToNewKeys("");
+        Lease inProgress = observer.acquire(db.request("inbox:m1"));
+
+        CompletableFuture<Exchange> waiting = node.sendAsync("m1");
+        await().until(() ->
+                waiting.isDone() || !observer.status("inbox:m1").waiters().isEmpty());
+        assertThat(waiting).isNotDone();
+        inProgress.close();
+
+        assertThat(get(waiting).getException()).isNull();
+        assertThat(ran).containsExactly("m1");
     }
 
     @Test
