@@ -172,7 +172,9 @@ public final class History {
         long before;
         do {
             before = batchesWritten.get();
-            all.copy().completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS).join();
+            all.copy()
+                    .completeOnTimeout(null, PATIENCE_SECONDS, TimeUnit.SECONDS)
+                    .join();
         } while (!all.isDone() && batchesWritten.get() != before);
     }
 

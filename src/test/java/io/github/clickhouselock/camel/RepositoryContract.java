@@ -15,6 +15,7 @@ import io.github.clickhouselock.support.Statements;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -31,6 +32,7 @@ import org.apache.camel.ProducerTemplate;
 import org.apache.camel.builder.LambdaRouteBuilder;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.impl.DefaultCamelContext;
+import org.apache.camel.support.ScheduledPollConsumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -229,22 +231,27 @@ abstract class RepositoryContract {
             Files.writeString(inbox.resolve(file), "x");
         }
         CountDownLatch bothUp = new CountDownLatch(1);
+        List<ScheduledPollConsumer> consumers = new ArrayList<>();
         for (int i = 0; i < 2; i++) {
-            node(
-                    i == 0 ? proxy.url() : db.server.url(),
+            var node = node(
+                    db.server.url(),
                     "",
                     r -> r.from("file:" + inbox + "?initialDelay=0&delay=20&" + options)
                             .process(exchange -> {
                                 bothUp.await();
                                 loaded.add(exchange.getIn().getHeader(Exchange.FILE_NAME, String.class));
                             }));
+            consumers.add((ScheduledPollConsumer)
+                    node.getCamelContext().getRoutes().get(0).getConsumer());
         }
         bothUp.countDown();
         await().until(() -> loaded.size() >= files.size());
         if (options.contains("noop")) {
             // The files stay, so a further round of polls must leave them alone.
-            proxy.clearStatements();
-            await().until(() -> proxy.statements().size() > 6 * files.size());
+            for (ScheduledPollConsumer consumer : consumers) {
+                long before = consumer.getCounter();
+                await().until(() -> consumer.getCounter() > before + 3);
+            }
         }
         assertThat(loaded).containsExactlyInAnyOrderElementsOf(files);
     }

@@ -61,7 +61,9 @@ final class KeysInProgress {
     }
 
     private Standing lookInPoll(String key, @Nullable Duration keepFor) {
-        return started.containsKey(key) ? Standing.IN_PROGRESS : marks().lookInPoll(terms.prefix(), terms.nameOf(key), keepFor);
+        return started.containsKey(key)
+                ? Standing.IN_PROGRESS
+                : marks().lookInPoll(terms.prefix(), terms.nameOf(key), keepFor);
     }
 
     boolean isFinished(String key) {

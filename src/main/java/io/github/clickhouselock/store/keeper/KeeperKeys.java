@@ -117,7 +117,10 @@ public final class KeeperKeys implements KeyStore {
     // In the order of their buckets, so that each batch updates few of them.
     @Override
     public CompletableFuture<Void> prolong(List<Mark> due, Duration retention) {
-        return CompletableFuture.allOf(due.stream().sorted(Comparator.comparingInt(mark -> bucketOf(mark.name()))).map(mark -> prolongOne(mark, retention)).toArray(CompletableFuture<?>[]::new));
+        return CompletableFuture.allOf(due.stream()
+                .sorted(Comparator.comparingInt(mark -> bucketOf(mark.name())))
+                .map(mark -> prolongOne(mark, retention))
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     private CompletableFuture<Void> prolongOne(Mark mark, Duration retention) {

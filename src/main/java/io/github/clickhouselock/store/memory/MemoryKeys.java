@@ -54,7 +54,8 @@ final class MemoryKeys implements KeyStore {
 
     @Override
     public CompletableFuture<Void> prolong(List<Mark> marks, Duration retention) {
-        marks.forEach(mark -> expiries.replace(mark.name(), mark.expiresAt(), mark.seenAt() + retention.toMillis() * 1000));
+        marks.forEach(
+                mark -> expiries.replace(mark.name(), mark.expiresAt(), mark.seenAt() + retention.toMillis() * 1000));
         return completedFuture(null);
     }
 

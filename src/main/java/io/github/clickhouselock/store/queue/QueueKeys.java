@@ -85,7 +85,8 @@ public final class QueueKeys implements KeyStore {
 
     @Override
     public CompletableFuture<Void> prolong(List<Mark> due, Duration retention) {
-        return CompletableFuture.allOf(due.stream().map(mark -> prolongOne(mark, retention)).toArray(CompletableFuture<?>[]::new));
+        return CompletableFuture.allOf(
+                due.stream().map(mark -> prolongOne(mark, retention)).toArray(CompletableFuture<?>[]::new));
     }
 
     // It follows the mark by a microsecond, so any row that forgets the mark is newer.

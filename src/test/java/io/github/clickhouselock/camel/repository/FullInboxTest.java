@@ -45,7 +45,9 @@ class FullInboxTest {
             List<String> first = poll(node);
             List<String> second = poll(node);
 
-            assertThat(first).filteredOn(sql -> sql.contains("ORDER BY name LIMIT")).hasSize(1);
+            assertThat(first)
+                    .filteredOn(sql -> sql.contains("ORDER BY name LIMIT"))
+                    .hasSize(1);
             assertThat(second).hasSize(40);
             assertThat(loaded).isEmpty();
         }
@@ -117,10 +119,25 @@ class FullInboxTest {
             elsewhere.mark(key("1.csv"), Duration.ofSeconds(2));
             poll(node);
 
-            await().until(() -> elsewhere.list("").count() == 9 || !loaded.isEmpty());
+            await().until(() -> elsewhere.list("").count() == 9);
             poll(node);
 
             assertThat(loaded).containsExactly("1.csv");
+        }
+
+        @Test
+        void marksThatAreAnsweredFromMemoryDoNotRunOut() throws Exception {
+            deliverFinished(10, MONTH);
+            Node node = start("noop=true");
+            for (int i = 0; i < 10; i++) {
+                elsewhere.mark(key(i + ".csv"), Duration.ofSeconds(4));
+            }
+            elsewhere.mark("clock", Duration.ofSeconds(4));
+
+            poll(node);
+            await().until(() -> elsewhere.list("clock").findAny().isEmpty());
+
+            assertThat(elsewhere.list("")).hasSize(10);
         }
 
         @Test
@@ -128,8 +145,8 @@ class FullInboxTest {
             deliverFinished(10, MONTH);
             Files.writeString(inbox.resolve("new.csv"), "x");
             Node node = start("noop=true");
-            proxy.chaos(sql ->
-                    sql.contains("ORDER BY name LIMIT") ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE);
+            proxy.chaos(
+                    sql -> sql.contains("ORDER BY name LIMIT") ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE);
 
             poll(node);
 
@@ -187,7 +204,8 @@ class FullInboxTest {
                     .start(
                             proxy.url(),
                             "",
-                            r -> r.from("file:" + inbox + "?initialDelay=3600000&idempotentRepository=#files&" + options)
+                            r -> r.from("file:" + inbox + "?initialDelay=3600000&idempotentRepository=#files&"
+                                            + options)
                                     .process(exchange -> loaded.add(
                                             exchange.getIn().getHeader(Exchange.FILE_NAME_ONLY, String.class))));
         }
