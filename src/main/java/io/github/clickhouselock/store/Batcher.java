@@ -25,6 +25,8 @@ public final class Batcher<I, R> {
     private static final int ITEM_BYTES = 16;
     private static final long PATIENCE = TimeUnit.MILLISECONDS.toNanos(200);
 
+    private static final long LONGEST_PATIENCE = TimeUnit.MILLISECONDS.toNanos(600);
+
     private static final int CROWD = 16;
     private static final long CROWD_RETURNS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final long LULL = TimeUnit.MICROSECONDS.toNanos(600);
@@ -36,6 +38,9 @@ public final class Batcher<I, R> {
     private final Function<List<I>, CompletableFuture<R>> statement;
     private final Deque<Pending<I, R>> pending = new ArrayDeque<>();
     private Loop.Alarm impatience = Loop.Alarm.NONE;
+    /** About how long its statements take. */
+    private long usual;
+
     private int inFlight;
     private long generation;
     private long crowdedUntil;
@@ -102,9 +107,11 @@ public final class Batcher<I, R> {
         open = false;
         inFlight++;
         // A statement that hangs holds up the others only briefly; the wait grows, to spare a slow server.
-        impatience = loop.schedule(PATIENCE * inFlight, this::reopen);
+        impatience = loop.schedule(Math.max(PATIENCE, 2 * usual) * inFlight, this::reopen);
+        long sentAt = loop.nanoTime();
         return send(batch).whenComplete((ignored, failure) -> {
             inFlight--;
+            usual += (Math.min(loop.nanoTime() - sentAt, LONGEST_PATIENCE / 2) - usual) / 4;
             if (batch.size() >= CROWD) {
                 crowdedUntil = loop.nanoTime() + CROWD_RETURNS;
             }

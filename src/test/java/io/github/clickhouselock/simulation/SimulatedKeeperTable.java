@@ -6,6 +6,7 @@ import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.store.keeper.BucketClaim;
 import io.github.clickhouselock.store.keeper.BucketPatch;
 import io.github.clickhouselock.store.keeper.BucketUpdate;
+import io.github.clickhouselock.store.keeper.BucketWrite;
 import io.github.clickhouselock.store.keeper.KeeperTable;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -63,30 +64,34 @@ final class SimulatedKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims) {
+    public CompletableFuture<Boolean> renew(List<BucketWrite.Renewal> renewals) {
         return write(stamp -> {
-            List<Bucket> revisions = buckets.get(bucket);
-            Bucket current = revisions.get(revisions.size() - 1);
-            List<BucketClaim> items = current.items().stream()
-                    .map(item -> claims.stream()
-                            .filter(claim -> claim.id().equals(item.id()) && claim.state() == item.state())
-                            .reduce((earlier, later) -> later)
-                            .filter(claim -> claim.lease() / 1000 >= item.lease() / 1000)
-                            .map(claim -> restamped(item, Math.max(stamp, item.stamp()), claim.lease()))
-                            .orElse(item))
-                    .toList();
-            revisions.add(new Bucket(revisions.size(), items, stamp));
+            for (BucketWrite.Renewal renewal : renewals) {
+                Bucket row = current(renewal.number());
+                List<BucketClaim> items = row.items().stream()
+                        .map(item -> renewal.holders().stream()
+                                .filter(claim -> claim.id().equals(item.id()) && claim.state() == item.state())
+                                .reduce((earlier, later) -> later)
+                                .filter(claim -> claim.lease() / 1000 >= item.lease() / 1000)
+                                .map(claim -> restamped(item, Math.max(stamp, item.stamp()), claim.lease()))
+                                .orElse(item))
+                        .toList();
+                buckets.get(renewal.number()).add(new Bucket(row.revision() + 1, items, stamp));
+            }
             return true;
         });
     }
 
     @Override
-    public CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids) {
+    public CompletableFuture<Boolean> heartbeat(List<BucketWrite.Heartbeat> heartbeats) {
         return write(stamp -> {
-            Bucket row = current(bucket);
-            List<BucketClaim> items =
-                    row.items().stream().map(item -> refreshed(item, ids, stamp)).toList();
-            buckets.get(bucket).set((int) row.revision(), new Bucket(row.revision(), items, stamp));
+            for (BucketWrite.Heartbeat heartbeat : heartbeats) {
+                Bucket row = current(heartbeat.number());
+                List<BucketClaim> items = row.items().stream()
+                        .map(item -> refreshed(item, heartbeat.ids(), stamp))
+                        .toList();
+                buckets.get(heartbeat.number()).set((int) row.revision(), new Bucket(row.revision(), items, stamp));
+            }
             return true;
         });
     }

@@ -14,7 +14,13 @@ record SimulatedPatches(RemovedRule removed, long now) {
         List<BucketClaim> watched = row.items().stream()
                 .filter(item -> patch.watched().contains(item.id()))
                 .toList();
-        return (removed == RemovedRule.WATCH_CLAIMS || compared(watched).equals(compared(patch.expected())))
+        boolean unchanged = compared(watched).equals(compared(patch.expected()))
+                && patch.released().stream()
+                        .allMatch(ended -> row.items().stream()
+                                .anyMatch(item -> item.id().equals(ended.id())
+                                        && item.state() == BucketClaim.State.HELD
+                                        && item.token() == ended.token()));
+        return (removed == RemovedRule.WATCH_CLAIMS || unchanged)
                 && patch.entries().stream().allMatch(entry -> hasRoom(entry, patch, row));
     }
 

@@ -28,6 +28,7 @@ final class BucketDraft {
     private final boolean forPatch;
     private final Set<String> consulted = new LinkedHashSet<>();
     private final Set<String> stillWaiting = new LinkedHashSet<>();
+    private final Set<String> released = new LinkedHashSet<>();
     private int bytes = -1;
     private boolean changed;
     private boolean needsFreshRead;
@@ -119,6 +120,11 @@ final class BucketDraft {
         items.replaceAll(item -> isRefreshed(item) ? item.restamped(State.WAITING, item.lease()) : item);
     }
 
+    /** Whether its own holder has ended it, which no renewal can make wrong. */
+    boolean isReleased(BucketClaim item) {
+        return item.state() == State.HELD && released.contains(item.id());
+    }
+
     boolean isRefreshed(BucketClaim item) {
         return forPatch && item.state() == State.WAITING && stillWaiting.contains(item.id());
     }
@@ -185,6 +191,9 @@ final class BucketDraft {
         if (mine.state() == State.WAITING) {
             remove(mine);
             return;
+        }
+        if (mine.state() == State.HELD) {
+            released.add(id);
         }
         long cool = TimeUnit.NANOSECONDS.toMicros(mine.isDead() ? 0 : ending.coolNanos());
         if (ending.leavesWorkHalfDone()) {

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,13 +27,14 @@ final class BucketEditor {
     private static final long RACE_LASTS = Duration.ofSeconds(2).toNanos();
 
     private static final int COMPARED_TRIES = 2;
+    private static final int JOINT_RENEWALS = 2;
 
     /** Edits and renewals take turns, because a renewal fails an update that is under way, and all that share it. */
     private final Throttle turns;
 
     private final Loop loop;
     private final KeeperTable table;
-    private final JointUpdates updates;
+    private final Lanes lanes;
     private final Throttle throttle;
     private final int number;
     private final EditRounds rounds;
@@ -48,20 +50,26 @@ final class BucketEditor {
     /** Sent since the last read. */
     private int ownWrites;
 
-    BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, JointUpdates updates, Throttle throttle, int number) {
+    /** What all of a client's buckets share. Renewals and heartbeats wait behind nothing but their own kind. */
+    record Lanes(JointUpdates edits, JointUpdates renewals, JointUpdates heartbeats) {}
+
+    BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, Lanes lanes, Throttle throttle, int number) {
         this.loop = loop;
         racingUntil = loop.nanoTime();
-        this.updates = updates;
+        this.lanes = lanes;
         this.throttle = throttle;
 
         this.table = table;
         this.number = number;
         this.rounds = rounds;
         turns = new Throttle(loop, 1, LONGEST_TURN);
-        renewals = new Batcher<>(
-                loop, throttle, BucketClaim::id, claims -> turns.run(() -> renewAll(claims, 1)));
-        heartbeats = new Batcher<>(
-                loop, throttle, id -> id, ids -> table.heartbeat(number, ids));
+        renewals = new Batcher<>(loop, BucketClaim::id, holders -> inTurn(() -> renewAll(holders, 1)));
+        heartbeats = new Batcher<>(loop, id -> id, this::heartbeatAll);
+    }
+
+    // A renewal fails no patch but its own claim's.
+    private <T> CompletableFuture<T> inTurn(Supplier<CompletableFuture<T>> write) {
+        return isRacing() ? write.get() : turns.run(write);
     }
 
     // Heartbeats leave the revision alone, so an old copy of a waiter would undo them.
@@ -81,7 +89,7 @@ final class BucketEditor {
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
         ownWrites++;
-        return table.restamp(number, holders)
+        return lanes.renewals().submit(new BucketWrite.Renewal(number, holders), tries > JOINT_RENEWALS, tries)
                 .thenCompose(applied ->
                         applied || tries == EditRounds.MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
     }
@@ -89,6 +97,13 @@ final class BucketEditor {
     /** Keeps a waiter's place without making anyone's update fail. An update from an older copy can undo it, so a waiter that lapses takes its old place again. */
     CompletableFuture<Boolean> heartbeat(BucketClaim waiter) {
         return heartbeats.submit(waiter.id());
+    }
+
+    private CompletableFuture<Boolean> heartbeatAll(List<String> ids) {
+        BucketWrite write = new BucketWrite.Heartbeat(number, ids);
+        return lanes.heartbeats()
+                .submit(write, false, 1)
+                .thenCompose(applied -> applied ? completedFuture(true) : lanes.heartbeats().submit(write, true, 2));
     }
 
     /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */
@@ -107,7 +122,7 @@ final class BucketEditor {
 
     /** Completes the edits, unless they meet a conflict. */
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
-        return turns.run(() -> {
+        return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
             boolean patches = tries > COMPARED_TRIES || isRacing();
             return commit(edits, tries > 1 ? null : patches ? known : rememberedBase(), patches);
@@ -135,7 +150,7 @@ final class BucketEditor {
             BucketWrite write = patch != null && patch.bytes() <= Bucket.MAX_BYTES
                     ? patch
                     : BucketUpdate.of(number, bucket, unread, items);
-            return updates.submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
+            return lanes.edits().submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
                     .thenCompose(applied -> {
                         if (applied) {
                             return confirm(write, new Bucket(bucket.revision() + 1, items, bucket.now()))

@@ -18,12 +18,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param watched the ids that the draft's decisions rest on
  * @param expected the claims with those ids, in order. Their state, stamp and lease must still be the same
+ * @param released claims that their holders end. They must still be held with the same token, and are not watched
  * @param dropped the ids that it removes or replaces
  * @param refreshed the ids of waiters that get the server's time
  * @param growth about how many bytes longer the row gets
  */
 public record BucketPatch(
-        int number, Set<String> watched, List<BucketClaim> expected, Set<String> dropped, List<Added> added, Set<String> refreshed, int growth)
+        int number, Set<String> watched, List<BucketClaim> expected, List<BucketClaim> released, Set<String> dropped, List<Added> added, Set<String> refreshed, int growth)
         implements BucketWrite {
     /** Every reader sees for itself that a claim has lapsed, and patches that all tidied it at once would fail each other. */
     private static final long TIDIED_AFTER = TimeUnit.MINUTES.toMicros(1);
@@ -39,6 +40,7 @@ public record BucketPatch(
         Set<String> refreshed = new LinkedHashSet<>();
         List<BucketClaim> items = draft.items();
         items.stream().filter(draft::isRefreshed).forEach(item -> refreshed.add(item.id()));
+        watched.removeAll(refreshed);
         Set<BucketClaim> drafted = new HashSet<>(items);
         Set<String> kept = new HashSet<>();
         Set<String> dropped = new LinkedHashSet<>();
@@ -68,12 +70,13 @@ public record BucketPatch(
                 growth += item.size();
             }
         }
+        List<BucketClaim> released = base.items().stream().filter(draft::isReleased).toList();
+        released.forEach(item -> watched.remove(item.id()));
         return new BucketPatch(
                 number,
                 watched,
-                base.items().stream()
-                        .filter(item -> watched.contains(item.id()))
-                        .toList(),
+                base.items().stream().filter(item -> watched.contains(item.id())).toList(),
+                released,
                 dropped,
 added, refreshed, growth);
     }
@@ -109,6 +112,8 @@ added, refreshed, growth);
     public int bytes() {
         return watched.stream().mapToInt(id -> 3 * KeeperSql.anyOf(List.of(id)).length()).sum()
                 + expected.stream().mapToInt(BucketClaim::size).sum()
+                + released.stream().mapToInt(item -> 2 * item.size()).sum()
+                + refreshed.stream().mapToInt(id -> 3 * id.length()).sum()
                 + added.stream().mapToInt(each -> each.claim().size()).sum()
                 + entries().stream()
                         .mapToInt(entry -> 2 * KeeperSql.anyOf(List.of(entry.name())).length() + 20)

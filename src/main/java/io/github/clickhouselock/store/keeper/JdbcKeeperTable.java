@@ -57,13 +57,13 @@ public final class JdbcKeeperTable implements KeeperTable {
     }
 
     @Override
-    public CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims) {
-        return write(table, name -> KeeperSql.restamp(name, bucket, claims));
+    public CompletableFuture<Boolean> renew(List<BucketWrite.Renewal> renewals) {
+        return write(table, name -> KeeperSql.renew(name, renewals));
     }
 
     @Override
-    public CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids) {
-        return write(table, name -> KeeperSql.heartbeat(name, bucket, ids));
+    public CompletableFuture<Boolean> heartbeat(List<BucketWrite.Heartbeat> heartbeats) {
+        return write(table, name -> KeeperSql.heartbeat(name, heartbeats));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.keeper;
 
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Futures;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Throttle;
@@ -13,8 +14,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 
 /**
- * Sends the updates that are due together as one statement, which Keeper applies whole or not at all. One stale
- * revision fails them all, so buckets that other clients write to are kept apart from the rest.
+ * Sends the writes of one kind that are due together as one statement, which Keeper applies whole or not at all. One
+ * conflict fails them all, so buckets that have met one are kept apart from the rest.
  */
 final class JointUpdates {
     /** Up to this many contended buckets get a statement each. More suggest a rival with large batches of its own, against which small statements gain nothing. */
@@ -25,10 +26,9 @@ final class JointUpdates {
 
     private static final int BYTES_BESIDE_CLAIMS = 120;
 
-    private final Loop loop;
     private final KeeperTable table;
     private final Throttle throttle;
-    private List<Due> due = new ArrayList<>();
+    private final Batcher<Due, Void> batches;
 
     private record Due(BucketWrite update, boolean contended, int tries, CompletableFuture<Boolean> applied) {}
 
@@ -36,42 +36,45 @@ final class JointUpdates {
     private record Group(Class<?> kind, int width, int range) {}
 
     JointUpdates(Loop loop, KeeperTable table, Throttle throttle) {
-        this.loop = loop;
+        batches = new Batcher<>(loop, due -> "", this::sendDue);
         this.table = table;
         this.throttle = throttle;
     }
 
     /** Answers as {@link KeeperTable#update} does. */
     CompletableFuture<Boolean> submit(BucketWrite update, boolean contended, int tries) {
-        if (due.isEmpty()) {
-            loop.execute(this::sendDue);
-        }
         CompletableFuture<Boolean> applied = new CompletableFuture<>();
-        due.add(new Due(update, contended, tries, applied));
+        batches.submit(new Due(update, contended, tries, applied));
         return applied;
     }
 
-    private void sendDue() {
-        List<Due> all = due;
-        due = new ArrayList<>();
+    private CompletableFuture<Void> sendDue(List<Due> all) {
         boolean fewAreContended = all.stream().filter(Due::contended).count() <= FEW;
         Map<Group, List<Due>> groups = new LinkedHashMap<>();
         Set<Integer> buckets = new HashSet<>();
         for (Due each : all) {
             int number = each.update().number();
-            int width = (each.contended() && fewAreContended)
+            boolean restamps = each.update() instanceof BucketWrite.Renewal || each.update() instanceof BucketWrite.Heartbeat;
+            int width = (each.contended() && (fewAreContended || restamps))
                     ? 1
                     : Math.max(1, Bucket.COUNT >> (2 * Math.max(0, each.tries() - TRIES_UNDIVIDED)));
             if (buckets.add(number)) {
                 groups.computeIfAbsent(
                                 new Group(each.update().getClass(), width, number / width), group -> new ArrayList<>())
                         .add(each);
-            } else {
+            } else if (each.update() instanceof BucketUpdate) {
                 // A slow round was overtaken by the next, and a statement changes a row only once.
                 each.applied().complete(false);
+            } else {
+                batches.submit(each);
             }
         }
         groups.values().forEach(this::send);
+        return CompletableFuture.allOf(groups.values().stream()
+                        .flatMap(List::stream)
+                        .map(Due::applied)
+                        .toArray(CompletableFuture<?>[]::new))
+                .exceptionally(toldToEach -> null);
     }
 
     private void send(List<Due> group) {
@@ -94,9 +97,19 @@ final class JointUpdates {
     }
 
     private CompletableFuture<Boolean> write(List<Due> group) {
-        Stream<BucketWrite> writes = group.stream().map(Due::update);
-        return group.get(0).update() instanceof BucketPatch
-                ? table.patch(writes.map(BucketPatch.class::cast).toList())
-                : table.update(writes.map(BucketUpdate.class::cast).toList());
+        BucketWrite first = group.get(0).update();
+        if (first instanceof BucketUpdate) {
+            return table.update(as(BucketUpdate.class, group));
+        }
+        if (first instanceof BucketPatch) {
+            return table.patch(as(BucketPatch.class, group));
+        }
+        return first instanceof BucketWrite.Renewal
+                ? table.renew(as(BucketWrite.Renewal.class, group))
+                : table.heartbeat(as(BucketWrite.Heartbeat.class, group));
+    }
+
+    private static <W extends BucketWrite> List<W> as(Class<W> kind, List<Due> group) {
+        return group.stream().map(each -> kind.cast(each.update())).toList();
     }
 }

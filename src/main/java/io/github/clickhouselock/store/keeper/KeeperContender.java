@@ -31,6 +31,9 @@ final class KeeperContender implements Contender {
     private final LeaseMarks marks;
 
     private long waitingSince;
+    /** No write with the newest mark was sent before this. */
+    private long markedAt;
+
     private boolean mayHaveWritten;
     private boolean ended;
 
@@ -49,7 +52,6 @@ final class KeeperContender implements Contender {
     }
 
     private CompletableFuture<RoundResult> acquire(boolean hasJoined) {
-        long sentAt = loop.nanoTime();
         BucketClaim waiter = item(BucketClaim.State.WAITING, NANOSECONDS.toMicros(pacing.waiterLease()));
         long write = marks.peek();
         BucketClaim holder = item(BucketClaim.State.HELD, marks.leaseOf(write));
@@ -60,6 +62,7 @@ final class KeeperContender implements Contender {
                             : draft.acquire(holder, waiter, !spec.tryOnce());
                     if (answer instanceof BucketDraft.Taken && marks.peek() == write) {
                         marks.next();
+                        markedAt = loop.nanoTime();
                     }
                     mayHaveWritten |= !(answer instanceof BucketDraft.Behind) || !spec.tryOnce();
                     return answer;
@@ -67,7 +70,7 @@ final class KeeperContender implements Contender {
                 .thenCompose(edited -> {
                     Bucket seen = edited.bucket();
                     if (edited.result() instanceof BucketDraft.Taken taken) {
-                        return completedFuture(granted(taken, seen, write, sentAt));
+                        return completedFuture(granted(taken, seen, write, markedAt));
                     }
                     if (edited.result() instanceof BucketDraft.Behind behind) {
                         return waitBehind(behind, seen);

@@ -13,8 +13,8 @@ import java.util.stream.Collectors;
 
 /** The statements of the {@code keeper} protocol. */
 final class KeeperSql {
-    // Without strict mode, two updates of one revision both succeed.
-    static final String STRICT = Session.PINNED + ", keeper_map_strict_mode=1";
+    // Without strict mode, two updates of one revision both succeed. Compiling an expression for a few rows only stalls it.
+    static final String STRICT = Session.PINNED + ", compile_expressions=0, keeper_map_strict_mode=1";
 
     /** Longer claims are compared by their hash, which keeps the statement within its limit. */
     private static final int LONGEST_COMPARED = 2_000;
@@ -83,14 +83,14 @@ final class KeeperSql {
                 + updates.stream().map(value).collect(Collectors.joining(",", "[", "]")) + ", " + otherwise + ")";
     }
 
-    private static String numbers(List<BucketUpdate> updates) {
-        return LagCheck.list(updates.stream().map(BucketUpdate::number).toList());
+    static String numbers(List<? extends BucketWrite> writes) {
+        return LagCheck.list(writes.stream().map(BucketWrite::number).toList());
     }
 
     // The later time and the longer lease are kept, so that a statement that was held up cannot shorten a claim.
-    static String restamp(TableName table, int bucket, List<BucketClaim> claims) {
+    static String renew(TableName table, List<BucketWrite.Renewal> renewals) {
         Map<String, Long> leases = new LinkedHashMap<>();
-        claims.forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
+        renewals.stream().flatMap(renewal -> renewal.holders().stream()).forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
         String lease = "transform(concat(f[2], ',', f[4]), "
                 + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
                 + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
@@ -102,12 +102,13 @@ final class KeeperSql {
                 + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
                 + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks
-                + ", revision = revision + 1 WHERE bucket = " + bucket + STRICT;
+                + ", revision = revision + 1 WHERE bucket IN (" + numbers(renewals) + ")" + STRICT;
     }
 
-    static String heartbeat(TableName table, int bucket, List<String> ids) {
-        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + withWaitersStamped("locks", ids) + " WHERE bucket = "
-                + bucket + STRICT;
+    static String heartbeat(TableName table, List<BucketWrite.Heartbeat> heartbeats) {
+        List<String> ids = heartbeats.stream().flatMap(each -> each.ids().stream()).toList();
+        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + withWaitersStamped("locks", ids)
+                + " WHERE bucket IN (" + numbers(heartbeats) + ")" + STRICT;
     }
 
     /** The row {@code locks}, in which those of these claims that still wait have the server's time. */

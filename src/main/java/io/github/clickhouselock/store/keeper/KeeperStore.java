@@ -19,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -40,9 +41,10 @@ public final class KeeperStore implements LockStore {
         this.owner = owner;
         Throttle throttle = new Throttle(loop, STATEMENTS_AT_ONCE);
         EditRounds rounds = new EditRounds(loop);
-        JointUpdates updates = new JointUpdates(loop, table, new Throttle(loop, STATEMENTS_AT_ONCE));
+        Supplier<JointUpdates> lane = () -> new JointUpdates(loop, table, new Throttle(loop, STATEMENTS_AT_ONCE));
+        BucketEditor.Lanes lanes = new BucketEditor.Lanes(lane.get(), lane.get(), lane.get());
         editors = IntStream.range(0, Bucket.COUNT)
-                .mapToObj(number -> new BucketEditor(loop, table, rounds, updates, throttle, number))
+                .mapToObj(number -> new BucketEditor(loop, table, rounds, lanes, throttle, number))
                 .toList();
     }
 

@@ -26,10 +26,10 @@ public interface KeeperTable {
      * has changed in the row. A claim whose stored lease has more whole milliseconds is left alone. It
      * raises the revision, and answers as {@link #update} does.
      */
-    CompletableFuture<Boolean> restamp(int bucket, List<BucketClaim> claims);
+    CompletableFuture<Boolean> renew(List<BucketWrite.Renewal> renewals);
 
     /** Gives those of these claims that still wait the server's time, and leaves the revision alone. */
-    CompletableFuture<Boolean> heartbeat(int bucket, List<String> ids);
+    CompletableFuture<Boolean> heartbeat(List<BucketWrite.Heartbeat> heartbeats);
 
     /** The {@link Guard} of a holder. May be called from any thread. */
     String guard(BucketClaim holder);

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.keeper;
 
 import static io.github.clickhouselock.store.keeper.KeeperSql.anyOf;
+import static io.github.clickhouselock.store.keeper.KeeperSql.numbers;
 
 import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.sql.Sql;
@@ -41,7 +42,7 @@ final class PatchSql {
     static String update(TableName table, List<BucketPatch> patches) {
         PatchSql sql = new PatchSql(patches);
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + sql.locks() + ", revision = revision + 1 + throwIf("
-                + sql.obstacles() + ") WHERE bucket IN (" + sql.numbers() + ")" + KeeperSql.STRICT;
+                + sql.obstacles() + ") WHERE bucket IN (" + numbers(patches) + ")" + KeeperSql.STRICT;
     }
 
     private String locks() {
@@ -85,13 +86,24 @@ final class PatchSql {
     private String obstacles() {
         List<String> obstacles = new ArrayList<>();
         obstacles.add("NOT match(locks, '^[0-9]+[|]" + Bucket.FORMAT + "([|]|$)')");
-        obstacles.add("arrayStringConcat(extractAll(" + STAMPED + ", '," + anyOf(ids(BucketPatch::watched))
-                + ",[^,|]*,[A-Z]+,[0-9]+,[0-9]+,')) != " + each(PatchSql::expected));
+        List<String> watched = ids(BucketPatch::watched);
+        if (!watched.isEmpty()) {
+            obstacles.add("arrayStringConcat(extractAll(" + STAMPED + ", '," + anyOf(watched)
+                    + ",[^,|]*,[A-Z]+,[0-9]+,[0-9]+,')) != " + each(PatchSql::expected));
+        }
+        String released = patches.stream()
+                .flatMap(patch -> patch.released().stream())
+                .map(item -> anyOf(List.of(item.id())) + ",[^,|]*,HELD,[0-9]+,[0-9]+,[0-9]+," + item.token())
+                .collect(Collectors.joining("|"));
+        if (!released.isEmpty()) {
+            obstacles.add("toString(countMatches(locks, ',(?:" + released + "),')) != "
+                    + each(patch -> Integer.toString(patch.released().size())));
+        }
         List<BucketPatch> growing =
                 patches.stream().filter(patch -> patch.growth() > 0).toList();
         if (!growing.isEmpty()) {
             obstacles.add("length(locks) > transform(bucket, ["
-                    + LagCheck.list(growing.stream().map(BucketPatch::number).toList()) + "], ["
+                    + numbers(growing) + "], ["
                     + LagCheck.list(growing.stream()
                             .map(patch -> LONGEST_ROW - patch.growth())
                             .toList())
@@ -128,12 +140,8 @@ final class PatchSql {
     private String each(Function<BucketPatch, String> text) {
         return patches.size() == 1
                 ? Sql.literal(text.apply(patches.get(0)))
-                : "transform(bucket, [" + numbers() + "], "
+                : "transform(bucket, [" + numbers(patches) + "], "
                         + array(patches.stream().map(text)) + ", '')";
-    }
-
-    private String numbers() {
-        return LagCheck.list(patches.stream().map(BucketPatch::number).toList());
     }
 
     private List<String> ids(Function<BucketPatch, Set<String>> ids) {
