@@ -24,7 +24,8 @@ public final class Benchmark {
 
     public static void main(String[] args) throws Exception {
         List<String> parts = List.of(args).subList(1, args.length);
-        List<String> known = Stream.concat(Work.ALL.stream().map(Work::id), Stream.of("keys", "distant", "idle", "many", "aged"))
+        List<String> known = Stream.concat(
+                        Work.ALL.stream().map(Work::id), Stream.of("keys", "distant", "idle", "many", "aged"))
                 .toList();
         if (!known.containsAll(parts)) {
             System.err.println("The parts are " + String.join(" ", known) + " slots loads");

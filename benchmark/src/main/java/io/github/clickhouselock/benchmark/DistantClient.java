@@ -29,7 +29,9 @@ record DistantClient(ClickHouseServer server, String database, String protocol) 
                 .orElseThrow();
         try (SlowLink link = new SlowLink(server.url(), ROUND_TRIP)) {
             double[] beside = rates(List.of(
-                    new Node(server.url(), BUSY, 0), new Node(link.url(), sameRow, 0), new Node(link.url(), "apart", 0)));
+                    new Node(server.url(), BUSY, 0),
+                    new Node(link.url(), sameRow, 0),
+                    new Node(link.url(), "apart", 0)));
             Node near = new Node(server.url(), "shared", 50);
             double[] among = rates(List.of(near, near, near, new Node(link.url(), "shared", 50)));
             System.out.printf(

@@ -89,7 +89,8 @@ final class BucketEditor {
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
         ownWrites++;
-        return lanes.renewals().submit(new BucketWrite.Renewal(number, holders), tries > JOINT_RENEWALS, tries)
+        return lanes.renewals()
+                .submit(new BucketWrite.Renewal(number, holders), tries > JOINT_RENEWALS, tries)
                 .thenCompose(applied ->
                         applied || tries == EditRounds.MAX_TRIES ? readBack(0) : renewAll(holders, tries + 1));
     }
@@ -103,7 +104,8 @@ final class BucketEditor {
         BucketWrite write = new BucketWrite.Heartbeat(number, ids);
         return lanes.heartbeats()
                 .submit(write, false, 1)
-                .thenCompose(applied -> applied ? completedFuture(true) : lanes.heartbeats().submit(write, true, 2));
+                .thenCompose(applied ->
+                        applied ? completedFuture(true) : lanes.heartbeats().submit(write, true, 2));
     }
 
     /** An edit's result, and the bucket after it. Anything that it stamped has been read back. */
@@ -150,7 +152,8 @@ final class BucketEditor {
             BucketWrite write = patch != null && patch.bytes() <= Bucket.MAX_BYTES
                     ? patch
                     : BucketUpdate.of(number, bucket, unread, items);
-            return lanes.edits().submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
+            return lanes.edits()
+                    .submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
                     .thenCompose(applied -> {
                         if (applied) {
                             return confirm(write, new Bucket(bucket.revision() + 1, items, bucket.now()))

@@ -24,7 +24,14 @@ import org.jspecify.annotations.Nullable;
  * @param growth about how many bytes longer the row gets
  */
 public record BucketPatch(
-        int number, Set<String> watched, List<BucketClaim> expected, List<BucketClaim> released, Set<String> dropped, List<Added> added, Set<String> refreshed, int growth)
+        int number,
+        Set<String> watched,
+        List<BucketClaim> expected,
+        List<BucketClaim> released,
+        Set<String> dropped,
+        List<Added> added,
+        Set<String> refreshed,
+        int growth)
         implements BucketWrite {
     /** Every reader sees for itself that a claim has lapsed, and patches that all tidied it at once would fail each other. */
     private static final long TIDIED_AFTER = TimeUnit.MINUTES.toMicros(1);
@@ -70,15 +77,20 @@ public record BucketPatch(
                 growth += item.size();
             }
         }
-        List<BucketClaim> released = base.items().stream().filter(draft::isReleased).toList();
+        List<BucketClaim> released =
+                base.items().stream().filter(draft::isReleased).toList();
         released.forEach(item -> watched.remove(item.id()));
         return new BucketPatch(
                 number,
                 watched,
-                base.items().stream().filter(item -> watched.contains(item.id())).toList(),
+                base.items().stream()
+                        .filter(item -> watched.contains(item.id()))
+                        .toList(),
                 released,
                 dropped,
-added, refreshed, growth);
+                added,
+                refreshed,
+                growth);
     }
 
     private static @Nullable String nextInLine(String name, List<BucketClaim> later, Set<String> kept) {
@@ -110,13 +122,16 @@ added, refreshed, growth);
     // An id is written up to three times beside its claim, and the name of a lock that is entered twice.
     @Override
     public int bytes() {
-        return watched.stream().mapToInt(id -> 3 * KeeperSql.anyOf(List.of(id)).length()).sum()
+        return watched.stream()
+                        .mapToInt(id -> 3 * KeeperSql.anyOf(List.of(id)).length())
+                        .sum()
                 + expected.stream().mapToInt(BucketClaim::size).sum()
                 + released.stream().mapToInt(item -> 2 * item.size()).sum()
                 + refreshed.stream().mapToInt(id -> 3 * id.length()).sum()
                 + added.stream().mapToInt(each -> each.claim().size()).sum()
                 + entries().stream()
-                        .mapToInt(entry -> 2 * KeeperSql.anyOf(List.of(entry.name())).length() + 20)
+                        .mapToInt(entry ->
+                                2 * KeeperSql.anyOf(List.of(entry.name())).length() + 20)
                         .sum();
     }
 }

@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 
 /**
  * Sends the writes of one kind that are due together as one statement, which Keeper applies whole or not at all. One
@@ -54,7 +53,8 @@ final class JointUpdates {
         Set<Integer> buckets = new HashSet<>();
         for (Due each : all) {
             int number = each.update().number();
-            boolean restamps = each.update() instanceof BucketWrite.Renewal || each.update() instanceof BucketWrite.Heartbeat;
+            boolean restamps =
+                    each.update() instanceof BucketWrite.Renewal || each.update() instanceof BucketWrite.Heartbeat;
             int width = (each.contended() && (fewAreContended || restamps))
                     ? 1
                     : Math.max(1, Bucket.COUNT >> (2 * Math.max(0, each.tries() - TRIES_UNDIVIDED)));

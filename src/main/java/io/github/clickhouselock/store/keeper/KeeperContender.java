@@ -57,9 +57,8 @@ final class KeeperContender implements Contender {
         BucketClaim holder = item(BucketClaim.State.HELD, marks.leaseOf(write));
         return bucket.edit(draft -> {
                     // A redo after the withdrawal must not bring the claim back.
-                    BucketDraft.Answer answer = ended
-                            ? new BucketDraft.Behind(List.of())
-                            : draft.acquire(holder, waiter, !spec.tryOnce());
+                    BucketDraft.Answer answer =
+                            ended ? new BucketDraft.Behind(List.of()) : draft.acquire(holder, waiter, !spec.tryOnce());
                     if (answer instanceof BucketDraft.Taken && marks.peek() == write) {
                         marks.next();
                         markedAt = loop.nanoTime();

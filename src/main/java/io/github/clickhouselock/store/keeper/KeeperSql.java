@@ -13,7 +13,8 @@ import java.util.stream.Collectors;
 
 /** The statements of the {@code keeper} protocol. */
 final class KeeperSql {
-    // Without strict mode, two updates of one revision both succeed. Compiling an expression for a few rows only stalls it.
+    // Without strict mode, two updates of one revision both succeed. Compiling an expression for a few rows only stalls
+    // it.
     static final String STRICT = Session.PINNED + ", compile_expressions=0, keeper_map_strict_mode=1";
 
     /** Longer claims are compared by their hash, which keeps the statement within its limit. */
@@ -90,7 +91,9 @@ final class KeeperSql {
     // The later time and the longer lease are kept, so that a statement that was held up cannot shorten a claim.
     static String renew(TableName table, List<BucketWrite.Renewal> renewals) {
         Map<String, Long> leases = new LinkedHashMap<>();
-        renewals.stream().flatMap(renewal -> renewal.holders().stream()).forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
+        renewals.stream()
+                .flatMap(renewal -> renewal.holders().stream())
+                .forEach(claim -> leases.put(BucketClaim.escape(claim.id()) + "," + claim.state(), claim.lease()));
         String lease = "transform(concat(f[2], ',', f[4]), "
                 + leases.keySet().stream().map(Sql::literal).collect(Collectors.joining(",", "[", "]")) + ", "
                 + leases.values().stream().map(micros -> "'" + micros + "'").collect(Collectors.joining(",", "[", "]"))
@@ -101,12 +104,13 @@ final class KeeperSql {
                 + ", f, [f[1], f[2], f[3], f[4],"
                 + " toString(greatest(" + Sql.NOW + ", toInt64OrZero(f[5]))), " + lease + ", f[7], f[8], f[9]]), ','),"
                 + " arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))), '|')";
-        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks
-                + ", revision = revision + 1 WHERE bucket IN (" + numbers(renewals) + ")" + STRICT;
+        return "ALTER TABLE " + table.sql() + " UPDATE locks = " + locks + ", revision = revision + 1 WHERE bucket IN ("
+                + numbers(renewals) + ")" + STRICT;
     }
 
     static String heartbeat(TableName table, List<BucketWrite.Heartbeat> heartbeats) {
-        List<String> ids = heartbeats.stream().flatMap(each -> each.ids().stream()).toList();
+        List<String> ids =
+                heartbeats.stream().flatMap(each -> each.ids().stream()).toList();
         return "ALTER TABLE " + table.sql() + " UPDATE locks = " + withWaitersStamped("locks", ids)
                 + " WHERE bucket IN (" + numbers(heartbeats) + ")" + STRICT;
     }

@@ -1,10 +1,9 @@
 package io.github.clickhouselock.store.keeper;
 
-import io.github.clickhouselock.store.GrantedClaim;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.store.Ending;
+import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
 import java.util.List;
 import java.util.Set;
@@ -32,7 +31,8 @@ class BucketDraftTest {
     void aHolderIsTakenOverOnlyHalfASecondAfterItsExpiry() {
         BucketClaim holder = claim("holder", State.HELD);
         assertThat(tryFor(draft(STAMP + LEASE + 499_999, holder))).isInstanceOf(BucketDraft.Behind.class);
-        assertThat(tryFor(draft(STAMP + LEASE + 500_000, holder))).isEqualTo(new BucketDraft.Taken(List.of("holder"), 2 * GrantedClaim.TOKEN_ROOM));
+        assertThat(tryFor(draft(STAMP + LEASE + 500_000, holder)))
+                .isEqualTo(new BucketDraft.Taken(List.of("holder"), 2 * GrantedClaim.TOKEN_ROOM));
     }
 
     @Test
@@ -73,5 +73,24 @@ class BucketDraftTest {
         BucketDraft draft = draft(STAMP, next);
         draft.force(Set.of("previous"));
         assertThat(draft.items()).containsExactly(next);
+    }
+
+    @Test
+    void aWaiterThatALatePatchLeftDoesNotHideTheHolderOfItsId() {
+        BucketDraft draft = draft(STAMP, claim("mine.ending", State.HELD), claim("mine", State.WAITING));
+
+        draft.end(draft.currentId("mine"), new Ending.Released(0), List.of());
+
+        assertThat(draft.items()).noneMatch(BucketClaim::blocks);
+    }
+
+    @Test
+    void aWaiterThatALatePatchLeftNeitherCoolsNorDiesWithItsHold() {
+        BucketClaim successor = claim("successor", State.HELD);
+        BucketDraft draft = draft(STAMP, successor, claim("mine", State.WAITING));
+
+        draft.end("mine", new Ending.Overstayed(1_000_000), List.of());
+
+        assertThat(draft.items()).containsExactly(successor);
     }
 }

@@ -21,6 +21,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the real server makes of a patch, when the row is no longer the one that it was drafted on. */
 class PatchSqlTest {
+    private static final String NAME = "é|#@'";
     private static final long THEN = 1_000_000_000;
     private static final long LEASE = 5_000_000;
     private static final long REVISION = 70;
@@ -34,7 +35,7 @@ class PatchSqlTest {
     }
 
     private static BucketClaim claim(String id, State state, long stamp, int permits) {
-        return new BucketClaim("é|#@'", id, "a", state, stamp, LEASE, stamp, 0, permits);
+        return new BucketClaim(NAME, id, "a", state, stamp, LEASE, stamp, 0, permits);
     }
 
     private static BucketClaim waiter(String id, long since) {
@@ -164,6 +165,32 @@ class PatchSqlTest {
         assertThat(stored(1)).extracting(BucketClaim::id).containsExactly("in", "a.+ 1", "ax+ 1", "last");
         assertThat(stored(1)).extracting(item -> item.stamp() > THEN).containsExactly(false, true, false, true);
         assertThat(stored(1).get(1).since()).isEqualTo(THEN);
+    }
+
+    @Test
+    void aReleaseEndsItsClaimHoweverItWasRenewedButNoLaterGrantOfItsId() {
+        BucketPatch release = patch(
+                1,
+                List.of(claim("mine", State.HELD, THEN, 1)),
+                draft -> draft.end("mine", new Ending.Released(0), List.of()));
+
+        store(1, List.of(new BucketClaim(NAME, "mine", "a", State.HELD, THEN, LEASE, THEN, 16_384, 1)));
+        assertRefused(release);
+
+        store(1, List.of(claim("mine", State.HELD, THEN + 50, 1)));
+        send(release);
+        assertThat(stored(1)).isEmpty();
+    }
+
+    @Test
+    void anotherNamesClaimThatHasJustLapsedIsLeftAloneAndAnOldOneIsTidied() {
+        BucketClaim recent = new BucketClaim("other", "recent", "b", State.COOLING, THEN - LEASE, LEASE, 1, 1, 1);
+        BucketClaim old = new BucketClaim("other", "old", "b", State.WAITING, THEN - 20 * LEASE, LEASE, 1, 0, 1);
+        store(1, List.of(old));
+
+        send(patch(1, List.of(recent, old), asking("mine", 1)));
+
+        assertThat(stored(1)).extracting(BucketClaim::id).containsExactly("mine");
     }
 
     @Test
