@@ -145,7 +145,7 @@ class HistoryTest {
                 ? CompletableFuture.completedFuture(null)
                 : client.acquireAsync(request)
                         .thenCompose(Lease::closeAsync)
-                        .thenComposeAsync(closed -> cycle(client, request, left), ForkJoinPool.commonPool()::execute);
+                        .thenComposeAsync(closed -> cycle(client, request, left), ForkJoinPool.commonPool());
     }
 
     @Test

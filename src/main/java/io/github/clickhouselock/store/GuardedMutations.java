@@ -8,6 +8,7 @@ public interface GuardedMutations {
     /**
      * What the servers show of them.
      *
+     * @param finished at least those that an earlier look found unfinished
      * @param failure why one of the unfinished last failed, or empty. A false guard is not counted
      */
     record Progress(Set<String> unfinished, Set<String> finished, String failure) {}

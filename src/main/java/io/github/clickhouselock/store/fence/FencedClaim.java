@@ -20,6 +20,7 @@ final class FencedClaim implements GrantedClaim, GuardedMutations {
     private final Guards earlier;
 
     private volatile boolean guarded;
+    private boolean hasSeenUnfinished;
 
     FencedClaim(GrantedClaim claim, Fence fence, String id, long token, Guards earlier) {
         this.claim = claim;
@@ -54,7 +55,12 @@ final class FencedClaim implements GrantedClaim, GuardedMutations {
 
     @Override
     public CompletableFuture<Progress> progress() {
-        return fence.mutations().progress(own(), earlier.withClaims(List.of()));
+        return fence.mutations()
+                .progress(own(), earlier.withClaims(List.of()), hasSeenUnfinished)
+                .thenApply(progress -> {
+                    hasSeenUnfinished |= !progress.unfinished().isEmpty();
+                    return progress;
+                });
     }
 
     @Override

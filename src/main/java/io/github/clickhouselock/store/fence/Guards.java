@@ -66,6 +66,18 @@ record Guards(TableName lockTable, String name, List<String> claimIds, long belo
                 + Sql.hex("'" + lock() + ":([0-9]+)'") + "))))";
     }
 
+    /** Whether the column has a guard of any lock. */
+    static String anyGuardIn(String column) {
+        return contains(column, Guard.MESSAGE);
+    }
+
+    /** True of every guarded statement of which {@link #anyIn} is. */
+    boolean mayBeIn(String statement) {
+        return statement.contains(NEVER)
+                || (belowToken > 0 && statement.contains(lock()))
+                || claimIds.stream().anyMatch(id -> statement.contains(Sql.literal(Guard.firstId(id))));
+    }
+
     private String anyClaim(String column) {
         return claimIds.isEmpty()
                 ? "0"

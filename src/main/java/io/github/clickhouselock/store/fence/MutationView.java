@@ -31,6 +31,18 @@ record MutationView(List<Rewrite> rewrites, List<Mutation> mutations) {
                 row -> new Rewrite(new TableName(row.getString(1), row.getString(2)), row.getLong(3)));
     }
 
+    /** The commands of the unfinished mutations that carry any guard. This costs the server a third of an exact search. */
+    static List<String> readUnfinished(Session session) throws SQLException {
+        return session.query(
+                "SELECT command FROM system.mutations WHERE NOT is_done AND " + Guards.anyGuardIn("command"),
+                row -> row.getString(1));
+    }
+
+    static boolean mayHaveUnfinished(Session session, Guards... sets) throws SQLException {
+        return readUnfinished(session).stream()
+                .anyMatch(command -> Stream.of(sets).anyMatch(guards -> guards.mayBeIn(command)));
+    }
+
     /** The rewrites are read first: one that starts later fails at its guard. */
     static MutationView read(Session session, List<Rewrite> rewrites, Guards guards) throws SQLException {
         String beingRewritten = rewrites.isEmpty()

@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.fence;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.Batcher;
 import io.github.clickhouselock.store.Guard;
 import io.github.clickhouselock.store.GuardedMutations;
 import io.github.clickhouselock.store.Loop;
@@ -26,6 +27,8 @@ final class Mutations {
     private final Loop loop;
     private final Jdbc jdbc;
     private final EveryServer servers;
+    /** The commands of all unfinished mutations that carry a guard. */
+    private final Batcher<String, List<String>> unfinished;
 
     Mutations(Loop loop, Jdbc jdbc) {
         this.loop = loop;
@@ -35,6 +38,7 @@ final class Mutations {
                 jdbc,
                 "mutation",
                 "SELECT ON system.mutations and ON system.merges, and ALTER DELETE and ALTER UPDATE on the tables that guarded mutations change");
+        unfinished = new Batcher<>(loop, name -> "", this::readUnfinished);
     }
 
     /** Completes when none of them is listed or can change a part any more. Their guards must be false already. */
@@ -45,8 +49,21 @@ final class Mutations {
                 (server, view) -> killUntilGone(server, part, view, true, giveUpAt())));
     }
 
-    /** Removes those that were sent with a false guard, and so never ran. It takes one statement if there is none. */
+    /** Removes those that were sent with a false guard, and so never ran. If there is none it takes one shared look. */
     CompletableFuture<Void> clear(Guards guards) {
+        return unfinished
+                .submit(guards.name())
+                .thenCompose(commands ->
+                        commands.stream().anyMatch(guards::mayBeIn) ? findAndClear(guards) : completedFuture(null));
+    }
+
+    private CompletableFuture<List<String>> readUnfinished(List<String> names) {
+        return servers.visitThoseUp(
+                        names.get(0), MutationView::readUnfinished, (server, commands) -> completedFuture(null))
+                .thenApply(found -> found.stream().flatMap(List::stream).toList());
+    }
+
+    private CompletableFuture<Void> findAndClear(Guards guards) {
         return guards.inParts(part -> servers.visitThoseUp(
                 part.name(),
                 session -> MutationView.read(session, List.of(), part),
@@ -55,17 +72,20 @@ final class Mutations {
                         : lookAndKill(server, part, false, giveUpAt())));
     }
 
-    /** Of the mutations with one of {@code own}. Those with one of {@code earlier} are cleared out of their way. */
-    CompletableFuture<GuardedMutations.Progress> progress(Guards own, Guards earlier) {
+    /**
+     * Of the mutations with one of {@code own}. Those with one of {@code earlier} are cleared out of their way.
+     *
+     * @param needsFinished false if the finished ones matter only beside an unfinished one
+     */
+    CompletableFuture<GuardedMutations.Progress> progress(Guards own, Guards earlier, boolean needsFinished) {
         String query = "SELECT concat(database, '.', table, ' ', mutation_id), is_done, latest_fail_reason, toUInt8("
                 + own.ofClaimsIn("command") + ") AS own FROM system.mutations WHERE (own OR (NOT is_done AND "
                 + earlier.anyIn("command") + "))";
         return servers.visit(
                         own.name(),
-                        session -> session.query(
-                                query,
-                                row -> new Listed(
-                                        row.getString(1), row.getInt(2) == 1, row.getString(3), row.getInt(4) == 1)),
+                        session -> needsFinished || MutationView.mayHaveUnfinished(session, own, earlier)
+                                ? list(session, query)
+                                : List.<Listed>of(),
                         (server, listed) -> listed.stream().allMatch(Listed::own)
                                 ? completedFuture(null)
                                 : lookAndKill(server, earlier, false, giveUpAt()))
@@ -74,6 +94,11 @@ final class Mutations {
     }
 
     private record Listed(String name, boolean done, String failure, boolean own) {}
+
+    private static List<Listed> list(Session session, String query) throws SQLException {
+        return session.query(
+                query, row -> new Listed(row.getString(1), row.getInt(2) == 1, row.getString(3), row.getInt(4) == 1));
+    }
 
     private static GuardedMutations.Progress progressOf(List<Listed> own) {
         return new GuardedMutations.Progress(
@@ -103,7 +128,9 @@ final class Mutations {
             }
             servers.warnOfGrant(guards.name(), "it may not read system.merges");
         }
-        return MutationView.read(session, rewrites, guards);
+        return rewrites.isEmpty() && !MutationView.mayHaveUnfinished(session, guards)
+                ? new MutationView(rewrites, List.of())
+                : MutationView.read(session, rewrites, guards);
     }
 
     private CompletableFuture<Void> lookAndKill(

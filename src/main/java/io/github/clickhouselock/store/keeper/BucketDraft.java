@@ -63,8 +63,8 @@ final class BucketDraft {
     /** These claims come first. */
     record Behind(List<BucketClaim> ahead) implements Answer {}
 
-    /** It has joined the line, and only the next read tells where. */
-    record Joined() implements Answer {}
+    /** It is in line, and only the read after the patch tells where. */
+    record InLine() implements Answer {}
 
     /** The bucket has no room for the claim. */
     record Full() implements Answer {}
@@ -85,7 +85,7 @@ final class BucketDraft {
         boolean absent = mine == null || mine.isDead();
         // A patch can land late or twice. So it only lets in a waiter that it has read, and that is gone once used.
         if (forPatch && absent && (admitted || waits)) {
-            return join(waiter) ? new Joined() : new Full();
+            return join(waiter) ? new InLine() : new Full();
         }
         if (admitted || (mine != null && mine.state() == State.HELD)) {
             urgent = true;
@@ -105,14 +105,12 @@ final class BucketDraft {
                     holder.permits());
             return put(held) ? new Taken(unseenDead(holder.name()), token) : new Full();
         }
-        needsFreshRead = true;
-        if (waits && absent) {
-            return join(waiter) ? new Behind(ahead) : new Full();
-        }
-        if (!absent) {
+        if (forPatch && mine != null && mine.state() == State.WAITING) {
             stillWaiting.add(holder.id());
+            return new InLine();
         }
-        return new Behind(ahead);
+        needsFreshRead = true;
+        return (waits && absent && !join(waiter)) ? new Full() : new Behind(ahead);
     }
 
     /** A patch that goes out anyway takes along the heartbeats of the waiters that have looked. */
@@ -126,7 +124,7 @@ final class BucketDraft {
     }
 
     boolean isRefreshed(BucketClaim item) {
-        return forPatch && item.state() == State.WAITING && stillWaiting.contains(item.id());
+        return item.state() == State.WAITING && stillWaiting.contains(item.id());
     }
 
     /** At the end of the line, unless it has waited before and knows since when. */

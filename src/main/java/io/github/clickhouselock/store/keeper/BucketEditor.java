@@ -17,14 +17,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * Applies this client's edits to one bucket. Edits that are due together share a compare-and-set, which starts from
  * the last known revision and is redone from a fresh read when that was stale. A nearer client could win every such
- * race, so after losing one from a fresh read, the edits go as patches.
+ * race, so an edit that has lost two goes as a patch, and all do while {@link Rivalry} expects them to lose.
  */
 final class BucketEditor {
 
     private static final Duration LONGEST_TURN = Duration.ofMillis(150);
-
-    /** After a lost race, edits start as patches until nobody else has written for this long. */
-    private static final long RACE_LASTS = Duration.ofSeconds(2).toNanos();
 
     private static final int COMPARED_TRIES = 2;
     private static final int JOINT_RENEWALS = 2;
@@ -38,6 +35,7 @@ final class BucketEditor {
     private final Throttle throttle;
     private final int number;
     private final EditRounds rounds;
+    private final Rivalry rivalry;
     private final Batcher<BucketClaim, Bucket> renewals;
     private final Batcher<String, Boolean> heartbeats;
     /** The newest that a read has returned. */
@@ -46,16 +44,13 @@ final class BucketEditor {
     private @Nullable Bucket believed;
 
     private boolean shared;
-    private long racingUntil;
-    /** Sent since the last read. */
-    private int ownWrites;
 
     /** What all of a client's buckets share. Renewals and heartbeats wait behind nothing but their own kind. */
     record Lanes(JointUpdates edits, JointUpdates renewals, JointUpdates heartbeats) {}
 
     BucketEditor(Loop loop, KeeperTable table, EditRounds rounds, Lanes lanes, Throttle throttle, int number) {
         this.loop = loop;
-        racingUntil = loop.nanoTime();
+        rivalry = new Rivalry(loop.nanoTime());
         this.lanes = lanes;
         this.throttle = throttle;
 
@@ -88,7 +83,7 @@ final class BucketEditor {
     }
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
-        ownWrites++;
+        rivalry.noteSent();
         return lanes.renewals()
                 .submit(new BucketWrite.Renewal(number, holders), tries > JOINT_RENEWALS, tries)
                 .thenCompose(applied ->
@@ -122,12 +117,17 @@ final class BucketEditor {
         return table.guard(holder);
     }
 
-    /** Completes the edits, unless they meet a conflict. */
-    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits) {
+    /** Completes the edits, unless they meet a conflict. They are {@code alone} if their round has no other bucket. */
+    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, boolean alone) {
         return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
-            boolean patches = tries > COMPARED_TRIES || isRacing();
-            return commit(edits, tries > 1 ? null : patches ? known : rememberedBase(), patches);
+            if (tries > COMPARED_TRIES) {
+                rivalry.noteLostTwice(loop.nanoTime());
+            }
+            boolean patches = isRacing();
+            // If only some of a round's patches read first, they would be two statements, one after the other.
+            boolean readsFirst = tries > 1 || (patches && !alone);
+            return commit(edits, readsFirst ? null : patches ? known : rememberedBase(), patches);
         });
     }
 
@@ -146,21 +146,20 @@ final class BucketEditor {
                 return completedFuture(committed(edits, bucket));
             }
             draft.refreshWaiters();
-            ownWrites++;
+            rivalry.noteSent();
             List<BucketClaim> items = draft.items();
             BucketPatch patch = patches ? BucketPatch.of(number, bucket, draft) : null;
             BucketWrite write = patch != null && patch.bytes() <= Bucket.MAX_BYTES
                     ? patch
                     : BucketUpdate.of(number, bucket, unread, items);
+            long sentAt = loop.nanoTime();
             return lanes.edits()
                     .submit(write, shared && write instanceof BucketUpdate, EditRounds.mostTries(edits))
                     .thenCompose(applied -> {
+                        rivalry.noteWriteTook(loop.nanoTime() - sentAt);
                         if (applied) {
                             return confirm(write, new Bucket(bucket.revision() + 1, items, bucket.now()))
                                     .thenApply(written -> committed(edits, written));
-                        }
-                        if (remembered == null) {
-                            racingUntil = loop.nanoTime() + RACE_LASTS;
                         }
                         return completedFuture(Optional.of(new EditRounds.Conflict(edits, draft.isUrgent())));
                     });
@@ -226,15 +225,12 @@ final class BucketEditor {
         return bucket;
     }
 
-    private boolean isRacing() {
-        return loop.nanoTime() - racingUntil < 0;
+    boolean isRacing() {
+        return rivalry.isLosing(loop.nanoTime());
     }
 
     private void remember(Bucket bucket) {
-        if (isRacing() && known != null && bucket.revision() > known.revision() + ownWrites) {
-            racingUntil = loop.nanoTime() + RACE_LASTS;
-        }
-        ownWrites = 0;
+        rivalry.noteRead(known == null ? 0 : bucket.revision() - known.revision(), loop.nanoTime());
         believed = null;
         if (known == null || bucket.revision() >= known.revision()) {
             known = bucket;

@@ -46,7 +46,7 @@ final class EditRounds {
         due.forEach(edit -> byBucket.computeIfAbsent(edit.bucket, bucket -> new ArrayList<>())
                 .add(edit));
         List<CompletableFuture<?>> tries = new ArrayList<>();
-        byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits))
+        byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, byBucket.size() == 1))
                 .thenAccept(conflict -> conflict.ifPresent(conflicts::add))
                 .exceptionally(failure -> {
                     edits.forEach(edit -> edit.done.completeExceptionally(failure));

@@ -31,6 +31,7 @@ final class KeeperContender implements Contender {
     private final LeaseMarks marks;
 
     private long waitingSince;
+    private long lookedAt;
     /** No write with the newest mark was sent before this. */
     private long markedAt;
 
@@ -48,10 +49,11 @@ final class KeeperContender implements Contender {
 
     @Override
     public CompletableFuture<RoundResult> advance() {
+        lookedAt = loop.nanoTime();
         return acquire(false);
     }
 
-    private CompletableFuture<RoundResult> acquire(boolean hasJoined) {
+    private CompletableFuture<RoundResult> acquire(boolean isSecondTry) {
         BucketClaim waiter = item(BucketClaim.State.WAITING, NANOSECONDS.toMicros(pacing.waiterLease()));
         long write = marks.peek();
         BucketClaim holder = item(BucketClaim.State.HELD, marks.leaseOf(write));
@@ -80,7 +82,7 @@ final class KeeperContender implements Contender {
                     if (new BucketDraft(seen).acquire(holder, waiter, false) instanceof BucketDraft.Behind behind) {
                         return waitBehind(behind, seen);
                     }
-                    if (hasJoined) {
+                    if (isSecondTry) {
                         throw KeeperGrantedClaim.notReadBack();
                     }
                     return acquire(true);
@@ -138,7 +140,10 @@ final class KeeperContender implements Contender {
         }
         List<ClaimInfo> entries =
                 ahead.stream().map(item -> item.stampedAt(now).toInfo()).toList();
-        return new RoundResult.Busy(entries, pacing.pause(entries, now, loop.nanoTime(), heartbeatAge));
+        long pause = pacing.pause(entries, now, loop.nanoTime(), heartbeatAge);
+        // Rounds of patches follow each other at once, so a waiter that pauses after a slow one misses the next.
+        long waited = bucket.isRacing() && spec.retryDelay() == 0 ? loop.nanoTime() - lookedAt : 0;
+        return new RoundResult.Busy(entries, Math.max(0, pause - waited));
     }
 
     private BucketClaim item(BucketClaim.State state, long lease) {

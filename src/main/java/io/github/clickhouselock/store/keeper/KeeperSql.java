@@ -13,9 +13,8 @@ import java.util.stream.Collectors;
 
 /** The statements of the {@code keeper} protocol. */
 final class KeeperSql {
-    // Without strict mode, two updates of one revision both succeed. Compiling an expression for a few rows only stalls
-    // it.
-    static final String STRICT = Session.PINNED + ", compile_expressions=0, keeper_map_strict_mode=1";
+    // Without strict mode, two updates of one revision both succeed.
+    static final String STRICT = Session.PINNED_FOR_UPDATE + ", keeper_map_strict_mode=1";
 
     /** Longer claims are compared by their hash, which keeps the statement within its limit. */
     private static final int LONGEST_COMPARED = 2_000;

@@ -22,10 +22,14 @@ public final class QueueSchema implements Schema {
     private static final List<String> DURABLE =
             List.of("fsync_after_insert = 1", "fsync_part_directory = 1", "min_rows_to_fsync_after_merge = 1");
 
-    /** Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. */
+    /**
+     * Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. Parts of a
+     * few rows gain nothing from sparse columns or compressed indexes, which cost a fifth of the rate.
+     */
     static final String SMALL_DURABLE_INSERTS = String.join(", ", DURABLE) + ","
             + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
-            + " cleanup_delay_period_random_add = 0";
+            + " cleanup_delay_period_random_add = 0, ratio_of_defaults_for_sparse_serialization = 1,"
+            + " compress_marks = 0, compress_primary_key = 0";
 
     private static final String LOCKED_AT = "locked_at DateTime64(6, 'UTC')";
     private static final List<String> COLUMNS = List.of(

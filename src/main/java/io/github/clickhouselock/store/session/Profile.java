@@ -14,10 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Profile {
     /** The rest of {@link Session#PINNED}: these statements are too small to gain from helper threads or an early merge. */
-    private static final Map<String, String> FOR_SPEED = Stream.of(
-                    Session.PINNED.substring(Session.ALWAYS_PINNED.length() + 2).split(", ", -1))
-            .map(setting -> setting.replace("'", "").split("=", -1))
-            .collect(Collectors.toMap(setting -> setting[0], setting -> setting[1]));
+    private static final Map<String, String> FOR_SPEED = speedSettings(Session.PINNED);
+
+    private static final Map<String, String> FOR_SPEED_OF_UPDATES = speedSettings(Session.PINNED_FOR_UPDATE);
 
     /** Any other value changes what a statement means, or whether it runs. */
     private static final Map<String, String> FOR_MEANING = Map.ofEntries(
@@ -41,15 +40,24 @@ final class Profile {
 
     static final String QUERY =
             "SELECT name, value, readonly = 0 AND min IS NULL AND max IS NULL FROM system.settings WHERE has("
-                    + Stream.concat(FOR_SPEED.keySet().stream(), FOR_MEANING.keySet().stream())
+                    + Stream.concat(FOR_SPEED_OF_UPDATES.keySet().stream(), FOR_MEANING.keySet().stream())
                             .map(Sql::literal)
                             .collect(Collectors.joining(",", "[", "]"))
                     + ", name)";
 
-    private volatile @Nullable String pinned;
+    private volatile @Nullable Pinned pinned;
 
     /** A row of {@link #QUERY}. */
     record Setting(String name, String value, boolean isFree) {}
+
+    /** What stands for {@link Session#PINNED} and for {@link Session#PINNED_FOR_UPDATE}. */
+    record Pinned(String usual, String forUpdate) {}
+
+    private static Map<String, String> speedSettings(String pinned) {
+        return Stream.of(pinned.substring(Session.ALWAYS_PINNED.length() + 2).split(", ", -1))
+                .map(setting -> setting.replace("'", "").split("=", -1))
+                .collect(Collectors.toMap(setting -> setting[0], setting -> setting[1]));
+    }
 
     private static String pin(Map<String, String> settings) {
         return settings.entrySet().stream()
@@ -60,22 +68,26 @@ final class Profile {
 
     /** Null until the server has been asked. */
     @Nullable
-    String pinned() {
+    Pinned pinned() {
         return pinned;
     }
 
-    String learn(List<Setting> settings) {
+    Pinned learn(List<Setting> settings) {
+        Pinned learned = new Pinned(needed(settings, FOR_SPEED), needed(settings, FOR_SPEED_OF_UPDATES));
+        pinned = learned;
+        return learned;
+    }
+
+    private static String needed(List<Setting> settings, Map<String, String> forSpeed) {
         Map<String, String> needed = new TreeMap<>();
         for (Setting setting : settings) {
             String wanted =
-                    FOR_MEANING.getOrDefault(setting.name(), setting.isFree() ? FOR_SPEED.get(setting.name()) : null);
+                    FOR_MEANING.getOrDefault(setting.name(), setting.isFree() ? forSpeed.get(setting.name()) : null);
             if (wanted != null && !wanted.equals(setting.value())) {
                 needed.put(setting.name(), wanted);
             }
         }
-        String text = Session.ALWAYS_PINNED + pin(needed);
-        pinned = text;
-        return text;
+        return Session.ALWAYS_PINNED + pin(needed);
     }
 
     /** The profile may have changed. */

@@ -19,6 +19,12 @@ public final class Session {
     public static final String PINNED = ALWAYS_PINNED + ", max_threads=1, output_format_parallel_formatting=0,"
             + " input_format_parallel_parsing=0, local_filesystem_read_method='pread', optimize_on_insert=0";
 
+    /**
+     * In place of {@link #PINNED} for an update that the server runs at once, and so fails at once if it is wrong. To
+     * validate it first takes a third of its time, and to compile it for a few rows only stalls it.
+     */
+    public static final String PINNED_FOR_UPDATE = PINNED + ", compile_expressions=0, validate_mutation_query=0";
+
     private final Wire wire;
     private final Profile profile;
     private final BooleanSupplier givenUp;
@@ -43,13 +49,13 @@ public final class Session {
 
     // Users' text cannot contain the pinned settings, whose quotes and braces a literal would escape.
     private String fitted(String sql) throws SQLException {
-        String pinned = profile.pinned();
+        Profile.Pinned pinned = profile.pinned();
         if (pinned == null) {
             pinned = profile.learn(read(
                     Profile.QUERY + ALWAYS_PINNED,
                     row -> new Profile.Setting(row.getString(1), row.getString(2), row.getInt(3) == 1)));
         }
-        return sql.replace(PINNED, pinned);
+        return sql.replace(PINNED_FOR_UPDATE, pinned.forUpdate()).replace(PINNED, pinned.usual());
     }
 
     /** For a statement that does no harm if it runs twice. */
