@@ -13,6 +13,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -149,6 +150,7 @@ class HistoryTest {
     }
 
     @Test
+    @Slow
     void aHealthyTableGetsEveryRowOfARushOfHandoffs() {
         LockClient client = keeping(db.server.url(), "a");
         AtomicInteger left = new AtomicInteger(60_000);

@@ -51,7 +51,8 @@ class RestrictedUsersTest {
               <extremes>1</extremes>
               <final>1</final>
               <max_threads>4</max_threads>
-              <constraints><max_threads><min>2</min></max_threads><optimize_on_insert><const/></optimize_on_insert></constraints>
+              <constraints><max_threads><min>2</min></max_threads><optimize_on_insert><const/></optimize_on_insert>
+                <compile_expressions><const/></compile_expressions><validate_mutation_query><const/></validate_mutation_query></constraints>
             </odd>
             <no_ddl><allow_ddl>0</allow_ddl></no_ddl>
             """;

@@ -27,7 +27,7 @@ final class ReadAhead {
     /** How long a key that another node has forgotten may pass for finished. */
     private static final long LIFE = TimeUnit.SECONDS.toNanos(5);
 
-    private static final int STREAK = 3;
+    private static final int STREAK = 2;
     private static final int PAGE = 10_000;
     private static final int MOST_PAGES = 10;
     /** A full page costs about as much as this many single looks. Only one that has saved them is followed by another. */

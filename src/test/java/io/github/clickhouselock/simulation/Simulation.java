@@ -99,6 +99,11 @@ final class Simulation {
             }
             every(8000, () -> link.cut = link.faulty && !link.cut && random.nextBoolean());
         }
+        // A busy row makes its clients patch.
+        if (protocol == Protocol.KEEPER
+                && (removed == RemovedRule.WATCH_CLAIMS || (removed == RemovedRule.NONE && random.nextBoolean()))) {
+            every(20, () -> world.writeRowOf(NAME));
+        }
         LockEngine janitor = world.client("janitor").engine();
         LockEngine operator = world.operator().engine();
         every(700, () -> janitor.ask(store -> store.reap(new Scope(NAME))));

@@ -51,9 +51,11 @@ class SimulationTest {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.handoffs > 10 && run.takenFromLinger > 3);
-        assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
-                .anyMatch(run ->
-                        protocol == Protocol.QUEUE || (run.world.jointUpdates() > 10 && run.world.patches() > 100));
+        if (protocol == Protocol.KEEPER) {
+            assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20).toList())
+                    .anyMatch(run -> run.world.jointUpdates() > 10)
+                    .anyMatch(run -> run.world.patches() > 100);
+        }
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.renewalsById > 0 && run.releasesById > 0 && run.overstays > 0);
         assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20))

@@ -55,6 +55,21 @@ class StarvationTest {
         assertThat(shareOfOneName(Protocol.KEEPER, removed, 25, 1, 1)).isLessThan(0.02);
     }
 
+    @Test
+    void nearClientsThatTakeTurnsSeldomPatch() {
+        start(Protocol.KEEPER, RemovedRule.NONE);
+        List<Cycler> near = Stream.generate(() -> new Cycler(NAME, Sharing.EXCLUSIVE, 0))
+                .limit(5)
+                .toList();
+        near.forEach(cycler -> cycler.hold = Duration.ofMillis(50));
+        near.forEach(Cycler::cycle);
+
+        world.loop.runFor(RUN);
+
+        int cycles = near.stream().mapToInt(cycler -> cycler.cycles).sum();
+        assertThat(world.patches()).isLessThan(cycles / 3);
+    }
+
     /** Its cycles in the neighbour's bucket, as a part of its twin's in another. */
     private double shareBesideANeighbour(Protocol protocol, RemovedRule removed, int roundTrip) {
         start(protocol, removed);
@@ -93,6 +108,7 @@ class StarvationTest {
         private final World.Client client = world.client("c" + ++requests);
         private final String name;
         private final int permits;
+        Duration hold = Duration.ZERO;
         int cycles;
         int failures;
 
@@ -110,7 +126,10 @@ class StarvationTest {
                     .thenAccept(outcome -> {
                         if (outcome instanceof Outcome.Acquired acquired) {
                             cycles++;
-                            acquired.hold().close().thenRun(this::cycle);
+                            world.loop
+                                    .after(hold.toNanos())
+                                    .thenCompose(held -> acquired.hold().close())
+                                    .thenRun(this::cycle);
                         } else {
                             failures++;
                             cycle();

@@ -64,6 +64,15 @@ final class World {
         return new Client(engine, link);
     }
 
+    /** As a client does that works on another lock in this one's row. */
+    void writeRowOf(String name) {
+        List<Bucket> revisions = buckets.get(Bucket.of(name));
+        if (revisions != null) {
+            Bucket row = revisions.get(revisions.size() - 1);
+            revisions.add(new Bucket(row.revision() + 1, row.items(), row.now()));
+        }
+    }
+
     int statements() {
         return links.stream().mapToInt(link -> link.statements).sum();
     }
