@@ -9,6 +9,8 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -108,6 +110,26 @@ class DefaultProtocolTest {
                 .singleElement()
                 .asString()
                 .contains("replica r1", "protocol=keeper");
+    }
+
+    @Test
+    void theManualsSettingsForAnOlderTableCanBeTakenUnderAHolder() throws Exception {
+        LockClient client = client(db.server.url(), Protocol.QUEUE);
+        client.check();
+        db.server.query("ALTER TABLE " + db.qualified()
+                + " RESET SETTING ratio_of_defaults_for_sparse_serialization, compress_marks, compress_primary_key");
+        String alter = Files.readAllLines(Path.of("docs", "upgrading.md")).stream()
+                .filter(line -> line.contains("compress_marks"))
+                .findFirst()
+                .orElseThrow();
+
+        try (Lease lease = client.acquire(db.request("sales"))) {
+            db.server.query(alter.replace("etl.camel_lock", db.qualified()));
+            lease.renew();
+            db.server.query("OPTIMIZE TABLE " + db.qualified() + " FINAL");
+
+            assertThat(client.status("sales").holders()).hasSize(1);
+        }
     }
 
     @Test

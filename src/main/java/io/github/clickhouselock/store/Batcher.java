@@ -27,6 +27,7 @@ public final class Batcher<I, R> {
 
     private static final long LONGEST_PATIENCE = TimeUnit.MILLISECONDS.toNanos(600);
 
+    private static final int SHORT_LINE = 128;
     private static final int CROWD = 16;
     private static final long CROWD_RETURNS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final long LULL = TimeUnit.MICROSECONDS.toNanos(600);
@@ -40,6 +41,8 @@ public final class Batcher<I, R> {
     private Loop.Alarm impatience = Loop.Alarm.NONE;
     /** About how long its statements take. */
     private long usual;
+
+    private long lastSentAt;
 
     private int inFlight;
     private long generation;
@@ -69,6 +72,11 @@ public final class Batcher<I, R> {
         pending.add(entry);
         flushSoon();
         return entry.result();
+    }
+
+    /** Whether a statement is under way and on time, and few items wait for the next. Joining them then saves a statement. */
+    public boolean isFlowing() {
+        return inFlight == 1 && loop.nanoTime() - lastSentAt < 2 * usual && pending.size() < SHORT_LINE;
     }
 
     // Behind the tasks already on the loop, so that what they submit shares the statement.
@@ -109,6 +117,7 @@ public final class Batcher<I, R> {
         // A statement that hangs holds up the others only briefly; the wait grows, to spare a slow server.
         impatience = loop.schedule(Math.max(PATIENCE, 2 * usual) * inFlight, this::reopen);
         long sentAt = loop.nanoTime();
+        lastSentAt = sentAt;
         return send(batch).whenComplete((ignored, failure) -> {
             inFlight--;
             usual += (Math.min(loop.nanoTime() - sentAt, LONGEST_PATIENCE / 2) - usual) / 4;

@@ -50,7 +50,8 @@ final class PolledMarks {
                 .join();
     }
 
-    private CompletableFuture<Void> writeAll() {
+    /** Sends the prolongations that have gathered. It never fails. */
+    CompletableFuture<Void> writeAll() {
         dropAll();
         return CompletableFuture.allOf(
                 prolongations.values().stream().map(Prolongations::write).toArray(CompletableFuture<?>[]::new));

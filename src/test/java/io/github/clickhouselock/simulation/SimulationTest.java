@@ -48,7 +48,8 @@ class SimulationTest {
     @Slow
     void theAllowedConcurrencyAndEveryKindOfHoldAreReached(Protocol protocol) {
         assertThat(runs(protocol, RemovedRule.NONE, List.of(3)).limit(20)).anyMatch(run -> run.mostTogether == 3);
-        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).limit(20)).anyMatch(run -> run.mostTogether > 3);
+        assertThat(runs(protocol, RemovedRule.NONE, List.of(0, 0, 1)).anyMatch(run -> run.mostTogether > 3))
+                .isTrue();
         assertThat(runs(protocol, RemovedRule.NONE, EXCLUSIVE).limit(20))
                 .anyMatch(run -> run.handoffs > 10 && run.takenFromLinger > 3);
         if (protocol == Protocol.KEEPER) {

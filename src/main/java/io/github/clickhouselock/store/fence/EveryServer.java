@@ -84,7 +84,7 @@ final class EveryServer {
                 .thenApply(all -> {
                     if (reached.stream().noneMatch(CompletableFuture::join)) {
                         throw StoreException.unavailable("No server answered when asked for the " + subject
-                                + "s of the last holder of lock " + Text.quote(name));
+                                + "s of the lock's earlier holders");
                     }
                     return findings;
                 });

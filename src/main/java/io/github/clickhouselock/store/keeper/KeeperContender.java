@@ -70,6 +70,10 @@ final class KeeperContender implements Contender {
                 })
                 .thenCompose(edited -> {
                     Bucket seen = edited.bucket();
+                    if (ended && edited.result() instanceof BucketDraft.InLine) {
+                        // Its patch may have landed after the withdrawal.
+                        return end(new Ending.Withdrawn()).thenApply(gone -> new RoundResult.Settling(List.of(), 0));
+                    }
                     if (edited.result() instanceof BucketDraft.Taken taken) {
                         return completedFuture(granted(taken, seen, write, markedAt));
                     }

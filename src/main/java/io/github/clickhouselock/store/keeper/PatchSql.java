@@ -25,7 +25,8 @@ final class PatchSql {
     private static final String TOKEN = "@";
 
     /** The row with each zero stamp replaced by the time that it stands for. */
-    private static final String STAMPED = "replaceAll(locks, ',0,', concat(',', extract(locks, '^[0-9]+'), ','))";
+    private static final String STAMPED = "replaceRegexpAll(locks, '(,[A-Z]+),0,', concat(" + Sql.literal("\\1,")
+            + ", extract(locks, '^[0-9]+'), ','))";
     /** Drafts keep a row within its limit. This only stops patches that did not see each other. */
     private static final int LONGEST_ROW = Bucket.MAX_BYTES + 10_000;
 

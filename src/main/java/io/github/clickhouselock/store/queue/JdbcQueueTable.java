@@ -32,7 +32,9 @@ public final class JdbcQueueTable implements QueueTable {
 
     private final Table table;
     private final Batches ordinary;
+    /** These and the peeks go with the ordinary statements while those flow, and so never wait behind a backlog. */
     private final Batches renewals;
+
     private final Reads peeks;
     private final TokenLead lead = new TokenLead();
     private final Set<String> crowded = Newest.elements(MOST_CROWDED_NAMES);
@@ -57,7 +59,7 @@ public final class JdbcQueueTable implements QueueTable {
         if (refusal != null && (first.isClaim() || first.state() == Row.State.WAITING)) {
             return failedFuture(refusal);
         }
-        return batchesOf(lane).writes().submit(rows);
+        return (ordinary.writes().isFlowing() ? ordinary : batchesOf(lane)).writes().submit(rows);
     }
 
     @Override
@@ -182,7 +184,7 @@ public final class JdbcQueueTable implements QueueTable {
         CompletableFuture<Snapshot> of(Wanted wanted) {
             CompletableFuture<Answer> read = crowded.contains(wanted.name())
                     ? folded.submit(wanted)
-                    : whole.submit(wanted)
+                    : (ordinary.reads().whole.isFlowing() ? ordinary.reads().whole : whole).submit(wanted)
                             .thenCompose(answer -> answer.size() < 0 ? folded.submit(wanted) : completedFuture(answer));
             return read.thenApply(answer -> {
                 List<Row> rows = answer.byName().getOrDefault(wanted.name(), List.of());

@@ -10,11 +10,13 @@ import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Gate;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.camel.Exchange;
 import org.apache.camel.support.ScheduledPollConsumer;
@@ -158,6 +160,23 @@ class FullInboxTest {
     class Keeper extends Polls {
         Keeper() {
             super(Protocol.KEEPER);
+        }
+
+        @Test
+        void marksThatAPollFoundDueDoNotSurviveAClear() throws Exception {
+            deliverFinished(10, Duration.ofHours(1));
+            Node node = start("noop=true");
+            var tomorrow = db.serverTime().plus(Duration.ofDays(1));
+            Gate removal = proxy.holdRequest(sql -> sql.contains("AND m.2 <= "));
+            poll(node);
+
+            CompletableFuture<Void> cleared = CompletableFuture.runAsync(node.repository()::clear);
+            removal.awaitArrival();
+            await().until(() -> elsewhere.list("").allMatch(entry -> entry.expiresAt().isAfter(tomorrow)));
+            removal.open();
+            Fixture.get(cleared);
+
+            assertThat(elsewhere.list("")).isEmpty();
         }
     }
 

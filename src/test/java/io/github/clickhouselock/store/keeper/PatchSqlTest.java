@@ -168,6 +168,16 @@ class PatchSqlTest {
     }
 
     @Test
+    void anOwnerCalledZeroIsNoStamp() {
+        BucketClaim mine = new BucketClaim(NAME, "mine", "0", State.WAITING, 0, LEASE, 0, 0, 1);
+        store(1, List.of(mine));
+
+        send(patch(1, List.of(mine.stampedAt(THEN)), asking("mine", 1)));
+
+        assertThat(stored(1)).extracting(BucketClaim::state).containsExactly(State.HELD);
+    }
+
+    @Test
     void aReleaseEndsItsClaimHoweverItWasRenewedButNoLaterGrantOfItsId() {
         BucketPatch release = patch(
                 1,
