@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 final class BucketEditor {
 
     private static final Duration LONGEST_TURN = Duration.ofMillis(150);
+
+    private static final long LONGEST_BEAT = TimeUnit.MILLISECONDS.toNanos(250);
 
     private static final int COMPARED_TRIES = 2;
     private static final int JOINT_RENEWALS = 2;
@@ -79,7 +82,12 @@ final class BucketEditor {
 
     /** Extends a holder's claim with no expected revision, so that no crowd of rivals can starve it. Returns the read-back. */
     CompletableFuture<Bucket> renew(BucketClaim holder) {
-        return renewals.submit(holder);
+        if (!isRacing()) {
+            return renewals.submit(holder);
+        }
+        // Each statement can fail a patch that another server is applying, so on a busy row they go out on a beat.
+        long beat = Math.min(TimeUnit.MILLISECONDS.toNanos(1 + holder.lease() / 1000 / 8), LONGEST_BEAT);
+        return loop.after(beat - Math.floorMod(loop.nanoTime(), beat)).thenCompose(due -> renewals.submit(holder));
     }
 
     private CompletableFuture<Bucket> renewAll(List<BucketClaim> holders, int tries) {
@@ -117,16 +125,17 @@ final class BucketEditor {
         return table.guard(holder);
     }
 
-    /** Completes the edits, unless they meet a conflict. They are {@code alone} if their round has no other bucket. */
-    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, boolean alone) {
+    /** Completes the edits, unless they meet a conflict. */
+    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, EditRounds.Round round) {
         return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
             if (tries > COMPARED_TRIES) {
                 rivalry.noteLostTwice(loop.nanoTime());
             }
-            boolean patches = isRacing();
+            // A contended update would need a statement of its own, and a patch shares the one that goes anyway.
+            boolean patches = isRacing() || (shared && round.hasPatch());
             // If only some of a round's patches read first, they would be two statements, one after the other.
-            boolean readsFirst = tries > 1 || (patches && !alone);
+            boolean readsFirst = tries > 1 || (patches && round.buckets() > 1);
             return commit(edits, readsFirst ? null : patches ? known : rememberedBase(), patches);
         });
     }
