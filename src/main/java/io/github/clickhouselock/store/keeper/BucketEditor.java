@@ -29,6 +29,8 @@ final class BucketEditor {
     private static final int COMPARED_TRIES = 2;
     private static final int JOINT_RENEWALS = 2;
 
+    final Rivalry rivalry;
+
     /** Edits and renewals take turns, because a renewal fails an update that is under way, and all that share it. */
     private final Throttle turns;
 
@@ -38,7 +40,6 @@ final class BucketEditor {
     private final Throttle throttle;
     private final int number;
     private final EditRounds rounds;
-    private final Rivalry rivalry;
     private final Batcher<BucketClaim, Bucket> renewals;
     private final Batcher<String, Boolean> heartbeats;
     /** The newest that a read has returned. */
@@ -125,17 +126,16 @@ final class BucketEditor {
         return table.guard(holder);
     }
 
-    /** Completes the edits, unless they meet a conflict. */
-    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, EditRounds.Round round) {
+    /** Completes the edits, unless they meet a conflict. They are {@code alone} if their round has no other bucket. */
+    CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, boolean alone) {
         return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
             if (tries > COMPARED_TRIES) {
-                rivalry.noteLostTwice(loop.nanoTime());
+                rivalry.expectToLose(loop.nanoTime());
             }
-            // A contended update would need a statement of its own, and a patch shares the one that goes anyway.
-            boolean patches = isRacing() || (shared && round.hasPatch());
+            boolean patches = isRacing();
             // If only some of a round's patches read first, they would be two statements, one after the other.
-            boolean readsFirst = tries > 1 || (patches && round.buckets() > 1);
+            boolean readsFirst = tries > 1 || (patches && !alone);
             return commit(edits, readsFirst ? null : patches ? known : rememberedBase(), patches);
         });
     }

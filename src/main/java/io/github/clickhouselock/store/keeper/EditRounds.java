@@ -30,8 +30,6 @@ final class EditRounds {
     /** Edits of one bucket that were not applied. They are urgent if they grant or end a claim. */
     record Conflict(List<Edit<?>> edits, boolean urgent) {}
 
-    record Round(int buckets, boolean hasPatch) {}
-
     EditRounds(Loop loop) {
         this.loop = loop;
         rounds = new Batcher<>(loop, edit -> "", this::run);
@@ -47,9 +45,9 @@ final class EditRounds {
         Map<BucketEditor, List<Edit<?>>> byBucket = new LinkedHashMap<>();
         due.forEach(edit -> byBucket.computeIfAbsent(edit.bucket, bucket -> new ArrayList<>())
                 .add(edit));
-        Round round = new Round(byBucket.size(), byBucket.keySet().stream().anyMatch(BucketEditor::isRacing));
+        Rivalry.judgeTogether(byBucket.keySet().stream().map(bucket -> bucket.rivalry).toList(), startedAt);
         List<CompletableFuture<?>> tries = new ArrayList<>();
-        byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, round))
+        byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, byBucket.size() == 1))
                 .thenAccept(conflict -> conflict.ifPresent(conflicts::add))
                 .exceptionally(failure -> {
                     edits.forEach(edit -> edit.done.completeExceptionally(failure));

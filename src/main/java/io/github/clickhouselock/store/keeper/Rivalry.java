@@ -1,11 +1,14 @@
 package io.github.clickhouselock.store.keeper;
 
+import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** Judges whether this client would lose most races for one bucket: how often others write it, and how long a write takes. */
 final class Rivalry {
     /** Patches cost more than updates, and pay once half of the updates would fail. */
-    private static final double RIVAL_WRITES_PER_OWN = 0.7;
+    private static final double LOSING = 0.7;
+
+    private static final double NOTICEABLE = 0.02;
 
     private static final double MEMORY = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long BEATEN_FOR = TimeUnit.MILLISECONDS.toNanos(500);
@@ -42,12 +45,23 @@ final class Rivalry {
         ownWritesSinceRead = 0;
     }
 
-    /** A rival with a steady beat can win every race, though it writes less often than would explain that. */
-    void noteLostTwice(long now) {
+    /** For when there is other evidence: a rival with a steady beat can win every race, though it writes seldom. */
+    void expectToLose(long now) {
         beatenUntil = now + BEATEN_FOR;
     }
 
     boolean isLosing(long now) {
-        return now - beatenUntil < 0 || rivalWritesPerNano * writeTime >= RIVAL_WRITES_PER_OWN;
+        return now - beatenUntil < 0 || rivalWritesPerOwn() >= LOSING;
+    }
+
+    /** Updates that share a statement fail together, so their rivals add up. Those that have any then expect to lose. */
+    static void judgeTogether(List<Rivalry> round, long now) {
+        if (round.stream().mapToDouble(Rivalry::rivalWritesPerOwn).sum() >= LOSING) {
+            round.stream().filter(each -> each.rivalWritesPerOwn() >= NOTICEABLE).forEach(each -> each.expectToLose(now));
+        }
+    }
+
+    private double rivalWritesPerOwn() {
+        return rivalWritesPerNano * writeTime;
     }
 }
