@@ -139,7 +139,9 @@ public final class StoredKeys {
 
     // A mark that is prolonged meanwhile can pass for a new one, and stay.
     public void forgetAll(String prefix) {
-        ask((locks, keys) -> polled.writeAll().thenCompose(prolonged -> keys.forgetAll(prefix)).whenComplete((forgotten, failure) -> polled.dropAll()));
+        ask((locks, keys) -> polled.writeAll()
+                .thenCompose(prolonged -> keys.forgetAll(prefix))
+                .whenComplete((forgotten, failure) -> polled.dropAll()));
     }
 
     private <T> T ask(BiFunction<LockStore, KeyStore, CompletableFuture<T>> operation) {

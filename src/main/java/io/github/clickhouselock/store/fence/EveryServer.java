@@ -83,8 +83,8 @@ final class EveryServer {
         return CompletableFuture.allOf(reached.toArray(CompletableFuture<?>[]::new))
                 .thenApply(all -> {
                     if (reached.stream().noneMatch(CompletableFuture::join)) {
-                        throw StoreException.unavailable("No server answered when asked for the " + subject
-                                + "s of the lock's earlier holders");
+                        throw StoreException.unavailable(
+                                "No server answered when asked for the " + subject + "s of the lock's earlier holders");
                     }
                     return findings;
                 });

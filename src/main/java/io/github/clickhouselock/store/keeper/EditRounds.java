@@ -45,7 +45,8 @@ final class EditRounds {
         Map<BucketEditor, List<Edit<?>>> byBucket = new LinkedHashMap<>();
         due.forEach(edit -> byBucket.computeIfAbsent(edit.bucket, bucket -> new ArrayList<>())
                 .add(edit));
-        Rivalry.judgeTogether(byBucket.keySet().stream().map(bucket -> bucket.rivalry).toList(), startedAt);
+        Rivalry.judgeTogether(
+                byBucket.keySet().stream().map(bucket -> bucket.rivalry).toList(), startedAt);
         List<CompletableFuture<?>> tries = new ArrayList<>();
         byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, byBucket.size() == 1))
                 .thenAccept(conflict -> conflict.ifPresent(conflicts::add))

@@ -57,7 +57,9 @@ final class Rivalry {
     /** Updates that share a statement fail together, so their rivals add up. Those that have any then expect to lose. */
     static void judgeTogether(List<Rivalry> round, long now) {
         if (round.stream().mapToDouble(Rivalry::rivalWritesPerOwn).sum() >= LOSING) {
-            round.stream().filter(each -> each.rivalWritesPerOwn() >= NOTICEABLE).forEach(each -> each.expectToLose(now));
+            round.stream()
+                    .filter(each -> each.rivalWritesPerOwn() >= NOTICEABLE)
+                    .forEach(each -> each.expectToLose(now));
         }
     }
 

@@ -59,7 +59,9 @@ public final class JdbcQueueTable implements QueueTable {
         if (refusal != null && (first.isClaim() || first.state() == Row.State.WAITING)) {
             return failedFuture(refusal);
         }
-        return (ordinary.writes().isFlowing() ? ordinary : batchesOf(lane)).writes().submit(rows);
+        return (ordinary.writes().isFlowing() ? ordinary : batchesOf(lane))
+                .writes()
+                .submit(rows);
     }
 
     @Override
@@ -184,7 +186,8 @@ public final class JdbcQueueTable implements QueueTable {
         CompletableFuture<Snapshot> of(Wanted wanted) {
             CompletableFuture<Answer> read = crowded.contains(wanted.name())
                     ? folded.submit(wanted)
-                    : (ordinary.reads().whole.isFlowing() ? ordinary.reads().whole : whole).submit(wanted)
+                    : (ordinary.reads().whole.isFlowing() ? ordinary.reads().whole : whole)
+                            .submit(wanted)
                             .thenCompose(answer -> answer.size() < 0 ? folded.submit(wanted) : completedFuture(answer));
             return read.thenApply(answer -> {
                 List<Row> rows = answer.byName().getOrDefault(wanted.name(), List.of());

@@ -172,7 +172,8 @@ class FullInboxTest {
 
             CompletableFuture<Void> cleared = CompletableFuture.runAsync(node.repository()::clear);
             removal.awaitArrival();
-            await().until(() -> elsewhere.list("").allMatch(entry -> entry.expiresAt().isAfter(tomorrow)));
+            await().until(() ->
+                    elsewhere.list("").allMatch(entry -> entry.expiresAt().isAfter(tomorrow)));
             removal.open();
             Fixture.get(cleared);
 
