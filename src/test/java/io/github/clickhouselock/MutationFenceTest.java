@@ -104,7 +104,7 @@ class MutationFenceTest {
         List<CompletableFuture<Void>> closed =
                 Stream.of(slow, faulty, victim).map(Lease::closeAsync).toList();
         await().until(() ->
-                proxy.statements().stream().filter(Statements.READS_MUTATIONS).count() > 1);
+                proxy.statements().stream().filter(Statements.LISTS_MUTATIONS).count() > 1);
         killed.killMutations();
 
         assertThatThrownBy(() -> get(closed.get(0)))

@@ -11,7 +11,9 @@ public final class Statements {
 
     public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
 
-    public static final Predicate<String> READS_MUTATIONS = sql -> sql.contains("system.mutations");
+    /** The exact look of a release, which comes once in each round, and not the rough one before the first. */
+    public static final Predicate<String> LISTS_MUTATIONS = sql -> sql.contains("latest_fail_reason");
+
     public static final Predicate<String> WRITES_STATE = sql -> sql.matches("(?s)(INSERT|ALTER) .*_state`.*");
 
     private Statements() {}
