@@ -152,16 +152,27 @@ class HistoryTest {
     @Test
     @Slow
     void aHealthyTableGetsEveryRowOfARushOfHandoffs() {
-        LockClient client = keeping(db.server.url(), "a");
-        AtomicInteger left = new AtomicInteger(60_000);
+        FaultProxy proxy = db.proxy();
+        LockClient client = db.closing(db.builder(proxy.url())
+                .history(MONTH)
+                .requestTimeout(Duration.ofHours(1))
+                .build());
+        // A fast machine makes this many cycles during one write, and the gate lets a slow one do the same.
+        Gate firstWrite = proxy.holdRequest(HistoryTest::isWrite);
+        rush(client, 20_000);
+        firstWrite.open();
+        rush(client, 40_000);
+        client.close();
 
+        assertThat(rowCount()).isEqualTo("60000");
+    }
+
+    private void rush(LockClient client, int cycles) {
+        AtomicInteger left = new AtomicInteger(cycles);
         IntStream.range(0, 64)
                 .mapToObj(i -> cycle(client, db.request("sales"), left))
                 .toList()
                 .forEach(CompletableFuture::join);
-        client.close();
-
-        assertThat(rowCount()).isEqualTo("60000");
     }
 
     @Test

@@ -18,6 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -36,6 +37,12 @@ class KeeperFairnessTest {
     private final FaultProxy proxy = db.proxy();
     private final LockClient far = db.client("far", proxy);
     private final LockClient near = db.client("near");
+
+    // Or a closing client's last writes would call on rivals that are closed already.
+    @AfterEach
+    void endTheRace() {
+        proxy.rewrite(sql -> sql);
+    }
 
     private void beforeEachWrite(Runnable rivals) {
         far.check();
