@@ -25,11 +25,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** A client that is so far away that others write its row while each of its own writes is on its way. */
 class KeeperFairnessTest {
     private static final String NAME = "sales";
-    private static final String NEIGHBOUR = IntStream.iterate(0, i -> i + 1)
-            .mapToObj(i -> "n" + i)
-            .filter(name -> Bucket.of(name) == Bucket.of(NAME))
-            .findFirst()
-            .orElseThrow();
+    private static final String NEIGHBOUR = inTheSameRow("n").findFirst().orElseThrow();
 
     @RegisterExtension
     final Fixture db = new Fixture(Protocol.KEEPER);
@@ -42,6 +38,12 @@ class KeeperFairnessTest {
     @AfterEach
     void endTheRace() {
         proxy.rewrite(sql -> sql);
+    }
+
+    private static Stream<String> inTheSameRow(String prefix) {
+        return IntStream.iterate(0, i -> i + 1)
+                .mapToObj(i -> prefix + i)
+                .filter(name -> Bucket.of(name) == Bucket.of(NAME));
     }
 
     private void beforeEachWrite(Runnable rivals) {
@@ -120,6 +122,24 @@ class KeeperFairnessTest {
         assertThat(served.subList(whileJoining, served.size()))
                 .hasSizeLessThanOrEqualTo(3)
                 .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void manyLocksAtOnceGoOnComparingForLongerAndStillGetThrough() throws Exception {
+        List<String> names = inTheSameRow("bulk").limit(150).toList();
+        loseEveryRaceToANeighbour();
+
+        List<CompletableFuture<Lease>> waits =
+                names.stream().map(name -> far.acquireAsync(db.request(name))).toList();
+
+        for (CompletableFuture<Lease> wait : waits) {
+            assertThat(get(wait).isValid()).isTrue();
+        }
+        assertThat(proxy.statements().stream()
+                        .filter(Statements.WRITE)
+                        .filter(sql -> sql.split("bulk").length > names.size() / 2)
+                        .takeWhile(Statements.PATCH.negate()))
+                .hasSizeBetween(3, 6);
     }
 
     @Test

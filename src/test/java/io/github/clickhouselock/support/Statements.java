@@ -11,6 +11,9 @@ public final class Statements {
 
     public static final Predicate<String> WRITE = sql -> !sql.startsWith("SELECT");
 
+    /** A {@code keeper} write that expects no revision, and checks the row's format itself. */
+    public static final Predicate<String> PATCH = sql -> sql.contains("NOT match(locks, ");
+
     /** The exact look of a release, which comes once in each round, and not the rough one before the first. */
     public static final Predicate<String> LISTS_MUTATIONS = sql -> sql.contains("latest_fail_reason");
 

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies this client's edits to one bucket. Edits that are due together share a compare-and-set, which starts from
- * the last known revision and is redone from a fresh read when that was stale. A nearer client could win every such
- * race, so an edit that has lost two goes as a patch, and all do while {@link Rivalry} expects them to lose.
+ * the last known revision and is redone from a fresh read when that was stale. Where {@link PatchChoice} says so,
+ * they share a patch instead.
  */
 final class BucketEditor {
 
@@ -26,7 +26,6 @@ final class BucketEditor {
 
     private static final long LONGEST_BEAT = TimeUnit.MILLISECONDS.toNanos(250);
 
-    private static final int COMPARED_TRIES = 2;
     private static final int JOINT_RENEWALS = 2;
 
     final Rivalry rivalry;
@@ -130,9 +129,6 @@ final class BucketEditor {
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, boolean alone) {
         return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
-            if (tries > COMPARED_TRIES) {
-                rivalry.expectToLose(loop.nanoTime());
-            }
             boolean patches = isRacing();
             // If only some of a round's patches read first, they would be two statements, one after the other.
             boolean readsFirst = tries > 1 || (patches && !alone);

@@ -26,12 +26,14 @@ final class EditRounds {
 
     private final Loop loop;
     private final Batcher<Edit<?>, Void> rounds;
+    private final PatchChoice choice;
 
     /** Edits of one bucket that were not applied. They are urgent if they grant or end a claim. */
     record Conflict(List<Edit<?>> edits, boolean urgent) {}
 
     EditRounds(Loop loop) {
         this.loop = loop;
+        choice = new PatchChoice(loop.nanoTime());
         rounds = new Batcher<>(loop, edit -> "", this::run);
     }
 
@@ -45,8 +47,7 @@ final class EditRounds {
         Map<BucketEditor, List<Edit<?>>> byBucket = new LinkedHashMap<>();
         due.forEach(edit -> byBucket.computeIfAbsent(edit.bucket, bucket -> new ArrayList<>())
                 .add(edit));
-        Rivalry.judgeTogether(
-                byBucket.keySet().stream().map(bucket -> bucket.rivalry).toList(), startedAt);
+        choice.make(byBucket, startedAt);
         List<CompletableFuture<?>> tries = new ArrayList<>();
         byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, byBucket.size() == 1))
                 .thenAccept(conflict -> conflict.ifPresent(conflicts::add))

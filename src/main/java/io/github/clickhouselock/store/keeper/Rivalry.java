@@ -19,11 +19,13 @@ final class Rivalry {
     private long writeTime;
     private long readAt;
     private long beatenUntil;
+    private long comparesUntil;
     private int ownWritesSinceRead;
 
     Rivalry(long now) {
         readAt = now;
         beatenUntil = now;
+        comparesUntil = now;
     }
 
     void noteSent() {
@@ -50,8 +52,17 @@ final class Rivalry {
         beatenUntil = now + BEATEN_FOR;
     }
 
+    /** Overrules the evidence for a while. */
+    void keepComparing(long now) {
+        comparesUntil = now + BEATEN_FOR;
+    }
+
+    void stopComparing(long now) {
+        comparesUntil = now;
+    }
+
     boolean isLosing(long now) {
-        return now - beatenUntil < 0 || rivalWritesPerOwn() >= LOSING;
+        return now - comparesUntil >= 0 && (now - beatenUntil < 0 || rivalWritesPerOwn() >= LOSING);
     }
 
     /** Updates that share a statement fail together, so their rivals add up. Those that have any then expect to lose. */
