@@ -24,7 +24,7 @@ public final class QueueSchema implements Schema {
 
     /**
      * Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. Parts of a
-     * few rows gain nothing from sparse columns or compressed indexes, which cost a fifth of the rate.
+     * few rows gain nothing from sparse columns or compressed indexes.
      */
     static final String SMALL_DURABLE_INSERTS = String.join(", ", DURABLE) + ","
             + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
