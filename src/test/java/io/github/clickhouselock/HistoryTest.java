@@ -39,6 +39,14 @@ class HistoryTest {
         return db.closing(db.builder(url).owner(owner).history(MONTH).build());
     }
 
+    /** Its writes outlast any gate. */
+    private LockClient keepingWithPatience(FaultProxy proxy) {
+        return db.closing(db.builder(proxy.url())
+                .history(MONTH)
+                .requestTimeout(Duration.ofHours(1))
+                .build());
+    }
+
     private static boolean isWrite(String sql) {
         return sql.startsWith("INSERT") && sql.contains("_history");
     }
@@ -153,10 +161,7 @@ class HistoryTest {
     @Slow
     void aHealthyTableGetsEveryRowOfARushOfHandoffs() {
         FaultProxy proxy = db.proxy();
-        LockClient client = db.closing(db.builder(proxy.url())
-                .history(MONTH)
-                .requestTimeout(Duration.ofHours(1))
-                .build());
+        LockClient client = keepingWithPatience(proxy);
         // A fast machine makes this many cycles during one write, and the gate lets a slow one do the same.
         Gate firstWrite = proxy.holdRequest(HistoryTest::isWrite);
         rush(client, 20_000);
@@ -198,10 +203,7 @@ class HistoryTest {
     @Test
     void aWriteThatHangsHoldsUpNoLockAndOverflowIsDroppedWithAWarning() throws Exception {
         FaultProxy proxy = db.proxy();
-        LockClient client = db.closing(db.builder(proxy.url())
-                .history(MONTH)
-                .requestTimeout(Duration.ofHours(1))
-                .build());
+        LockClient client = keepingWithPatience(proxy);
         Gate write = proxy.holdRequest(HistoryTest::isWrite);
         Lease held = client.acquire(db.request("held"));
         client.acquire(db.request("first")).close();

@@ -8,6 +8,7 @@ import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Names;
 import io.github.clickhouselock.support.Statements;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -62,11 +63,7 @@ class KeeperBatchingTest {
         cycleAll(names);
         if (afterASwallowedRelease) {
             // The rival then writes the very revision that this client believes to be its own.
-            String neighbour = IntStream.iterate(0, i -> i + 1)
-                    .mapToObj(i -> "x" + i)
-                    .filter(name -> Bucket.of(name) == Bucket.of("n199"))
-                    .findFirst()
-                    .orElseThrow();
+            String neighbour = Names.neighbourOf("n199", "x");
             Lease lease = client.acquire(db.request(neighbour));
             proxy.swallow(UPDATE);
             lease.close();

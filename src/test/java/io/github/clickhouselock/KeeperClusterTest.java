@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Names;
 import io.github.clickhouselock.support.Statements;
 import java.net.URI;
 import java.time.Duration;
@@ -15,7 +15,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -64,11 +63,7 @@ class KeeperClusterTest {
     @ParameterizedTest
     @ValueSource(ints = {0, 30})
     void aSwallowedReleaseIsNoBaseForAnUpdateThatErasesARival(int otherClaims) throws Exception {
-        List<String> names = IntStream.iterate(0, i -> i + 1)
-                .mapToObj(i -> "n" + i)
-                .filter(name -> Bucket.of(name) == 0)
-                .limit(2 + otherClaims)
-                .toList();
+        List<String> names = Names.inBucket(0, "n").limit(2 + otherClaims).toList();
         LockClient client = db.client("a", proxy);
         for (String other : names.subList(2, names.size())) {
             client.acquire(db.request(other));

@@ -6,10 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Names;
 import io.github.clickhouselock.support.Statements;
 import io.github.clickhouselock.testkit.LocalCluster;
 import java.time.Duration;
@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -128,9 +127,7 @@ class KeeperFailuresTest {
     @Test
     void aFullBucketRefusesTheNewLockAndKeepsTheOthers() throws Exception {
         LockClient client = db.client("a");
-        List<CompletableFuture<Lease>> waits = IntStream.iterate(0, i -> i + 1)
-                .mapToObj(i -> "é".repeat(500) + i)
-                .filter(name -> Bucket.of(name) == 7)
+        List<CompletableFuture<Lease>> waits = Names.inBucket(7, "é".repeat(500))
                 .limit(70)
                 .map(name -> client.acquireAsync(db.request(name)))
                 .toList();
@@ -196,11 +193,7 @@ class KeeperFailuresTest {
     @Test
     void namesOfOneBucketShareUpdatesAndReuseTheKnownRevision() throws Exception {
         LockClient client = db.client("a", proxy);
-        List<String> names = IntStream.iterate(0, i -> i + 1)
-                .mapToObj(i -> "n" + i)
-                .filter(name -> Bucket.of(name) == 0)
-                .limit(50)
-                .toList();
+        List<String> names = Names.inBucket(0, "n").limit(50).toList();
         client.acquire(db.request(names.get(0))).close();
         proxy.clearStatements();
         client.acquire(db.request(names.get(0))).close();

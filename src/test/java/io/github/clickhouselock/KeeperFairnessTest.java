@@ -8,6 +8,7 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.store.keeper.Bucket;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
+import io.github.clickhouselock.support.Names;
 import io.github.clickhouselock.support.Statements;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** A client that is so far away that others write its row while each of its own writes is on its way. */
 class KeeperFairnessTest {
     private static final String NAME = "sales";
-    private static final String NEIGHBOUR = inTheSameRow("n").findFirst().orElseThrow();
+    private static final String NEIGHBOUR = Names.neighbourOf(NAME, "n");
 
     @RegisterExtension
     final Fixture db = new Fixture(Protocol.KEEPER);
@@ -38,12 +38,6 @@ class KeeperFairnessTest {
     @AfterEach
     void endTheRace() {
         proxy.rewrite(sql -> sql);
-    }
-
-    private static Stream<String> inTheSameRow(String prefix) {
-        return IntStream.iterate(0, i -> i + 1)
-                .mapToObj(i -> prefix + i)
-                .filter(name -> Bucket.of(name) == Bucket.of(NAME));
     }
 
     private void beforeEachWrite(Runnable rivals) {
@@ -126,7 +120,7 @@ class KeeperFairnessTest {
 
     @Test
     void manyLocksAtOnceGoOnComparingForLongerAndStillGetThrough() throws Exception {
-        List<String> names = inTheSameRow("bulk").limit(150).toList();
+        List<String> names = Names.inBucket(Bucket.of(NAME), "bulk").limit(150).toList();
         loseEveryRaceToANeighbour();
 
         List<CompletableFuture<Lease>> waits =

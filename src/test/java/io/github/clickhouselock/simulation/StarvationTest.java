@@ -7,10 +7,9 @@ import io.github.clickhouselock.engine.AcquireRequest;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.store.keeper.Bucket;
+import io.github.clickhouselock.support.Names;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -73,11 +72,7 @@ class StarvationTest {
     /** Its cycles in the neighbour's bucket, as a part of its twin's in another. */
     private double shareBesideANeighbour(Protocol protocol, RemovedRule removed, int roundTrip) {
         start(protocol, removed);
-        String neighbour = IntStream.iterate(0, i -> i + 1)
-                .mapToObj(i -> "n" + i)
-                .filter(name -> Bucket.of(name) == Bucket.of(NAME))
-                .findFirst()
-                .orElseThrow();
+        String neighbour = Names.neighbourOf(NAME, "n");
         new Cycler(neighbour, Sharing.EXCLUSIVE, 0).cycle();
         Cycler far = new Cycler(NAME, Sharing.EXCLUSIVE, roundTrip).cycle();
         Cycler twin = new Cycler("elsewhere", Sharing.EXCLUSIVE, roundTrip).cycle();

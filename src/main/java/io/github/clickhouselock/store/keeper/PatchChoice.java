@@ -14,8 +14,8 @@ final class PatchChoice {
     /** A patch of more edits keeps the server so long that rivals' patches fail it about as often as an update. */
     private static final int BULK = 64;
 
-    /** Leaves half of {@link EditRounds#MAX_TRIES} to the patches. */
-    private static final int BULK_COMPARED_TRIES = 6;
+    /** Patches can fail too, so they get the other half. */
+    private static final int BULK_COMPARED_TRIES = EditRounds.MAX_TRIES / 2;
 
     /** Long enough for those that have just joined the line to enter. */
     private static final long BULK_PATCHED_FOR = TimeUnit.MILLISECONDS.toNanos(500);
