@@ -31,7 +31,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
-/** Loads files, one after the other. */
+/** Appends files one after the other, or replaces rows with all of them together. */
 @Command(
         name = "load",
         description = "Load files into a table, each exactly once.",
@@ -39,8 +39,8 @@ import picocli.CommandLine.ParentCommand;
         exitCodeListHeading = "Exits with 0, or:%n",
         exitCodeList = {
             "2:Wrong usage",
-            "65:A file was rejected; the others are loaded",
-            "66:A file could not be read; the others are loaded",
+            "65:A file was rejected; an append loads the others",
+            "66:A file could not be read; an append loads the others",
             "69:ClickHouse failed, or the table cannot be loaded",
             "70:A load is in doubt",
             "75:The table's lock was busy"
@@ -97,8 +97,8 @@ final class LoadCommand implements Callable<Integer> {
                 Loader loader = new Loader(client)) {
             requireNoRunAround(client, loader.lockName(table));
             int status = 0;
-            for (String file : files) {
-                status = Math.max(status, load(loader, request, file, results));
+            for (List<String> together : mode() == LoadMode.APPEND ? files.stream().map(List::of).toList() : List.of(files)) {
+                status = Math.max(status, load(loader, request, together, results));
             }
             return status;
         } catch (InterruptedException signalled) {
@@ -167,33 +167,43 @@ final class LoadCommand implements Callable<Integer> {
         }
     }
 
-    private int load(Loader loader, LoadRequest request, String file, List<Map<String, @Nullable Object>> results)
+    private int load(Loader loader, LoadRequest request, List<String> together, List<Map<String, @Nullable Object>> results)
             throws InterruptedException {
-        boolean isInput = file.equals(STANDARD_INPUT);
-        LoadResult result;
-        try (Progress progress = new Progress(file, isInput ? 0 : new File(file).length())) {
-            if (!isInput && (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file)))) {
-                throw new UncheckedIOException(
-                        Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
-            }
-            result = loader.load(
-                    request.withProgress(progress),
-                    isInput ? LoadBody.stream(System.in) : LoadBody.file(Path.of(file)));
+        List<LoadResult> loaded;
+        String first = together.get(0);
+        try (Progress progress = together.size() == 1
+                ? new Progress(first, first.equals(STANDARD_INPUT) ? 0 : new File(first).length())
+                : new Progress("One of " + together.size() + " files", 0)) {
+            List<LoadBody> bodies = together.stream().map(LoadCommand::body).toList();
+            loaded = mode() == LoadMode.APPEND
+                    ? List.of(loader.load(request.withProgress(progress), bodies.get(0)))
+                    : loader.replace(request.withProgress(progress), bodies);
         } catch (LoadRejectedException | LoadInDoubtException | UncheckedIOException e) {
-            Terminal.say(String.valueOf(e.getMessage()));
-            results.add(fields(
-                    file,
-                    e instanceof LoadRejectedException
-                            ? "rejected"
-                            : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable",
-                    0,
-                    e.getMessage()));
+            Terminal.say(e.getMessage()
+                    + (together.size() > 1 && !(e instanceof LoadInDoubtException)
+                            ? ". The files are one replacement, so none of them was loaded"
+                            : ""));
+            String outcome = e instanceof LoadRejectedException ? "rejected" : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable";
+            together.forEach(file -> results.add(fields(file, outcome, 0, e.getMessage())));
             return ExitStatus.of(e).orElseThrow();
         }
-        results.add(fields(file, result.skipped() ? "skipped" : "loaded", result.rows(), null));
-        output.ifText(file
-                + (result.skipped() ? ": skipped, because it is in already" : ": loaded " + result.rows() + " rows"));
+        for (int i = 0; i < together.size(); i++) {
+            LoadResult result = loaded.get(i);
+            results.add(fields(together.get(i), result.skipped() ? "skipped" : "loaded", result.rows(), null));
+            output.ifText(together.get(i)
+                    + (result.skipped() ? ": skipped, because it is in already" : ": loaded " + result.rows() + " rows"));
+        }
         return 0;
+    }
+
+    private static LoadBody body(String file) {
+        if (file.equals(STANDARD_INPUT)) {
+            return LoadBody.stream(System.in);
+        }
+        if (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file))) {
+            throw new UncheckedIOException(Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
+        }
+        return LoadBody.file(Path.of(file));
     }
 
     private static Map<String, @Nullable Object> fields(

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
@@ -25,25 +27,55 @@ import java.util.stream.Stream;
  * answer, so every read that a decision rests on names something that only this one has.
  *
  * @param identity the ledger's UUID
- * @param settings the names of the server's settings
  */
-record Home(Server server, TableName lockTable, Ledger ledger, String identity, Set<String> settings) {
+record Home(Server server, TableName lockTable, Ledger ledger, String identity) {
     private static final String TABLES = "system.tables WHERE database = ";
+
+    /**
+     * What a survey asks.
+     *
+     * @param identity the target's; empty if its bindings and landings do not matter
+     * @param watched the tables whose fingerprint is wanted
+     */
+    record Question(TableName target, String identity, List<String> ids, Set<TableName> watched) {
+        static Question about(TableName target, List<String> ids) {
+            return new Question(target, "", ids, Set.of());
+        }
+    }
 
     /**
      * One look at a target.
      *
-     * @param last the ledger's last word on the id that was asked for
-     * @param fingerprint of the tables that were asked for
      * @param now in microseconds
      */
-    record Survey(List<Workspace> workspaces, Ledger.Entry last, long fingerprint, long now, long uptime) {
+    record Survey(Question question, List<Workspace> workspaces, Ledger.Extract ledger, long fingerprint, long now, long uptime) {
         List<Workspace> where(Predicate<Workspace> condition) {
             return workspaces.stream().filter(condition).toList();
         }
+
+        /** The ledger's last word on one of the ids that were asked for. */
+        Ledger.Entry last(String id) {
+            return ledger.entry(question, id);
+        }
+
+        @Nullable
+        Binding ofName() {
+            return ledger.bindingOfName(question);
+        }
+
+        @Nullable
+        Binding ofTable() {
+            return ledger.bindingOfTable(question);
+        }
+
+        boolean isBound() {
+            Binding ofName = ofName();
+            return ofName != null && ofName.equals(ofTable());
+        }
     }
 
-    private record Row(String kind, String name, String text, long first, long second, long third) {}
+    /** The server's time in microseconds, and its uptime in seconds. */
+    record Clock(long now, long uptime) {}
 
     static Ledger ledgerOf(TableName lockTable) {
         return new Ledger(lockTable.beside(LoadsTable.SCHEMA.holds()));
@@ -51,6 +83,10 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
 
     /** Creates the ledger if that is allowed, and checks it. */
     static Home open(Server server, TableName lockTable, boolean mayCreate) {
+        if (!server.abilities().isAtLeast(25, 1)) {
+            throw StoreException.refused(server.describe() + " is version " + server.abilities().version()
+                    + ", which cannot guard the statement that publishes a load. Upgrade it to 25.8 or later");
+        }
         Ledger ledger = ledgerOf(lockTable);
         String engine = server
                 .query(
@@ -75,19 +111,7 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
         });
         shape.requireColumns(LoadsTable.SCHEMA, List.of());
         LoadsTable.SCHEMA.accept(shape);
-        Map<Boolean, Set<String>> byFree = server
-                .query(
-                        "SELECT toUInt8(readonly = 0 AND min IS NULL AND max IS NULL), name FROM system.settings",
-                        row -> Map.entry(row.getInt(1) == 1, row.getString(2)))
-                .stream()
-                .collect(Collectors.partitioningBy(
-                        Map.Entry::getKey, Collectors.mapping(Map.Entry::getValue, Collectors.toSet())));
-        return new Home(
-                server.tuned(requireNonNull(byFree.get(true))),
-                lockTable,
-                ledger,
-                shape.identity(),
-                byFree.values().stream().flatMap(Set::stream).collect(Collectors.toSet()));
+        return new Home(server, lockTable, ledger, shape.identity());
     }
 
     private static Optional<TableShape> read(Server server, Ledger ledger) {
@@ -124,48 +148,43 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
                 + " AND match(name, '_committed[0-9a-f]+$') AND startsWith(comment, 'clickhouse-lock load, format 1'))";
     }
 
-    /** In one statement, because most of a statement's cost is fixed. */
-    Survey survey(TableName target, String id, Collection<TableName> watched) {
-        List<TableName> tables =
-                Stream.concat(Stream.of(ledger.name()), watched.stream()).toList();
-        List<Row> rows = server.query(
-                "SELECT 'workspace', name, comment, toInt64(0), toInt64(0), toInt64(0) "
-                        + listing(lockTable, Workspace.prefix(lockTable, target))
-                        + " UNION ALL SELECT 'version', outcome, digest, version, rows, 0 "
-                        + ledger.versionsOf(target, id)
-                        + " UNION ALL SELECT if(database = " + Sql.literal(lockTable.database()) + " AND name = "
-                        + Sql.literal(ledger.name().table()) + ", 'ledger', 'table'), name, "
-                        + TableShape.IDENTITY + ", " + Shape.FINGERPRINT + ", " + Sql.NOW
-                        + ", uptime() FROM system.tables WHERE " + among("name", tables),
-                row -> new Row(
-                        row.getString(1),
-                        row.getString(2),
-                        row.getString(3),
-                        row.getLong(4),
-                        row.getLong(5),
-                        row.getLong(6)));
-        Row own = ofKind("ledger", rows)
-                .filter(row -> row.text().equals(identity))
+    /** In one statement, because most of a statement's cost is fixed. The other rows borrow the shape of the ledger's. */
+    Survey survey(Question question) {
+        List<TableName> tables = Stream.concat(Stream.of(ledger.name()), question.watched().stream()).toList();
+        Map<String, List<Ledger.Row>> rows = server
+                .query(
+                        "SELECT 'workspace', name, '', '', '', comment, toInt64(0), toInt64(0), toInt64(0) "
+                                + listing(lockTable, Workspace.prefix(lockTable, question.target()))
+                                + " UNION ALL SELECT if(database = " + Sql.literal(lockTable.database()) + " AND name = "
+                                + Sql.literal(ledger.name().table()) + ", 'ledger', 'watched'), name, '', '', '', "
+                                + TableShape.IDENTITY + ", " + Described.FINGERPRINT + ", " + Sql.NOW
+                                + ", uptime() FROM system.tables WHERE " + among("name", tables)
+                                + " UNION ALL " + ledger.extract(question),
+                        Ledger.Row::read)
+                .stream()
+                .collect(Collectors.groupingBy(row -> row.outcome().isEmpty() ? row.target() : "entry"));
+        Ledger.Row own = rows.getOrDefault("ledger", List.of()).stream()
+                .filter(row -> row.reason().equals(identity))
                 .findFirst()
                 .orElseThrow(() -> elsewhere(server));
         return new Survey(
+                question,
                 Workspace.of(
                         lockTable,
-                        ofKind("workspace", rows)
-                                .map(row -> new Workspace.Listed(row.name(), row.text()))
+                        rows.getOrDefault("workspace", List.of()).stream()
+                                .map(row -> new Workspace.Listed(row.id(), row.reason()))
                                 .toList()),
-                ofKind("version", rows)
-                        .max(Comparator.comparingLong(Row::first))
-                        .map(row ->
-                                new Ledger.Entry(row.first(), row.name().equals("loaded"), row.text(), row.second()))
-                        .orElse(Ledger.Entry.NONE),
-                ofKind("table", rows).mapToLong(Row::first).sum(),
-                own.second(),
-                own.third());
+                new Ledger.Extract(rows.getOrDefault("entry", List.of())),
+                rows.getOrDefault("watched", List.of()).stream().mapToLong(Ledger.Row::version).sum(),
+                own.rows(),
+                own.bytes());
     }
 
-    private static Stream<Row> ofKind(String kind, List<Row> rows) {
-        return rows.stream().filter(row -> row.kind().equals(kind));
+    Clock clock(Workspace workspace) {
+        return server.query(
+                        "SELECT " + Sql.NOW + ", toInt64(uptime()) WHERE " + stillHas(workspace),
+                        row -> new Clock(row.getLong(1), row.getLong(2)))
+                .get(0);
     }
 
     /** A condition for a system table. Its first two parts spare the server a look at every table. */
@@ -182,7 +201,12 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
 
     /** An SQL condition that is true, and fails unless this server has the head under this name. */
     static String stillHas(Workspace workspace) {
-        return "(SELECT count() >= 0 FROM " + workspace.headTable().sql() + ")";
+        return exists(workspace.headTable());
+    }
+
+    /** An SQL condition that is true, and fails without this table. After a restart it waits until the table is loaded. */
+    static String exists(TableName table) {
+        return "(SELECT count() >= 0 FROM " + table.sql() + " WHERE 0)";
     }
 
     /** An SQL condition that fails on any other server. */
@@ -191,16 +215,21 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
                 + ") = 0, 'Another server answered') = 0 " + ledger.name().catalogRow() + ")";
     }
 
-    /** False if it was not there, as when it has just been committed. */
-    boolean drop(TableName table) {
+    /**
+     * False if it was not there, as when it has just been committed.
+     *
+     * @param atOnce whether to free its space now, and not some minutes later
+     */
+    boolean drop(TableName table, boolean atOnce) {
         try {
-            server.execute(
+            server.executeBriefly(
                     "DROP TABLE " + table.sql(),
-                    known(Map.of(
-                            "max_table_size_to_drop",
-                            "0",
-                            "database_atomic_wait_for_drop_and_detach_synchronously",
-                            "0")));
+                    server.abilities()
+                            .allowed(Map.of(
+                                    "max_table_size_to_drop",
+                                    "0",
+                                    "database_atomic_wait_for_drop_and_detach_synchronously",
+                                    atOnce ? "1" : "0")));
             return true;
         } catch (StoreException e) {
             if (e.code() == Server.NO_SUCH_TABLE) {
@@ -211,23 +240,14 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity, 
     }
 
     /** Views first, since they depend on the tables. */
-    void dropOthers(Workspace workspace) {
-        workspace.others().stream()
-                .sorted(Comparator.reverseOrder())
-                .map(workspace::table)
-                .forEach(this::drop);
+    void dropAll(Workspace workspace, List<String> roles, boolean atOnce) {
+        roles.stream().sorted(Comparator.reverseOrder()).forEach(role -> drop(workspace.table(role), atOnce));
     }
 
     /** The head goes first: either this or its commit fails. */
     void discardStaged(Workspace workspace) {
-        if (drop(workspace.table(Workspace.STAGED))) {
-            dropOthers(workspace);
+        if (drop(workspace.table(Workspace.STAGED), true)) {
+            dropAll(workspace, workspace.others(), true);
         }
-    }
-
-    Map<String, String> known(Map<String, String> wanted) {
-        Map<String, String> kept = new HashMap<>(wanted);
-        kept.keySet().retainAll(settings);
-        return kept;
     }
 }

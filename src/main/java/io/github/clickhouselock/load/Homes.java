@@ -30,7 +30,7 @@ final class Homes implements AutoCloseable {
     private final Map<Use, Shape> shapes = new ConcurrentHashMap<>();
     private volatile @Nullable String database;
 
-    private record Use(TableName target, LoadMode mode, boolean ignoreViews) {}
+    private record Use(TableName target, LoadMode mode) {}
 
     Homes(LockClient client) {
         this.client = client;
@@ -99,10 +99,15 @@ final class Homes implements AutoCloseable {
         }
         if (owners.isEmpty()) {
             throw answers.size() == servers.size()
-                    ? ShapeReader.missing(target)
+                    ? missing(target)
                     : StoreException.unavailable("Table " + target + " is on none of the servers that can be reached");
         }
         return owners.get(0);
+    }
+
+    private static StoreException missing(TableName target) {
+        return StoreException.refused("Table " + target
+                + " does not exist, or is hidden from this user. Create it, or name it with its database, as in db.events");
     }
 
     Home open(Server server) {
@@ -115,14 +120,21 @@ final class Homes implements AutoCloseable {
             home = open(serverOf(target));
             // A table that cannot be loaded here must not become known as this server's.
             shape(home, target, terms);
-            requireSameServerAsOthers(home, target, terms);
+            requireSameServerAsOthers(home, target, terms, true);
             homes.put(target, home);
         }
         return home;
     }
 
+    /** For an operator's command, which must also work on a table that cannot be loaded. */
+    Home forMending(TableName target, LoadRequest terms) throws InterruptedException {
+        Home home = open(serverOf(target));
+        requireSameServerAsOthers(home, target, terms, false);
+        return home;
+    }
+
     /** Under keeper, nodes may reach different servers, each with a table and a ledger of its own. The first one counts. */
-    private void requireSameServerAsOthers(Home home, TableName target, LoadRequest terms) throws InterruptedException {
+    private void requireSameServerAsOthers(Home home, TableName target, LoadRequest terms, boolean claims) throws InterruptedException {
         String name = lockName(target) + ":#loads";
         client.status(name);
         if (!wiring.protocolInUse().orElseThrow().capabilities().spansServers()) {
@@ -131,9 +143,9 @@ final class Homes implements AutoCloseable {
         Lease lease = client.acquire(terms.lock(name));
         try {
             String first = lease.readState();
-            if (first == null) {
+            if (first == null && claims) {
                 lease.writeState(home.identity());
-            } else if (!first.equals(home.identity())) {
+            } else if (first != null && !first.equals(home.identity())) {
                 throw StoreException.refused("Table " + target + " has been loaded on another server than "
                         + home.server().describe()
                         + ", so it is a different table on each. Point every loader at that server. If the table and its ledger have moved, run: clickhouse-lock state clear "
@@ -145,13 +157,26 @@ final class Homes implements AutoCloseable {
     }
 
     Shape shape(Home home, TableName target, LoadRequest request) {
-        Use use = new Use(target, request.mode, request.ignoreViews);
+        Use use = new Use(target, request.mode);
         Shape shape = shapes.get(use);
         if (shape == null) {
-            shape = ShapeReader.read(home, target, request.mode, request.ignoreViews);
+            shape = ShapeReader.read(home, loadable(home, target, request.mode), request.mode);
+            Grants.require(home, shape, request.mode);
             shapes.put(use, shape);
         }
+        if (!shape.obstacles().isEmpty() && !request.ignoreViews) {
+            throw StoreException.refused(shape.obstacles().get(0) + ". Set ignoreViews (--ignore-views) to load all the same");
+        }
         return shape;
+    }
+
+    private static Described loadable(Home home, TableName target, LoadMode mode) {
+        Described table = Described.byName(home, target).orElseThrow(() -> missing(target));
+        if (!table.canBeStaged() || (!table.keepsRows() && mode != LoadMode.APPEND)) {
+            throw StoreException.refused("Table " + target + " is a " + table.engine()
+                    + " table. A load needs a MergeTree table of any kind that is on one server alone, and so not Replicated, Shared or Distributed; or, to append, a Null table");
+        }
+        return table;
     }
 
     /** Something may have changed, so the next load looks afresh. */

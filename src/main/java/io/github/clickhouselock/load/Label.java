@@ -1,159 +1,228 @@
 package io.github.clickhouselock.load;
 
-import static java.util.Objects.requireNonNull;
+import java.io.StringReader;
+import java.util.SortedMap;
+import java.util.stream.LongStream;
 
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.io.IOException;
-import java.io.StringReader;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
 
-/** The comment of a load's tables, format 1: a line that marks them as ours, and then properties. */
+/**
+ * The comment of a load's tables: a line that marks them as ours, and then properties. A plan is written in format 2. That
+ * number is in its {@code mode}, because a reader of format 1 stops at a mode that it does not know, but overlooks a table
+ * with another first line and loads its file again.
+ */
 record Label(Load load, @Nullable Plan plan) {
-    private static final String MARK = "clickhouse-lock load, format 1\n";
+    static final String MARK = "clickhouse-lock load, format 1\n";
+
+    private static final int FORMAT = 2;
+    private static final Pattern FIRST_LINE = Pattern.compile("clickhouse-lock load, format (\\d+)");
+    private static final Pattern MODE = Pattern.compile("(APPEND|REPLACE_PARTITIONS|REPLACE_TABLE)( \\(format 2\\b.*)?");
 
     String text() {
-        Properties fields = new Properties();
-        Map.of(
-                        "database",
-                        load.target().database(),
-                        "table",
-                        load.target().table(),
-                        "id",
-                        load.id(),
-                        "mode",
-                        load.mode(),
-                        "owner",
-                        load.owner(),
-                        "startedAt",
-                        load.startedAt())
-                .forEach((name, value) -> fields.put(name, value.toString()));
+        Fields fields = new Fields(new Properties(), "");
+        fields.put(load.target())
+                .put("id", load.id())
+                .put("mode", load.mode() + (plan == null ? "" : " (format " + FORMAT + ": upgrade this node)"))
+                .put("owner", load.owner())
+                .put("startedAt", load.startedAt());
         if (plan != null) {
-            Map.of(
-                            "digest",
-                            plan.digest(),
-                            "rows",
-                            plan.rows(),
-                            "bytes",
-                            plan.bytes(),
-                            "follows",
-                            plan.follows(),
-                            "plannedAt",
-                            plan.plannedAt(),
-                            "uptime",
-                            plan.uptime(),
-                            "token",
-                            plan.token(),
-                            "moves",
-                            plan.moves().size())
-                    .forEach((name, value) -> fields.put(name, value.toString()));
-            if (plan.doubt() != null) {
-                fields.put("doubt", plan.doubt().reason());
-                fields.put("partlyIn", Boolean.toString(plan.doubt().partlyIn()));
-            }
-            for (int i = 0; i < plan.moves().size(); i++) {
-                write(plan.moves().get(i), i + ".", fields);
-            }
+            write(plan, fields);
         }
         StringWriter text = new StringWriter().append(MARK);
         try {
-            fields.store(text, null);
+            fields.all().store(text, null);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
         return text.toString();
     }
 
-    private static void write(Plan.Move move, String prefix, Properties fields) {
-        String marks = move.partitions().entrySet().stream()
-                .map(each -> each.getKey() + "," + each.getValue().stagedRows() + ","
-                        + each.getValue().targetRows() + "," + each.getValue().highestBlock())
-                .collect(Collectors.joining(" "));
-        Map.of(
-                        "source",
-                        move.source(),
-                        "database",
-                        move.into().database(),
-                        "table",
-                        move.into().table(),
-                        "keyLength",
-                        move.keyLength(),
-                        "partitions",
-                        marks)
-                .forEach((name, value) -> fields.put(prefix + name, value.toString()));
+    private static void write(Plan plan, Fields fields) {
+        fields.put("version", plan.version())
+                .put("token", plan.token())
+                .put("plannedAt", plan.remainder().markedAt())
+                .put("uptime", plan.remainder().uptime())
+                .put("partlyIn", plan.remainder().partlyIn())
+                .put("members", plan.members().size())
+                .put("moves", plan.moves().size());
+        Plan.Origin origin = plan.origin();
+        if (origin != null) {
+            fields.put("identity", origin.identity())
+                    .put("since", origin.since())
+                    .put("filled", String.join(" ", origin.filled()))
+                    .put("ignoreViews", origin.ignoreViews());
+        }
+        Plan.Doubt doubt = plan.doubt();
+        if (doubt != null) {
+            fields.put("doubt", doubt.reason()).put("undecided", String.join(" ", doubt.undecided()));
+        }
+        for (int i = 0; i < plan.members().size(); i++) {
+            Plan.Member member = plan.members().get(i);
+            fields.under("member" + i)
+                    .put("id", member.id())
+                    .put("digest", member.digest())
+                    .put("rows", member.rows())
+                    .put("bytes", member.bytes())
+                    .put("follows", member.follows());
+        }
+        for (int i = 0; i < plan.moves().size(); i++) {
+            Plan.Move move = plan.moves().get(i);
+            fields.under(Integer.toString(i))
+                    .put(move.into())
+                    .put("source", move.source())
+                    .put("identity", move.identity())
+                    .put("views", String.join(" ", move.views()))
+                    .put("partitions", move.partitions().entrySet().stream()
+                            .map(each -> each.getKey() + "," + each.getValue().stagedRows() + ","
+                                    + each.getValue().targetRows() + "," + each.getValue().highestBlock())
+                            .collect(Collectors.joining(" ")));
+        }
     }
 
-    /** Empty if the table is not ours, or is of a later format. */
-    static Optional<Label> parse(String comment) {
-        if (!comment.startsWith(MARK)) {
+    /** Empty if the table is not ours. One of a later format is refused, since it may hold a committed load. */
+    static Optional<Label> parse(TableName table, String comment) {
+        if (!FIRST_LINE.matcher(comment).lookingAt()) {
             return Optional.empty();
         }
-        Properties fields = new Properties();
+        if (!comment.startsWith(MARK)) {
+            throw later(table);
+        }
+        Fields fields = new Fields(new Properties(), "");
         try {
-            fields.load(new StringReader(comment.substring(MARK.length())));
+            fields.all().load(new StringReader(comment.substring(MARK.length())));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        Load load = new Load(
-                table(fields, ""),
-                text(fields, "id"),
-                LoadMode.valueOf(text(fields, "mode")),
-                text(fields, "owner"),
-                number(fields, "startedAt"));
-        if (!fields.containsKey("moves")) {
-            return Optional.of(new Label(load, null));
+        Matcher mode = MODE.matcher(fields.text("mode"));
+        if (!mode.matches()) {
+            throw later(table);
         }
-        List<Plan.Move> moves = LongStream.range(0, number(fields, "moves"))
-                .mapToObj(i -> move(fields, i + "."))
-                .toList();
-        return Optional.of(new Label(
-                load,
-                new Plan(
-                        text(fields, "digest"),
-                        number(fields, "rows"),
-                        number(fields, "bytes"),
-                        number(fields, "follows"),
-                        number(fields, "token"),
-                        number(fields, "plannedAt"),
-                        number(fields, "uptime"),
-                        moves,
-                        fields.containsKey("doubt")
-                                ? new Plan.Doubt(text(fields, "doubt"), Boolean.parseBoolean(text(fields, "partlyIn")))
-                                : null)));
+        Load load = new Load(
+                fields.table(),
+                fields.text("id"),
+                LoadMode.valueOf(mode.group(1)),
+                fields.text("owner"),
+                fields.number("startedAt"));
+        return Optional.of(new Label(load, fields.has("moves") ? plan(fields) : null));
     }
 
-    private static Plan.Move move(Properties fields, String prefix) {
-        Map<String, Plan.Mark> marks = new TreeMap<>();
-        for (String partition : text(fields, prefix + "partitions").split(" ", -1)) {
+    private static StoreException later(TableName table) {
+        return StoreException.refused("Table " + table
+                + " holds a load of a later release, which this one cannot finish. Upgrade this node, or let a newer one run: clickhouse-lock cleanup");
+    }
+
+    // Format 1 has one member, whose fields have no prefix, and no version of its own.
+    private static Plan plan(Fields fields) {
+        List<Plan.Member> members = fields.has("members")
+                ? fields.each("members", "member", Label::member)
+                : List.of(member(fields));
+        return new Plan(
+                members,
+                fields.has("version")
+                        ? fields.number("version")
+                        : Math.max(fields.number("plannedAt"), members.get(0).follows() + 1),
+                fields.number("token"),
+                fields.has("since")
+                        ? new Plan.Origin(
+                                fields.text("identity"),
+                                fields.number("since"),
+                                Set.copyOf(fields.words("filled")),
+                                fields.isTrue("ignoreViews"))
+                        : null,
+                new Plan.Remainder(
+                        fields.each("moves", "", Label::move),
+                        fields.number("plannedAt"),
+                        fields.number("uptime"),
+                        fields.isTrue("partlyIn")),
+                fields.has("doubt") ? new Plan.Doubt(fields.text("doubt"), fields.words("undecided")) : null);
+    }
+
+    private static Plan.Member member(Fields fields) {
+        return new Plan.Member(
+                fields.text("id"),
+                fields.text("digest"),
+                fields.number("rows"),
+                fields.number("bytes"),
+                fields.number("follows"));
+    }
+
+    private static Plan.Move move(Fields fields) {
+        SortedMap<String, Plan.Mark> marks = new TreeMap<>();
+        for (String partition : fields.words("partitions")) {
             String[] parts = partition.split(",", -1);
             marks.put(
                     parts[0],
                     new Plan.Mark(Long.parseLong(parts[1]), Long.parseLong(parts[2]), Long.parseLong(parts[3])));
         }
         return new Plan.Move(
-                (int) number(fields, prefix + "source"),
-                table(fields, prefix),
-                (int) number(fields, prefix + "keyLength"),
+                (int) fields.number("source"),
+                fields.table(),
+                fields.has("identity") ? fields.text("identity") : "",
+                Set.copyOf(fields.words("views")),
                 marks);
     }
 
-    private static TableName table(Properties fields, String prefix) {
-        return new TableName(text(fields, prefix + "database"), text(fields, prefix + "table"));
-    }
+    /** The properties whose names start with this prefix. */
+    private record Fields(Properties all, String prefix) {
+        Fields under(String name) {
+            return new Fields(all, name + ".");
+        }
 
-    private static String text(Properties fields, String name) {
-        return requireNonNull(fields.getProperty(name), name);
-    }
+        Fields put(String name, Object value) {
+            all.put(prefix + name, value.toString());
+            return this;
+        }
 
-    private static long number(Properties fields, String name) {
-        return Long.parseLong(text(fields, name));
+        Fields put(TableName table) {
+            return put("database", table.database()).put("table", table.table());
+        }
+
+        boolean has(String name) {
+            return all.containsKey(prefix + name);
+        }
+
+        String text(String name) {
+            return requireNonNull(all.getProperty(prefix + name), name);
+        }
+
+        long number(String name) {
+            return Long.parseLong(text(name));
+        }
+
+        boolean isTrue(String name) {
+            return Boolean.parseBoolean(all.getProperty(prefix + name));
+        }
+
+        List<String> words(String name) {
+            return Stream.of(all.getProperty(prefix + name, "").split(" ", -1))
+                    .filter(word -> !word.isEmpty())
+                    .toList();
+        }
+
+        TableName table() {
+            return new TableName(text("database"), text("table"));
+        }
+
+        <T> List<T> each(String count, String stem, Function<Fields, T> reader) {
+            return LongStream.range(0, number(count))
+                    .mapToObj(i -> reader.apply(under(stem + i)))
+                    .toList();
+        }
     }
 }

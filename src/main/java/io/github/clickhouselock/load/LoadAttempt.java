@@ -1,23 +1,22 @@
 package io.github.clickhouselock.load;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.read.BadData;
 import io.github.clickhouselock.load.read.Format;
 import io.github.clickhouselock.load.read.Reading;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
+import java.util.Collections;
 import java.util.List;
-import java.util.Set;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import static java.util.Objects.requireNonNull;
 
 /** One call of {@link Loader#load}: it looks, uploads without the table's lock, and then commits and publishes with it. */
 final class LoadAttempt {
@@ -26,151 +25,183 @@ final class LoadAttempt {
     private static final long OLD = TimeUnit.SECONDS.toMicros(10);
 
     private static final int RECOVERIES = 2;
-    private static final LoadResult SKIPPED = new LoadResult(true, 0);
 
     private final LockClient client;
     private final Homes homes;
     private final LoadRequest request;
-    private final LoadBody body;
+    private final List<Member> members;
+    private final List<String> ids;
     private final @Nullable Lease callers;
     private final TableName target;
-    private final String id;
     private Home home;
     private Shape shape;
+    /** The one that a rejection is recorded for. */
+    private Member current;
 
-    LoadAttempt(LockClient client, Homes homes, LoadRequest request, LoadBody body, @Nullable Lease callers)
+    LoadAttempt(LockClient client, Homes homes, LoadRequest request, List<LoadBody> bodies, @Nullable Lease callers)
             throws InterruptedException {
         this.client = client;
         this.homes = homes;
         this.request = request;
-        this.body = body;
         this.callers = callers;
-        id = Limits.text("A load's id", requireNonNullElse(request.id, body.name), 1024);
+        members = bodies.stream().map(body -> new Member(request, body)).toList();
+        ids = members.stream().flatMap(member -> member.ids.stream()).toList();
+        current = members.get(0);
         target = homes.target(request.table);
         home = homes.of(target, request);
         shape = homes.shape(home, target, request);
     }
 
-    LoadResult run() throws InterruptedException {
-        UploadSettings.requireKnown(request.settings.keySet(), home.settings());
+    List<LoadResult> run() throws InterruptedException {
+        UploadSettings.requireKnown(request.settings.keySet(), home.server().abilities().settings());
         Home.Survey survey = lookAndTidy();
-        Load load = new Load(target, id, request.mode, client.owner(), survey.now());
+        Load load = new Load(target, current.id, request.mode, client.owner(), survey.now());
         try {
-            requireNotBlocked(survey, load, Set.of());
-            // An appended id can only be skipped or rejected, so even a stream need not be uploaded to tell.
-            boolean isTaken = Decisions.next(request.mode, survey.last(), "") == Decisions.Next.REJECT;
-            if (survey.last().loaded() && (body.canBeReadAgain || isTaken) && isLoaded(survey)) {
-                return SKIPPED;
-            }
-            return stageAndPublish(load, survey.last());
+            requireNotBlocked(survey, load, List.of());
+            return isLoaded(survey) ? skipped() : stageAndPublish(load, survey);
         } catch (BadData bad) {
-            throw reject(load, String.valueOf(bad.getMessage()));
+            throw reject(new Load(target, current.id, load.mode(), load.owner(), load.startedAt()), String.valueOf(bad.getMessage()));
         }
     }
 
+    private Home.Question question() {
+        return new Home.Question(target, shape.root().identity(), ids, shape.watched().keySet());
+    }
+
     private Home.Survey lookAndTidy() throws InterruptedException {
-        Home.Survey first = home.survey(target, id, shape.watched());
-        if (first.fingerprint() != shape.fingerprint()) {
+        Home.Survey cached = home.survey(question());
+        if (cached.fingerprint() != shape.fingerprint()) {
             homes.forget(target);
             home = homes.of(target, request);
             shape = homes.shape(home, target, request);
         }
-        List<Workspace> suspect = first.where(other ->
-                other.load().id().equals(id) || first.now() - other.load().startedAt() > OLD);
+        Home.Survey first = cached.question().equals(question()) ? cached : home.survey(question());
+        List<Workspace> suspect = first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
         new Sweeper(home, client).sweep(suspect);
-        if (suspect.stream()
-                .noneMatch(other -> other.isDue()
-                        && (other.load().id().equals(id)
-                                || first.now() - other.plan().plannedAt() > OLD))) {
+        Optional<TableName> former = Bindings.formerName(first);
+        if (former.isPresent()) {
+            finishUnder(former.get());
+        }
+        // A table's very first load can bind it later, when it has the lock anyway.
+        boolean mustBind = !first.isBound() && (first.ofName() != null || first.ofTable() != null || skipCheck().isWorthReading(first));
+        if (!mustBind && suspect.stream().noneMatch(other -> other.isDue()
+                        && (isSame(other) || first.now() - other.plan().remainder().markedAt() > OLD))) {
             return first;
         }
         try (TableLock lock = lockTable()) {
-            return new Recovery(home, lock).finishAll(target, id, shape.watched());
+            return finishEarlierLoads(lock);
         }
+    }
+
+    private boolean isSame(Workspace other) {
+        return !Collections.disjoint(other.ids(), ids);
+    }
+
+    private void finishUnder(TableName formerName) throws InterruptedException {
+        Home.Question question = Home.Question.about(formerName, List.of());
+        if (!home.survey(question).where(Workspace::isDue).isEmpty()) {
+            try (TableLock lock = TableLock.own(client, client.acquire(request.lock(homes.lockName(formerName))))) {
+                new Recovery(home, lock).finishAll(question);
+            }
+        }
+    }
+
+    private Home.Survey finishEarlierLoads(TableLock lock) throws InterruptedException {
+        return new Bindings(home, lock).finishAndBind(question(), shape.root());
     }
 
     private TableLock lockTable() throws InterruptedException {
         return callers != null
-                ? TableLock.callers(callers)
+                ? TableLock.callers(client, callers, request.timeout)
                 : TableLock.own(client, client.acquire(request.lock(homes.lockName(target))));
     }
 
-    private boolean isLoaded(Home.Survey survey) {
-        BodyReader reader = new BodyReader(body, bytes -> {});
-        try {
-            return isLoaded(survey, reader, reader.finish());
-        } finally {
-            reader.release();
-        }
+    private SkipCheck skipCheck() {
+        return new SkipCheck(home, shape, request.mode, members);
     }
 
-    private boolean isLoaded(Home.Survey survey, BodyReader reader, BodyReader.Content content) {
-        Decisions.Next next = Decisions.next(request.mode, survey.last(), content.digest());
-        if (next != Decisions.Next.SKIP || !reader.isGone()) {
-            reader.requireUnchanged();
-        }
-        return switch (next) {
-            case LOAD -> false;
-            case SKIP -> true;
-            case REJECT ->
-                throw new BadData(
-                        "that id has been appended before, with other content. To add this as well, give it an id of its own, with loadId or --id");
-        };
+    private List<LoadResult> skipped() {
+        return Collections.nCopies(members.size(), new LoadResult(true, 0));
     }
 
-    private static void requireNotBlocked(Home.Survey survey, Load load, Set<String> partitions) {
+    private boolean isLoaded(Home.Survey survey) throws InterruptedException {
+        if (!skipCheck().isWorthReading(survey)) {
+            return false;
+        }
+        members.forEach(member -> member.read(bytes -> {}, reader -> {}));
+        Skips.Next next = skipCheck().decide(survey, null);
+        if (next == Skips.Next.ASK) {
+            try (TableLock lock = lockTable()) {
+                next = skipCheck().decide(finishEarlierLoads(lock), new Publisher(home, lock));
+            }
+        }
+        return next == Skips.Next.SKIP;
+    }
+
+    private void requireNotBlocked(Home.Survey survey, Load load, List<Plan.Move> moves) {
         for (Workspace doubtful : survey.where(Workspace::isInDoubt)) {
-            if (Decisions.blocks(doubtful, load, partitions)) {
-                throw new LoadInDoubtException((doubtful.load().id().equals(load.id())
-                                ? ""
-                                : "The " + load.describe() + " must wait for another. ")
-                        + doubtful.doubt());
+            if (Decisions.blocks(doubtful, load.mode(), ids, moves, shape::keepsOrder)) {
+                throw new LoadInDoubtException(
+                        (isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ") + doubtful.doubt());
             }
         }
     }
 
-    private LoadResult stageAndPublish(Load load, Ledger.Entry atStart) throws InterruptedException {
-        Workspace workspace = Workspace.fresh(home.lockTable(), load, shape.roles());
-        BodyReader reader = new BodyReader(body, request.progress);
+    private List<LoadResult> stageAndPublish(Load load, Home.Survey atStart) throws InterruptedException {
+        Workspace bare = Workspace.fresh(home.lockTable(), load);
+        List<Staging> stagings = members.size() == 1
+                ? List.of(new Staging(home, shape, bare, 0))
+                : members.stream().map(member -> Staging.further(home, shape, bare)).toList();
+        // What has not been gathered into the head yet.
+        Workspace workspace = bare;
+        // Losing it stops nothing: if another node then drops the upload, its commit fails.
+        Lease alive = client.acquire(request.lock(bare.livenessLock()));
+        boolean published = false;
         try {
-            // Losing it stops nothing: if another node then drops the upload, its commit fails.
-            Lease alive = client.acquire(request.lock(workspace.livenessLock()));
-            boolean published = false;
-            try {
-                BodyReader.Content content = stage(workspace, reader);
-                try (TableLock lock = lockTable()) {
-                    LoadResult result = publish(lock, workspace, reader, content, atStart);
-                    published = !result.skipped();
-                    return result;
+            if (members.size() > 1) {
+                new Staging(home, shape, bare, 0).createForGathering();
+            }
+            for (int i = 0; i < members.size(); i++) {
+                current = members.get(i);
+                workspace = bare.alsoHaving(stagings.get(i).roles());
+                stage(current, stagings.get(i));
+                if (members.size() > 1) {
+                    stagings.get(i).gatherInto(bare.headTable());
+                    workspace = bare;
                 }
-            } finally {
-                if (!published) {
-                    discard(workspace);
-                }
-                TableLock.closeQuietly(alive);
+            }
+            try (TableLock lock = lockTable()) {
+                List<LoadResult> results = publish(lock, workspace, atStart);
+                published = !results.get(0).skipped();
+                return results;
             }
         } finally {
-            reader.release();
+            if (!published) {
+                discard(workspace);
+            }
+            TableLock.closeQuietly(alive);
         }
     }
 
-    private BodyReader.Content stage(Workspace workspace, BodyReader reader) {
-        try {
-            Staging staging = new Staging(home, shape, workspace);
-            Format format = body.query != null ? null : Format.of(request.format, body.name);
-            staging.create();
-            if (format == null) {
-                staging.fill(requireNonNull(body.query), request.settings);
-            } else {
-                staging.fill(reader, format, new Reading(shape.columns(), request.strict, request.settings));
+    private void stage(Member member, Staging staging) {
+        LoadBody body = member.body;
+        member.read(request.progress, reader -> {
+            try {
+                Format format = body.query != null ? null : Format.of(request.format, body.name);
+                staging.create();
+                if (format == null) {
+                    staging.fill(requireNonNull(body.query), request.settings);
+                } else {
+                    staging.fill(reader, format, new Reading(shape.columns(), request.strict, request.settings));
+                }
+            } catch (BadData bad) {
+                // Neither half a file nor a table that has just changed is the data's fault.
+                reader.requireUnchanged();
+                requireSameShape(home.survey(question()));
+                throw bad;
             }
-        } catch (BadData bad) {
-            // Neither half a file nor a table that has just changed is the data's fault.
-            reader.requireUnchanged();
-            requireSameShape(home.survey(target, id, shape.watched()));
-            throw bad;
-        }
-        return reader.finish();
+        });
+        member.tallied(staging.tally());
     }
 
     private void requireSameShape(Home.Survey survey) {
@@ -180,33 +211,39 @@ final class LoadAttempt {
         }
     }
 
-    private LoadResult publish(
-            TableLock lock, Workspace staged, BodyReader reader, BodyReader.Content content, Ledger.Entry atStart)
-            throws InterruptedException {
-        Recovery recovery = new Recovery(home, lock);
-        Home.Survey survey = recovery.finishAll(target, id, shape.watched());
-        requireNotBlocked(survey, staged.load(), Set.of());
-        if (isLoaded(survey, reader, content)) {
-            return SKIPPED;
+    private List<LoadResult> publish(TableLock lock, Workspace staged, Home.Survey atStart) throws InterruptedException {
+        Publisher publisher = new Publisher(home, lock);
+        Home.Survey survey = finishEarlierLoads(lock);
+        requireNotBlocked(survey, staged.load(), List.of());
+        requireSameShape(survey);
+        if (skipCheck().decide(survey, publisher) == Skips.Next.SKIP) {
+            return skipped();
         }
-        if (survey.last().loaded() && survey.last().version() != atStart.version()) {
-            throw StoreException.unavailable("Other content with the id " + Text.quote(id)
+        members.forEach(member -> requireNotOvertaken(member, atStart, survey));
+        Plan plan = new Planner(home, shape, staged)
+                .plan(
+                        members.stream().map(member -> member.planned(survey)).toList(),
+                        members.stream()
+                                .flatMap(member -> member.tally().orElseThrow().partitions().stream())
+                                .collect(Collectors.toSet()),
+                        survey,
+                        lock.token(),
+                        request.ignoreViews);
+        requireNotBlocked(survey, staged.load(), plan.moves());
+        try {
+            publisher.publish(publisher.commit(staged.having(plan)), shape.isUnchanged());
+        } catch (StoreException failure) {
+            recover(new Recovery(home, lock), staged.load(), plan, failure);
+        }
+        return plan.members().stream().map(member -> new LoadResult(false, member.rows())).toList();
+    }
+
+    private static void requireNotOvertaken(Member member, Home.Survey atStart, Home.Survey now) {
+        Ledger.Entry last = now.last(member.id);
+        if (last.loaded() && last.version() != atStart.last(member.id).version()) {
+            throw StoreException.unavailable("Other content with the id " + Text.quote(member.id)
                     + " was loaded during this upload, and may be newer. Try again");
         }
-        requireSameShape(survey);
-        Plan plan = new Planner(home, shape, staged).plan(content, survey, lock.token());
-        requireNotBlocked(survey, staged.load(), plan.partitionsOfTarget());
-        try {
-            Publisher publisher = new Publisher(home, lock);
-            Workspace committed = publisher.commit(staged.having(plan));
-            plan.moves()
-                    .forEach(move ->
-                            publisher.publish(committed, move, move.partitions().keySet()));
-            publisher.recordLoaded(committed);
-        } catch (StoreException failure) {
-            recover(recovery, staged.load(), plan, failure);
-        }
-        return new LoadResult(false, plan.rows());
     }
 
     /** Returns if the load is in after all. */
@@ -214,15 +251,15 @@ final class LoadAttempt {
         for (int tries = 0; tries < RECOVERIES; tries++) {
             Home.Survey survey;
             try {
-                survey = recovery.finishAll(target, id, List.of());
+                survey = recovery.finishAll(Home.Question.about(target, plan.ids()));
             } catch (StoreException again) {
                 LOG.debug("Could not finish the {}", load.describe(), again);
                 continue;
             }
-            if (survey.last().version() == plan.version()) {
+            if (plan.ids().stream().map(survey::last).allMatch(last -> last.loaded() && last.version() == plan.version())) {
                 return;
             }
-            requireNotBlocked(survey, load, Set.of());
+            requireNotBlocked(survey, load, List.of());
             break;
         }
         throw new StoreException(

@@ -71,11 +71,28 @@ public final class Loader implements AutoCloseable {
      * Loads the body, unless the ledger shows that it has been.
      *
      * @throws LoadRejectedException if the data is at fault
-     * @throws LoadInDoubtException if an operator must decide on this load, or on one that is in its way
+     * @throws LoadInDoubtException if an operator must decide on this load, or on one that is in its way. That includes a
+     *     load that the ledger has, of a table that has been emptied or made anew since
      * @throws java.io.UncheckedIOException if the body cannot be read
      */
     public LoadResult load(LoadRequest request, LoadBody body) throws InterruptedException {
-        return observed(request, body, null);
+        return observed(request, List.of(body), null).get(0);
+    }
+
+    /**
+     * Replaces partitions, or the table, with the rows of several files together: all of them are loaded, or none. Each has
+     * its name as its id, and its own result.
+     *
+     * @throws IllegalArgumentException for an append, whose files are loaded one by one
+     */
+    public List<LoadResult> replace(LoadRequest request, List<LoadBody> files) throws InterruptedException {
+        if (request.mode == LoadMode.APPEND || files.isEmpty()) {
+            throw new IllegalArgumentException("A replacement needs a replace mode, and at least one file");
+        }
+        if (files.size() > 1 && (request.id != null || files.stream().map(file -> file.name).distinct().count() < files.size())) {
+            throw new IllegalArgumentException("The files of a replacement each need a name of their own, which is their id");
+        }
+        return observed(request, files, null);
     }
 
     /** The same, for a caller who is the exclusive holder of the table's {@link #lockName lock}. */
@@ -86,11 +103,11 @@ public final class Loader implements AutoCloseable {
                     "A load into " + Text.quote(request.table) + " needs lock " + Text.quote(name)
                             + " for itself, so it cannot run under a shared one, one with permits, another client's, or another name");
         }
-        return observed(request, body, held);
+        return observed(request, List.of(body), held).get(0);
     }
 
-    private LoadResult observed(LoadRequest request, LoadBody body, @Nullable Lease held) throws InterruptedException {
-        if (body.name.isEmpty() && (request.id == null || (request.format == null && body.query == null))) {
+    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held) throws InterruptedException {
+        if (bodies.stream().anyMatch(body -> body.name.isEmpty() && (request.id == null || (request.format == null && body.query == null)))) {
             throw new IllegalArgumentException(
                     request.id == null
                             ? "A load that is not of a file needs an id, by which a second attempt is known; set loadId or --id"
@@ -100,11 +117,11 @@ public final class Loader implements AutoCloseable {
         String outcome = "failed";
         long rows = 0;
         try {
-            LoadResult result =
-                    explained(request.table, () -> new LoadAttempt(client, homes, request, body, held).run());
-            outcome = result.skipped() ? "skipped" : "loaded";
-            rows = result.rows();
-            return result;
+            List<LoadResult> results =
+                    explained(request.table, () -> new LoadAttempt(client, homes, request, bodies, held).run());
+            outcome = results.get(0).skipped() ? "skipped" : "loaded";
+            rows = results.stream().mapToLong(LoadResult::rows).sum();
+            return results;
         } catch (LoadRejectedException | LoadInDoubtException e) {
             outcome = e instanceof LoadRejectedException ? "rejected" : "in_doubt";
             throw e;
@@ -154,50 +171,55 @@ public final class Loader implements AutoCloseable {
         return Home.workspaces(server, homes.lockTable()).stream()
                 .filter(workspace -> workspace.head() != null
                         && (target == null || workspace.load().target().equals(target)))
-                .map(Workspace::asRecord);
+                .flatMap(Workspace::asRecords);
     }
 
     /** Lets an id be loaded again. Its rows stay in the table. False if it was not loaded. */
     public boolean forget(String table, String id) throws InterruptedException {
-        return underLock(table, id, (home, lock, survey) -> {
-            survey.where(each -> each.isInDoubt() && each.load().id().equals(id))
-                    .forEach(doubtful -> {
-                        throw new LoadInDoubtException(doubtful.doubt());
-                    });
-            if (survey.last().loaded()) {
-                Load load = new Load(homes.target(table), id, LoadMode.APPEND, client.owner(), survey.now());
-                new Publisher(home, lock)
-                        .recordForgotten(
-                                load, Math.max(survey.now(), survey.last().version() + 1));
-            }
-            return survey.last().loaded();
+        return mend(table, mending -> mending.forget(new Ledger.Selection(id, false))) > 0;
+    }
+
+    /** The same for every id that starts with this text, which may be empty. Returns how many were loaded. */
+    public long forgetAll(String table, String idPrefix) throws InterruptedException {
+        return mend(table, mending -> mending.forget(new Ledger.Selection(idPrefix, true)));
+    }
+
+    /**
+     * Not API: for an operator, the tables that a table's views fill.
+     *
+     * @hidden
+     */
+    public List<String> viewsOf(String table) {
+        return reading(() -> {
+            TableName target = homes.target(table);
+            Home home = homes.open(homes.serverOf(target));
+            return Described.byName(home, target)
+                    .map(found -> ShapeReader.read(home, found, LoadMode.APPEND).viewsAndTheirTables())
+                    .orElse(List.of());
         });
     }
 
     /** Ends the doubt about a load. False if there is none. */
     public boolean settle(String table, String id, Settlement settlement) throws InterruptedException {
-        return underLock(table, id, (home, lock, survey) -> {
-            List<Workspace> doubtful =
-                    survey.where(each -> each.isInDoubt() && each.load().id().equals(id));
-            for (Workspace workspace : doubtful) {
-                new Recovery(home, lock).settle(workspace, settlement);
-            }
-            return !doubtful.isEmpty();
-        });
+        return mend(table, mending -> mending.settle(id, settlement, null));
     }
 
-    private interface Change {
-        boolean apply(Home home, TableLock lock, Home.Survey survey) throws InterruptedException;
+    /** Decides one of the undecided parts that the doubt lists. The load ends with the last. False if there is no doubt. */
+    public boolean settle(String table, String id, String part, Settlement settlement) throws InterruptedException {
+        return mend(table, mending -> mending.settle(id, settlement, part));
     }
 
-    private boolean underLock(String table, String id, Change change) throws InterruptedException {
+    private interface Change<T> {
+        T apply(Mending mending) throws InterruptedException;
+    }
+
+    private <T> T mend(String table, Change<T> change) throws InterruptedException {
         return explained(table, () -> {
             TableName target = homes.target(table);
-            Home home = homes.open(homes.serverOf(target));
-            try (TableLock lock = TableLock.own(
-                    client,
-                    client.acquire(LockRequest.of(homes.lockName(target)).withLease(SHORT_LEASE)))) {
-                return change.apply(home, lock, new Recovery(home, lock).finishAll(target, id, List.of()));
+            LoadRequest terms = LoadRequest.into(table).withLease(SHORT_LEASE);
+            Home home = homes.forMending(target, terms);
+            try (TableLock lock = TableLock.own(client, client.acquire(terms.lock(homes.lockName(target))))) {
+                return change.apply(new Mending(home, lock, target));
             }
         });
     }
@@ -239,7 +261,7 @@ public final class Loader implements AutoCloseable {
                     client.tryAcquire(LockRequest.of(homes.lockName(target)).withLease(SHORT_LEASE));
             if (lease.isPresent()) {
                 try (TableLock lock = TableLock.own(client, lease.get())) {
-                    new Recovery(home, lock).finishAll(target, "", List.of());
+                    new Recovery(home, lock).finishAll(Home.Question.about(target, List.of()));
                 }
             }
         }

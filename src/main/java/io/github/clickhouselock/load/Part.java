@@ -1,20 +1,43 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.store.sql.TableName;
-
 /**
- * A part of a table that has rows.
+ * A row of {@code system.parts}. A table numbers its blocks in the order of their arrival, across its partitions.
  *
- * @param active false once a merge has replaced it
- * @param asInserted whether no merge or mutation has made it
+ * @param uuid its identity, which a move and a replacement keep, and a merge does not; empty if it has none
+ * @param version the number of the last mutation that was applied to it, or else its first block
+ * @param level how often it has been merged. A fresh part of an engine that folds rows may count as merged once
+ * @param active false once another part has replaced it
+ * @param modifiedAt in microseconds, to the second
  */
 record Part(
-        TableName table,
         String partition,
         String name,
         long rows,
         long firstBlock,
         long lastBlock,
+        long version,
+        int level,
+        String uuid,
         String hash,
         boolean active,
-        boolean asInserted) {}
+        long modifiedAt) {
+    boolean hasLiveRows() {
+        return active && rows > 0;
+    }
+
+    boolean isMutated() {
+        return version != firstBlock;
+    }
+
+    boolean isOneBlock() {
+        return firstBlock == lastBlock;
+    }
+
+    boolean covers(Part other) {
+        return !name.equals(other.name) && firstBlock <= other.firstBlock && lastBlock >= other.lastBlock;
+    }
+
+    boolean isCopyOf(Part staged) {
+        return !uuid.isEmpty() && uuid.equals(staged.uuid);
+    }
+}

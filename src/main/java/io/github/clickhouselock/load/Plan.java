@@ -1,56 +1,87 @@
 package io.github.clickhouselock.load;
 
+import java.util.SortedMap;
+
 import io.github.clickhouselock.store.sql.TableName;
+import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All that another node needs to finish a load. Times are the server's, in microseconds.
  *
- * @param follows the version that the ledger had for this id
- * @param uptime the server's, in seconds, at {@code plannedAt}
+ * @param members one file, or those that replace a table's rows together
+ * @param version the ledger's once this load is in it
  * @param token of the hold under which it was made
+ * @param origin null in a label of format 1
  */
 record Plan(
-        String digest,
-        long rows,
-        long bytes,
-        long follows,
+        List<Member> members,
+        long version,
         long token,
-        long plannedAt,
-        long uptime,
-        List<Move> moves,
+        @Nullable Origin origin,
+        Remainder remainder,
         @Nullable Doubt doubt) {
+    /** {@code follows} is the version that the ledger had for this id. */
+    record Member(String id, String digest, long rows, long bytes, long follows) {}
+
     /**
-     * What one staging table has for one table.
+     * What the load was planned for.
      *
-     * @param source zero for the load's own target, and from 1 for the targets of views
-     * @param keyLength how many elements the partition key has
+     * @param identity the target's
+     * @param since as in the {@link Binding} that goes into the ledger with the load
+     * @param filled the partitions that a replacement has rows for
      */
-    record Move(int source, TableName into, int keyLength, Map<String, Mark> partitions) {}
+    record Origin(String identity, long since, Set<String> filled, boolean ignoreViews) {}
 
-    /** Why an operator must decide, and whether some of the load is in its tables for certain. */
-    record Doubt(String reason, boolean partlyIn) {}
+    /**
+     * What was left to publish when the tables were last looked at.
+     *
+     * @param uptime the server's, in seconds, at {@code markedAt}
+     * @param partlyIn whether some of the load was in its tables for certain
+     */
+    record Remainder(List<Move> moves, long markedAt, long uptime, boolean partlyIn) {
+        Remainder having(List<Move> left, boolean someIsIn) {
+            return new Remainder(left, markedAt, uptime, someIsIn);
+        }
+    }
 
-    /** A partition as it was before anything was published. */
+    /**
+     * What one staging table has for one table. The partitions are published in the order of their ids.
+     *
+     * @param source the staging table's number in its workspace
+     * @param identity of that table, which may be renamed; empty in a label of format 1
+     * @param views that table's views whose rows are staged too, as {@link Shape.Table} has them
+     */
+    record Move(int source, TableName into, String identity, Set<String> views, SortedMap<String, Mark> partitions) {
+        Move only(Collection<String> kept) {
+            SortedMap<String, Mark> marks = new TreeMap<>(partitions);
+            marks.keySet().retainAll(kept);
+            return new Move(source, into, identity, views, marks);
+        }
+    }
+
+    /** A partition as it was before anything was published. A replacement empties one that has no staged rows. */
     record Mark(long stagedRows, long targetRows, long highestBlock) {}
 
-    /** The ledger's version once this load is in it. */
-    long version() {
-        return Math.max(plannedAt, follows + 1);
+    /** Why an operator must decide, and on which parts; on all that is kept if there are none. */
+    record Doubt(String reason, List<String> undecided) {}
+
+    List<Move> moves() {
+        return remainder.moves();
     }
 
-    Set<String> partitionsOfTarget() {
-        return moves.stream()
-                .filter(move -> move.source() == 0)
-                .flatMap(move -> move.partitions().keySet().stream())
-                .collect(Collectors.toSet());
+    long rows() {
+        return members.stream().mapToLong(Member::rows).sum();
     }
 
-    Plan inDoubt(Doubt why, List<Move> kept) {
-        return new Plan(digest, rows, bytes, follows, token, plannedAt, uptime, kept, why);
+    List<String> ids() {
+        return members.stream().map(Member::id).toList();
+    }
+
+    Plan having(Remainder left, @Nullable Doubt why) {
+        return new Plan(members, version, token, origin, left, why);
     }
 }

@@ -1,110 +1,106 @@
 package io.github.clickhouselock.load;
 
+import java.util.SortedMap;
+
 import io.github.clickhouselock.load.read.BadData;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import static java.util.Objects.requireNonNull;
 
 /** Makes the plan of a staged load, and refuses one that ClickHouse would not let be published. */
 record Planner(Home home, Shape shape, Workspace workspace) {
     static final int MOST_PARTITIONS = 1_000;
 
-    /** Its highest block counts parts that have been deleted, one of which could pass for a moved one. */
-    private record Partition(TableName table, String id, long rows, long highestBlock, long bytes) {}
+    /** Under the table's lock. {@code touched} are the partitions that the data had rows for, also if these cancel out. */
+    Plan plan(List<Plan.Member> members, Set<String> touched, Home.Survey survey, long token, boolean ignoreViews) {
+        // A listing can miss a table that is being renamed, so this looks for committed loads a second time.
+        Function<TableName, Contents> contents = contents(
+                0,
+                " AND (SELECT throwIf(" + home.committedCount(workspace.load().target()) + " != "
+                        + survey.where(Workspace::isCommitted).size() + ", 'Another load was committed late') = 0)");
+        LoadMode mode = workspace.load().mode();
+        Contents target = contents.apply(shape.root().name());
+        Set<String> replaced = new HashSet<>(mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
+        if (mode == LoadMode.REPLACE_PARTITIONS) {
+            replaced.retainAll(touched);
+        }
+        if (mode == LoadMode.REPLACE_TABLE && members.stream().allMatch(member -> member.rows() == 0)) {
+            throw new BadData("it has no rows, and would erase the table. To empty a table, use TRUNCATE");
+        }
+        for (int i = 0; i < shape.tables().size(); i++) {
+            int partitions = contents.apply(workspace.source(i)).partitions().size();
+            if (partitions > MOST_PARTITIONS) {
+                throw new BadData("its rows fall into " + partitions + " partitions of " + shape.tables().get(i).name()
+                        + ", and one load takes " + MOST_PARTITIONS + ". Split it");
+            }
+        }
+        requireDroppable(target, replaced);
+        long since = requireNonNull(survey.ofName()).since(target, survey.now());
+        long follows = members.stream().mapToLong(Plan.Member::follows).reduce(since, Math::max);
+        return new Plan(
+                members,
+                Math.max(survey.now(), Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
+                token,
+                new Plan.Origin(
+                        shape.root().identity(),
+                        since,
+                        mode == LoadMode.APPEND ? Set.of() : contents.apply(workspace.headTable()).partitions().keySet(),
+                        ignoreViews),
+                new Plan.Remainder(moves(0, replaced, contents), survey.now(), survey.uptime(), false),
+                null);
+    }
 
-    /** Under the table's lock. */
-    Plan plan(BodyReader.Content content, Home.Survey survey, long token) {
-        List<Partition> partitions = partitions(survey);
+    /** For the copies whose numbers start at {@code first}. Of the first table, {@code replaced} go even if nothing is staged for them. */
+    List<Plan.Move> moves(int first, Set<String> replaced) {
+        return moves(first, replaced, contents(first, ""));
+    }
+
+    private List<Plan.Move> moves(int first, Set<String> replaced, Function<TableName, Contents> contents) {
         List<Plan.Move> moves = new ArrayList<>();
         for (int i = 0; i < shape.tables().size(); i++) {
             Shape.Table table = shape.tables().get(i);
-            Map<String, Partition> before = of(table.name(), partitions);
-            Map<String, Plan.Mark> marks = new TreeMap<>();
-            of(workspace.source(i), partitions).forEach((id, staged) -> {
-                Partition target = before.getOrDefault(id, new Partition(table.name(), id, 0, 0, 0));
-                if (staged.rows() > 0) {
-                    marks.put(id, new Plan.Mark(staged.rows(), target.rows(), target.highestBlock()));
-                }
-            });
-            if (marks.size() > MOST_PARTITIONS) {
-                throw new BadData("its rows fall into " + marks.size() + " partitions of " + table.name()
-                        + ", and one load takes " + MOST_PARTITIONS + ". Split it");
-            }
-            if (table.keepsRows() && !marks.isEmpty()) {
-                moves.add(new Plan.Move(i, table.name(), table.keyLength(), marks));
+            Contents staged = contents.apply(workspace.source(first + i));
+            Contents before = contents.apply(table.name());
+            long highest = before.highestBlock();
+            SortedMap<String, Plan.Mark> marks = new TreeMap<>();
+            Stream.concat(staged.partitions().keySet().stream(), i == 0 ? replaced.stream() : Stream.empty())
+                    .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), before.rowsOf(id), highest)));
+            if (table.described().keepsRows() && !marks.isEmpty()) {
+                moves.add(new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
             }
         }
-        long rows = of(workspace.headTable(), partitions).values().stream()
-                .mapToLong(Partition::rows)
-                .sum();
-        Plan plan = new Plan(
-                content.digest(),
-                rows,
-                content.bytes(),
-                survey.last().version(),
-                token,
-                survey.now(),
-                survey.uptime(),
-                moves,
-                null);
-        LoadMode mode = workspace.load().mode();
-        if (mode == LoadMode.REPLACE_TABLE && rows == 0) {
-            throw new BadData("it has no rows, and would erase the table. To empty a table, use TRUNCATE");
-        }
-        if (mode != LoadMode.APPEND) {
-            requireDroppable(of(workspace.load().target(), partitions).values().stream()
-                    .filter(old -> mode == LoadMode.REPLACE_TABLE
-                            || plan.partitionsOfTarget().contains(old.id()))
-                    .toList());
-        }
-        return plan;
+        return moves;
     }
 
-    // A listing can miss a table that is being renamed, so this one looks for committed loads a second time.
-    private List<Partition> partitions(Home.Survey survey) {
-        List<TableName> tables = Stream.concat(
-                        IntStream.range(0, shape.tables().size()).mapToObj(workspace::source),
-                        shape.tables().stream().map(Shape.Table::name))
-                .toList();
-        return home.server()
-                .query(
-                        "SELECT database, table, partition_id, toInt64(sumIf(rows, active)), max(max_block_number), toInt64(sumIf(bytes_on_disk, active)) FROM system.parts WHERE "
-                                + Home.among("table", tables)
-                                + " AND " + Home.stillHas(workspace)
-                                + " AND (SELECT throwIf("
-                                + home.committedCount(workspace.load().target()) + " != "
-                                + survey.where(Workspace::isCommitted).size()
-                                + ", 'Another load was committed late') = 0)"
-                                + " GROUP BY database, table, partition_id",
-                        row -> new Partition(
-                                new TableName(row.getString(1), row.getString(2)),
-                                row.getString(3),
-                                row.getLong(4),
-                                row.getLong(5),
-                                row.getLong(6)));
+    private Function<TableName, Contents> contents(int first, String andCondition) {
+        return Contents.read(
+                home.server(),
+                Stream.concat(
+                                IntStream.range(first, first + shape.tables().size()).mapToObj(workspace::source),
+                                shape.tables().stream().map(Shape.Table::name))
+                        .toList(),
+                Home.stillHas(workspace) + andCondition);
     }
 
-    private static Map<String, Partition> of(TableName table, List<Partition> partitions) {
-        return partitions.stream()
-                .filter(partition -> partition.table().equals(table))
-                .collect(Collectors.toMap(Partition::id, partition -> partition));
-    }
-
-    private void requireDroppable(List<Partition> replaced) {
-        Partition largest = replaced.stream()
-                .max(Comparator.comparingLong(Partition::bytes))
+    private void requireDroppable(Contents target, Set<String> replaced) {
+        Map.Entry<String, Contents.Partition> largest = target.partitions().entrySet().stream()
+                .filter(each -> replaced.contains(each.getKey()))
+                .max(Comparator.comparingLong(each -> each.getValue().bytes()))
                 .orElse(null);
         long limit = largest == null ? 0 : dropLimit();
-        if (largest != null && limit > 0 && largest.bytes() > limit) {
-            throw StoreException.refused("Partition " + largest.id() + " of " + largest.table() + " has "
-                    + largest.bytes() + " bytes, and ClickHouse replaces none over " + limit
+        if (largest != null && limit > 0 && largest.getValue().bytes() > limit) {
+            throw StoreException.refused("Partition " + largest.getKey() + " of " + shape.root().name() + " has "
+                    + largest.getValue().bytes() + " bytes, and ClickHouse replaces none over " + limit
                     + ". Raise max_partition_size_to_drop in this user's profile");
         }
     }

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load;
 
-import static java.util.Objects.requireNonNull;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
@@ -9,14 +7,15 @@ import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -24,23 +23,16 @@ import org.slf4j.LoggerFactory;
 record Recovery(Home home, TableLock lock) {
     private static final Logger LOG = LoggerFactory.getLogger(Loader.class);
     private static final int MOST_ROUNDS = 100;
-    private static final long POLL_MILLIS = 20;
     private static final Duration LONGEST_DRAIN = Duration.ofSeconds(30);
 
-    private record Look(List<Part> parts, boolean restarted) {
-        List<Part> of(TableName table, String partition) {
-            return parts.stream()
-                    .filter(part ->
-                            part.table().equals(table) && part.partition().equals(partition))
-                    .toList();
-        }
-    }
+    /** What is left of a load, and whether its target has been dropped. */
+    record Inspection(Findings findings, boolean lostItsTarget) {}
 
     /** Returns a survey that shows nothing left to finish. */
-    Home.Survey finishAll(TableName target, String id, Collection<TableName> watched) throws InterruptedException {
-        Map<TableName, Integer> failures = new HashMap<>();
+    Home.Survey finishAll(Home.Question question) throws InterruptedException {
+        Map<TableName, List<StoreException>> failures = new HashMap<>();
         for (int round = 0; round < MOST_ROUNDS; round++) {
-            Home.Survey survey = home.survey(target, id, watched);
+            Home.Survey survey = home.survey(question);
             // So that a holder who has been succeeded learns no name that its successor made.
             lock.requireValid();
             List<Workspace> stopped = survey.where(Workspace::stoppedBeforeCommit);
@@ -49,209 +41,117 @@ record Recovery(Home home, TableLock lock) {
             Optional<Workspace> due = survey.where(Workspace::isDue).stream()
                     .max(Comparator.comparing(
                             Workspace::plan,
-                            Comparator.comparingLong(Plan::token).thenComparingLong(Plan::plannedAt)));
+                            Comparator.comparingLong(Plan::token).thenComparingLong(Plan::version)));
             if (!stopped.isEmpty()) {
                 stopped.forEach(home::discardStaged);
             } else if (due.isPresent()) {
-                finish(due.get(), failures);
+                finish(due.get(), failures.computeIfAbsent(due.get().stem(), first -> new ArrayList<>()));
             } else {
                 return survey;
             }
         }
-        throw StoreException.unavailable(
-                "The earlier loads into " + target + " could not all be finished; see: clickhouse-lock loads list");
+        throw StoreException.unavailable("The earlier loads into " + question.target()
+                + " could not all be finished; see: clickhouse-lock loads list");
     }
 
-    private void finish(Workspace found, Map<TableName, Integer> failures) throws InterruptedException {
-        Publisher publisher = new Publisher(home, lock);
-        Workspace workspace = takeOver(found);
-        if (Decisions.isOver(workspace.plan(), lastWord(workspace))) {
-            publisher.drop(workspace);
+    private void finish(Workspace found, List<StoreException> failures) throws InterruptedException {
+        Workspace workspace = takeOver(found).orElse(null);
+        if (workspace == null) {
             return;
         }
-        Plan doubtful;
-        try {
-            List<Plan.Move> unclear = publishRest(workspace, false);
-            if (unclear.isEmpty()) {
-                publisher.recordLoaded(workspace);
+        Inspection inspection = inspect(workspace);
+        Findings findings = inspection.findings();
+        boolean partlyIn = !inspection.lostItsTarget() && (findings.partlyIn() || workspace.plan().remainder().partlyIn());
+        String doubt = doubt(workspace, inspection, failures);
+        if (doubt == null) {
+            try {
+                new Replanner(home, workspace, false).finish(new Publisher(home, lock), findings.left(), partlyIn);
                 LOG.info(
                         "Finished the {}, which {} had committed",
                         workspace.load().describe(),
                         Text.oneLine(workspace.load().owner()));
                 return;
-            }
-            doubtful = inDoubt(
-                    workspace,
-                    "the server was restarted while it was published, and the table has changed since, so some of these rows may be in it already",
-                    unclear);
-        } catch (StoreException e) {
-            if (Decisions.mayPass(e)) {
-                throw e;
-            }
-            // A dataSource's driver sends a statement again if its reply is lost, and a move fails the second time.
-            if (failures.merge(workspace.stem(), 1, Integer::sum)
-                    <= workspace.plan().moves().size()) {
+            } catch (Replanner.Obstacle obstacle) {
+                doubt = String.valueOf(obstacle.getMessage());
+            } catch (StoreException e) {
+                if (Decisions.isTransient(e)) {
+                    throw e;
+                }
+                failures.add(e);
                 return;
             }
-            doubtful = inDoubt(
-                    workspace,
-                    "it can no longer be published (" + Failures.detail(e) + ")",
-                    workspace.plan().moves());
         }
-        // For good: later loads would blur the evidence.
-        publisher.store(workspace.having(doubtful));
-        LOG.error("{}", workspace.having(doubtful).doubt());
+        // For good: only an operator's word ends it.
+        List<String> undecided = findings.undecided().isEmpty() || inspection.lostItsTarget() ? findings.kept() : findings.undecided();
+        Workspace doubtful = workspace.having(workspace.plan()
+                .having(workspace.plan().remainder().having(findings.left(), partlyIn), new Plan.Doubt(doubt, undecided)));
+        new Publisher(home, lock).store(doubtful);
+        LOG.error("{}", doubtful.doubt());
     }
 
-    private Plan inDoubt(Workspace workspace, String reason, List<Plan.Move> kept) {
-        List<Plan.Move> moves = workspace.plan().moves();
-        long planned = moves.stream()
-                .flatMap(move -> move.partitions().values().stream())
-                .mapToLong(Plan.Mark::stagedRows)
-                .sum();
-        List<TableName> sources =
-                moves.stream().map(move -> workspace.source(move.source())).toList();
-        long staged = moves.isEmpty()
-                ? 0
-                : home.server()
-                        .query(
-                                "SELECT toInt64(sum(rows)) FROM system.parts WHERE active AND "
-                                        + Home.among("table", sources) + " AND " + Home.stillHas(workspace),
-                                row -> row.getLong(1))
-                        .get(0);
-        return workspace.plan().inDoubt(new Plan.Doubt(reason, staged < planned), kept);
-    }
-
-    private Ledger.Entry lastWord(Workspace workspace) {
-        return home.survey(workspace.load().target(), workspace.load().id(), List.of())
-                .last();
-    }
-
-    void settle(Workspace found, Settlement settlement) throws InterruptedException {
-        if (settlement == Settlement.DISCARD && !found.canBeDiscarded()) {
-            throw new IllegalArgumentException(
-                    "A part of the " + found.load().describe()
-                            + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
+    private static @Nullable String doubt(Workspace workspace, Inspection inspection, List<StoreException> failures) {
+        if (inspection.lostItsTarget()) {
+            return "its table was dropped before it was finished";
         }
-        Publisher publisher = new Publisher(home, lock);
-        Workspace workspace = takeOver(found);
-        if (Decisions.isOver(workspace.plan(), lastWord(workspace))) {
-            publisher.drop(workspace);
-        } else if (settlement == Settlement.DISCARD) {
-            publisher.recordForgotten(workspace.load(), workspace.plan().version());
-            publisher.drop(workspace);
-        } else {
-            if (settlement == Settlement.PUBLISH) {
-                publishRest(workspace, true);
-            }
-            publisher.recordLoaded(workspace);
+        if (!inspection.findings().undecided().isEmpty()) {
+            return workspace.load().mode() == LoadMode.APPEND
+                    ? "it was cut short, as when the server is restarted, and its tables no longer show whether some of its parts arrived"
+                    : "it was cut short, and its partitions have changed since, so publishing it could erase newer rows";
         }
+        // A dataSource's driver sends a statement again if its reply is lost, and that may fail the second time.
+        return failures.size() > Math.max(1, workspace.plan().moves().size())
+                ? "it can no longer be published (" + Failures.detail(failures.get(failures.size() - 1)) + ")"
+                : null;
     }
 
     /**
      * Every statement that publishes names the head. Renaming it fails those that are still on their way, even under this
-     * same lease, and those that are running are waited for.
+     * same lease, and those that are running are waited for. Empty if the load turns out to be over, and is dropped.
      */
-    private Workspace takeOver(Workspace found) throws InterruptedException {
-        Workspace workspace = new Publisher(home, lock).rename(found);
+    Optional<Workspace> takeOver(Workspace found) throws InterruptedException {
+        Publisher publisher = new Publisher(home, lock);
+        Workspace renamed = publisher.rename(found);
         // In hex, or this statement would find itself.
         String running = "SELECT 1 FROM system.processes WHERE position(query, "
                 + Sql.hex(Sql.identifier(found.stem().table()).replace("`", ""))
-                + ") > 0 AND query_kind IN ('Alter', 'Insert') AND " + Home.stillHas(workspace);
-        long giveUpAt = System.nanoTime() + LONGEST_DRAIN.toNanos();
-        while (!home.server().query(running, row -> true).isEmpty()) {
-            if (System.nanoTime() - giveUpAt > 0) {
-                throw StoreException.unavailable(
-                        "A statement of the " + found.load().describe() + " is still running; see system.processes");
-            }
-            Thread.sleep(POLL_MILLIS);
+                + ") > 0 AND query_kind NOT IN ('Select', 'Drop') AND " + Home.stillHas(renamed);
+        Polling.until(
+                LONGEST_DRAIN,
+                "A statement of the " + found.load().describe() + " is still running; see system.processes",
+                () -> home.server().query(running, row -> true).isEmpty());
+        // One of those may have stored another plan.
+        Home.Survey survey = home.survey(Home.Question.about(found.load().target(), found.ids()));
+        Workspace workspace = survey.where(each -> each.stem().equals(renamed.stem()) && Objects.equals(each.head(), renamed.head())).stream()
+                .findFirst()
+                .orElseThrow(() -> StoreException.unavailable("Another node has taken over the " + found.load().describe()));
+        if (Decisions.isOver(workspace.plan(), survey::last)) {
+            publisher.drop(workspace);
+            return Optional.empty();
         }
-        return workspace;
+        return workspace.isInDoubt() == found.isInDoubt() ? Optional.of(workspace) : Optional.empty();
     }
 
-    /** Returns what it could not decide. A replacement does no harm twice, and a move takes what it has moved away. */
-    private List<Plan.Move> publishRest(Workspace workspace, boolean onOperatorsWord) {
-        Publisher publisher = new Publisher(home, lock);
-        List<Plan.Move> unclear = new ArrayList<>();
+    /** It also drops the staged parts that have arrived, so that they cannot be moved again. */
+    Inspection inspect(Workspace workspace) throws InterruptedException {
+        List<Plan.Move> moves = new ArrayList<>();
+        Set<TableName> existing = new HashSet<>();
+        boolean lostItsTarget = false;
         for (Plan.Move move : workspace.plan().moves()) {
-            Look look = look(workspace, move);
-            boolean appends = workspace.load().mode() == LoadMode.APPEND;
-            List<String> due = new ArrayList<>();
-            Map<String, Plan.Mark> kept = new TreeMap<>();
-            move.partitions().forEach((partition, mark) -> {
-                List<Part> staged = look.of(workspace.source(move.source()), partition).stream()
-                        .filter(Part::active)
-                        .toList();
-                Optional<List<Part>> moved = (appends && look.restarted() && !onOperatorsWord)
-                        ? moved(workspace, move, partition, staged, look)
-                        : Optional.of(List.of());
-                if (moved.isEmpty()) {
-                    kept.put(partition, mark);
-                    return;
-                }
-                dropParts(workspace, move, moved.get());
-                if (moved.get().size() < staged.size()) {
-                    due.add(partition);
-                }
-            });
-            publisher.publish(workspace, move, due);
-            if (!kept.isEmpty()) {
-                unclear.add(new Plan.Move(move.source(), move.into(), move.keyLength(), kept));
+            Described table = Described.byIdentity(home, move.into(), move.identity()).orElse(null);
+            if (table != null) {
+                moves.add(new Plan.Move(move.source(), table.name(), move.identity(), move.views(), move.partitions()));
+                existing.add(table.name());
+            } else if (workspace.isOfTarget(move)) {
+                moves.add(move);
+                lostItsTarget = true;
             }
+            // A view's table that is gone takes nothing. One that was made anew is fed as a new view's is.
         }
-        return unclear;
-    }
-
-    /** The staged parts that are in the target too; empty if that cannot be told. */
-    private Optional<List<Part>> moved(
-            Workspace workspace, Plan.Move move, String partition, List<Part> staged, Look look) {
-        Decisions.Evidence evidence = Decisions.evidence(
-                requireNonNull(move.partitions().get(partition)), staged, look.of(move.into(), partition));
-        RowComparison rows = new RowComparison(home.server(), workspace.source(move.source()), move.into(), partition);
-        if (evidence.moved() != null && rows.noneIsIn(evidence.strangers())) {
-            return Optional.of(evidence.moved());
-        }
-        return (evidence.grewAlike() && rows.allAreIn()) ? Optional.of(staged) : Optional.empty();
-    }
-
-    private void dropParts(Workspace workspace, Plan.Move move, List<Part> parts) {
-        if (!parts.isEmpty()) {
-            home.server()
-                    .execute(
-                            "ALTER TABLE " + workspace.source(move.source()).sql()
-                                    + parts.stream()
-                                            .map(part -> " DROP PART " + Sql.literal(part.name()))
-                                            .collect(Collectors.joining(",")),
-                            home.known(Map.of("max_partition_size_to_drop", "0")));
-        }
-    }
-
-    private Look look(Workspace workspace, Plan.Move move) {
-        TableName source = workspace.source(move.source());
-        List<Part> parts = home.server()
-                .query(
-                        "SELECT database, table, partition_id, name, toInt64(rows), min_block_number, max_block_number, hash_of_all_files, active, toUInt8(level = 0 AND data_version = min_block_number) FROM system.parts WHERE "
-                                + Home.among("table", List.of(source, move.into()))
-                                + " AND rows > 0 AND partition_id IN "
-                                + Sql.literals(move.partitions().keySet())
-                                + " AND (SELECT count() >= 0 FROM " + source.sql() + ") AND (SELECT count() >= 0 FROM "
-                                + move.into().sql() + ")",
-                        row -> new Part(
-                                new TableName(row.getString(1), row.getString(2)),
-                                row.getString(3),
-                                row.getString(4),
-                                row.getLong(5),
-                                row.getLong(6),
-                                row.getLong(7),
-                                row.getString(8),
-                                row.getInt(9) == 1,
-                                row.getInt(10) == 1));
-        // Asked afterwards, so that it also knows of a restart just before the parts were read.
-        boolean restarted = home.server()
-                .query(
-                        "SELECT " + Sql.NOW + ", toInt64(uptime()) WHERE " + Home.stillHas(workspace),
-                        row -> Decisions.mayHaveRestarted(workspace.plan(), row.getLong(1), row.getLong(2)))
-                .get(0);
-        return new Look(parts, restarted);
+        Parts parts = new Parts(home, workspace);
+        Findings findings = parts.findings(moves, existing);
+        lock.requireValid();
+        findings.arrived().forEach(parts::dropStaged);
+        new Publisher(home, lock).makeReplacementLast(workspace, moves.stream().filter(move -> existing.contains(move.into())).toList());
+        return new Inspection(findings, lostItsTarget);
     }
 }

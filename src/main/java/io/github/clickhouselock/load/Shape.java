@@ -3,32 +3,58 @@ package io.github.clickhouselock.load;
 import io.github.clickhouselock.load.read.Column;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
- * A target, and the views and tables that a load into it must also fill.
+ * A table, and the views and tables that a load into it must also fill.
  *
- * @param tables the target first
+ * @param tables that table first
+ * @param obstacles for each view that cannot be kept in step, its name and the reason
  * @param watched every table and view whose definition this depends on
  */
-record Shape(List<Table> tables, List<View> views, List<Column> columns, Set<TableName> watched, long fingerprint) {
-    /** Of a row of {@code system.tables}. It changes with the definition, and when a view is added. */
-    static final String FINGERPRINT =
-            "reinterpretAsInt64(cityHash64(toString(uuid), create_table_query, arraySort(dependencies_table)))";
-
-    /** {@code keepsRows} is false for a {@code Null} table. */
-    record Table(TableName name, boolean keepsRows, int keyLength) {}
+record Shape(
+        List<Table> tables,
+        List<View> views,
+        List<Column> columns,
+        List<Column> partitionColumns,
+        List<String> obstacles,
+        Map<TableName, Described> watched) {
+    /** {@code views} tells each view that reads it, together with that view's table, from any that is made later. */
+    record Table(Described described, Set<String> views) {
+        TableName name() {
+            return described.name();
+        }
+    }
 
     /** From and to are places in {@code tables}. */
     record View(ViewQuery query, int from, int to) {}
 
-    /** The roles of its copies in a workspace, apart from the head. */
-    List<String> roles() {
-        return Stream.concat(
-                        IntStream.range(1, tables.size()).mapToObj(i -> "t" + i),
-                        IntStream.range(0, views.size()).mapToObj(i -> "v" + i))
+    Described root() {
+        return tables.get(0).described();
+    }
+
+    long fingerprint() {
+        return watched.values().stream().mapToLong(Described::fingerprint).sum();
+    }
+
+    /** An SQL condition that fails once one of the tables has been altered, or has gained a view. */
+    String isUnchanged() {
+        return "(SELECT throwIf(sum(" + Described.FINGERPRINT + ") != " + fingerprint()
+                + ", 'A table of the load was altered') = 0 FROM system.tables WHERE "
+                + Home.among("name", watched.keySet()) + ")";
+    }
+
+    boolean keepsOrder(TableName table) {
+        Described described = watched.get(table);
+        return described != null && described.keepsOrder();
+    }
+
+    /** For an operator: each view, and the table that it fills. */
+    List<String> viewsAndTheirTables() {
+        return watched.values().stream()
+                .flatMap(view -> view.into().map(into -> into + " (view " + view.name() + ")").stream())
+                .sorted()
                 .toList();
     }
 }

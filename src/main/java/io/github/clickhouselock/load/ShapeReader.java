@@ -1,189 +1,129 @@
 package io.github.clickhouselock.load;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.read.Column;
-import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Predicate;
 
-/** Finds a target's {@link Shape}, and refuses one that cannot be loaded exactly once. */
+/** Finds a table's {@link Shape}, and what would keep its views from getting what a plain {@code INSERT} gives them. */
 final class ShapeReader {
     private final Home home;
     private final LoadMode mode;
-    private final boolean ignoreViews;
-    private final String viewTarget;
+    private final Predicate<String> isFed;
     private final Map<TableName, Described> seen = new HashMap<>();
-    private final List<Described> tables = new ArrayList<>();
+    private final List<Shape.Table> tables = new ArrayList<>();
     private final List<Shape.View> views = new ArrayList<>();
+    private final List<String> obstacles = new ArrayList<>();
 
-    /** A row of {@code system.tables}. {@code into} is a view's target. */
-    private record Described(
-            TableName name,
-            String engine,
-            boolean isPartitioned,
-            String select,
-            TableName into,
-            List<TableName> dependents,
-            long fingerprint) {
-        boolean canBeStaged() {
-            return engine.equals("Null") || (engine.endsWith("MergeTree") && !engine.matches("(Replicated|Shared).*"));
-        }
-    }
-
-    private ShapeReader(Home home, LoadMode mode, boolean ignoreViews) {
+    private ShapeReader(Home home, LoadMode mode, Predicate<String> isFed) {
         this.home = home;
         this.mode = mode;
-        this.ignoreViews = ignoreViews;
-        // An older server does not say where a view writes, so its views are refused.
-        boolean tellsTargets = !home.server()
-                .query(
-                        "SELECT 1 FROM system.columns WHERE database = 'system' AND table = 'tables' AND name = 'target_table'",
-                        row -> true)
-                .isEmpty();
-        viewTarget = tellsTargets ? "target_database, target_table" : "'', ''";
+        this.isFed = isFed;
     }
 
-    static Shape read(Home home, TableName target, LoadMode mode, boolean ignoreViews) {
-        return new ShapeReader(home, mode, ignoreViews).read(target);
+    static Shape read(Home home, Described table, LoadMode mode) {
+        return read(home, table, mode, view -> false);
     }
 
-    private Shape read(TableName target) {
-        Described table = describe(target).orElseThrow(() -> missing(target));
-        if (!table.canBeStaged() || (table.engine().equals("Null") && mode != LoadMode.APPEND)) {
-            throw StoreException.refused(
-                    "Table " + target + " is a " + table.engine()
-                            + " table. A load needs a MergeTree table of any kind that is on one server alone, and so not Replicated, Shared or Distributed; or, to append, a Null table");
-        }
-        tables.add(table);
-        follow(0, Set.of(target));
+    /** Without the table's own views that have been fed already, as {@link Shape.Table} names them. */
+    static Shape read(Home home, Described table, LoadMode mode, Predicate<String> isFed) {
+        return new ShapeReader(home, mode, isFed).read(table);
+    }
+
+    private Shape read(Described root) {
+        seen.put(root.name(), root);
+        follow(root, Set.of(root.name()));
         for (Shape.View view : views) {
-            for (Described filled : tables) {
-                if (!ignoreViews && view.query().alsoReads(filled.name())) {
-                    throw refusal(
-                            view.query().view(),
-                            "it also reads " + filled.name() + ", which would not have the load's rows yet");
+            for (Shape.Table filled : tables) {
+                if (view.query().alsoReads(filled.name())) {
+                    note(view.query().view(), "it also reads " + filled.name() + ", which would not have the load's rows yet");
                 }
             }
         }
-        Grants.require(home, tables.stream().map(Described::name).toList(), mode, !views.isEmpty());
-        return new Shape(
-                tables.stream().map(this::table).toList(),
-                List.copyOf(views),
-                columns(target),
-                Set.copyOf(seen.keySet()),
-                seen.values().stream().mapToLong(Described::fingerprint).sum());
+        List<Column> insertable = new ArrayList<>();
+        List<Column> ofPartitionKey = new ArrayList<>();
+        for (Listed listed : columns(root.name())) {
+            if (listed.isInsertable()) {
+                insertable.add(listed.column());
+            }
+            if (listed.isInPartitionKey()) {
+                ofPartitionKey.add(listed.column());
+            }
+        }
+        return new Shape(tables, views, insertable, ofPartitionKey, obstacles, seen);
     }
 
-    static StoreException missing(TableName target) {
-        return StoreException.refused(
-                "Table " + target
-                        + " does not exist, or is hidden from this user. Create it, or name it with its database, as in db.events");
-    }
-
-    private void follow(int from, Set<TableName> path) {
-        Described source = tables.get(from);
+    /** Returns the table's place. */
+    private int follow(Described source, Set<TableName> path) {
+        int from = tables.size();
+        Set<String> readers = new HashSet<>();
+        tables.add(new Shape.Table(source, readers));
         for (TableName name : source.dependents()) {
             Described view = describe(name).orElse(null);
-            Described into = view == null ? null : describe(view.into()).orElse(null);
-            Optional<ViewQuery> query =
-                    Optional.ofNullable(view).flatMap(found -> ViewQuery.of(name, found.select(), source.name()));
-            String obstacle = obstacle(view, into, query.isPresent(), path);
-            if (obstacle == null) {
-                boolean isNew = !tables.contains(into);
-                if (isNew) {
-                    tables.add(requireNonNull(into));
-                }
-                views.add(new Shape.View(query.orElseThrow(), from, tables.indexOf(into)));
-                if (isNew) {
-                    follow(
-                            tables.size() - 1,
-                            Stream.concat(
-                                            path.stream(),
-                                            Stream.of(requireNonNull(into).name()))
-                                    .collect(Collectors.toSet()));
-                }
-            } else if (!ignoreViews) {
-                throw refusal(name, obstacle);
+            Described into = Optional.ofNullable(view).flatMap(Described::into).flatMap(this::describe).orElse(null);
+            String key = view == null || into == null ? Text.sha256(name.sql()) : view.identity() + "/" + into.identity();
+            readers.add(key);
+            if (from == 0 && isFed.test(key)) {
+                continue;
+            }
+            if (mode != LoadMode.APPEND) {
+                note(name, "a replace cannot take the old rows out of it");
+            } else if (view == null || into == null) {
+                note(name, "it is not a materialized view with a table, or this user lacks SELECT on one of the two");
+            } else {
+                add(view, from, into, path);
             }
         }
+        return from;
     }
 
-    private @Nullable String obstacle(
-            @Nullable Described view, @Nullable Described into, boolean hasOneSource, Set<TableName> path) {
-        if (mode != LoadMode.APPEND) {
-            return "a replace cannot take the old rows out of it";
-        }
-        if (view == null || into == null) {
-            return "it is not a materialized view with a table, or one of the two is hidden from this user";
-        }
+    private void add(Described view, int from, Described into, Set<TableName> path) {
+        ViewQuery query = ViewQuery.of(view.name(), view.select(), tables.get(from).name()).orElse(null);
         if (!into.canBeStaged()) {
-            return "it writes to " + into.name() + ", which is a " + into.engine() + " table";
+            note(view.name(), "it writes to " + into.name() + ", which is a " + into.engine() + " table");
+        } else if (path.contains(into.name())) {
+            note(view.name(), "it writes to a table that feeds it");
+        } else if (query == null) {
+            note(view.name(), "it does not read its table in exactly one FROM");
+        } else if (query.hasHiddenSecret()) {
+            note(view.name(), "its query has a key or a password, which the server hides");
+        } else if (view.runsAsAnother() && query.dependsOnUser()) {
+            note(view.name(), "its SQL SECURITY has it read other tables as another user, who may see other rows");
+        } else if (query.dependsOnDatabase() && !view.name().database().equals(home.lockTable().database())) {
+            note(view.name(), "its joinGet names a table without its database, and so reads that of whoever inserts");
+        } else {
+            int known = tables.stream().map(Shape.Table::name).toList().indexOf(into.name());
+            Set<TableName> longer = new HashSet<>(path);
+            longer.add(into.name());
+            views.add(new Shape.View(query, from, known >= 0 ? known : follow(into, longer)));
         }
-        if (path.contains(into.name())) {
-            return "it writes to a table that feeds it";
-        }
-        return hasOneSource ? null : "it does not read its table in exactly one FROM";
     }
 
-    private StoreException refusal(TableName view, String obstacle) {
-        return StoreException.refused("View " + view + " cannot be kept in step with a load into "
-                + tables.get(0).name() + ", because " + obstacle
-                + ". Set ignoreViews (--ignore-views) to load all the same");
+    private void note(TableName view, String obstacle) {
+        obstacles.add("View " + view + " cannot be kept in step with a load into " + tables.get(0).name() + ", because " + obstacle);
     }
 
     private Optional<Described> describe(TableName name) {
-        Optional<Described> found = home
-                .server()
-                .query(
-                        "SELECT engine, toUInt8(partition_key NOT IN ('', 'tuple()')), as_select, " + viewTarget
-                                + ", arrayStringConcat(arrayMap((d, t) -> concat(hex(d), '.', hex(t)), dependencies_database, dependencies_table), '\\n'), "
-                                + Shape.FINGERPRINT + " " + name.catalogRow(),
-                        row -> new Described(
-                                name,
-                                row.getString(1),
-                                row.getInt(2) == 1,
-                                row.getString(3),
-                                new TableName(row.getString(4), row.getString(5)),
-                                row.getString(6)
-                                        .lines()
-                                        .map(each -> each.split("\\.", -1))
-                                        .map(parts -> new TableName(Sql.fromHex(parts[0]), Sql.fromHex(parts[1])))
-                                        .toList(),
-                                row.getLong(7)))
-                .stream()
-                .findFirst();
-        return found.map(described -> requireNonNullElse(seen.putIfAbsent(name, described), described));
+        return Optional.ofNullable(seen.computeIfAbsent(name, first -> Described.byName(home, name).orElse(null)));
     }
 
-    private Shape.Table table(Described table) {
-        int keyLength = table.isPartitioned()
-                ? home.server()
-                        .query(
-                                "SELECT length(tupleNames(any(_partition_value))) FROM "
-                                        + table.name().sql() + " WHERE 0",
-                                row -> row.getInt(1))
-                        .get(0)
-                : 0;
-        return new Shape.Table(table.name(), !table.engine().equals("Null"), keyLength);
-    }
+    private record Listed(Column column, boolean isInsertable, boolean isInPartitionKey) {}
 
-    private List<Column> columns(TableName target) {
+    private List<Listed> columns(TableName table) {
         return home.server()
                 .query(
-                        "SELECT name, type, default_expression FROM system.columns WHERE "
-                                + Home.among("table", List.of(target))
-                                + " AND default_kind NOT IN ('MATERIALIZED', 'ALIAS') ORDER BY position",
-                        row -> new Column(row.getString(1), row.getString(2), row.getString(3)));
+                        "SELECT name, type, default_expression, toUInt8(default_kind NOT IN ('MATERIALIZED', 'ALIAS')), is_in_partition_key FROM system.columns WHERE "
+                                + Home.among("table", List.of(table)) + " ORDER BY position",
+                        row -> new Listed(
+                                new Column(row.getString(1), row.getString(2), row.getString(3)),
+                                row.getInt(4) == 1,
+                                row.getInt(5) == 1));
     }
 }

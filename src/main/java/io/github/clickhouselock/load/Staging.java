@@ -2,58 +2,161 @@ package io.github.clickhouselock.load;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.read.BadData;
+import io.github.clickhouselock.load.read.Column;
 import io.github.clickhouselock.load.read.Format;
 import io.github.clickhouselock.load.read.Reading;
 import io.github.clickhouselock.load.read.ServerComplaint;
 import io.github.clickhouselock.load.read.Upload;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.PinnedSettings;
 import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** Makes a workspace's tables, and fills them. Nothing here needs the table's lock, or touches the target. */
-record Staging(Home home, Shape shape, Workspace workspace) {
-    /** Without merges, each part keeps the hash by which it is known after a crash of the server. */
-    private static final String UNMERGED =
-            " SETTINGS max_bytes_to_merge_at_max_space_in_pool = 0, non_replicated_deduplication_window = 0, parts_to_delay_insert = 100000, parts_to_throw_insert = 100000";
+/**
+ * Makes a set of a workspace's tables, and fills them. Nothing here needs the table's lock, or touches the target.
+ *
+ * @param first the number of the copy of the shape's first table. The others follow it
+ */
+record Staging(Home home, Shape shape, Workspace workspace, int first) {
+    /**
+     * Each part has an identity, by which it is known after a crash, and keeps it because nothing is merged. It is on the
+     * disk before the ledger can be.
+     */
+    private static final String FOR_PUBLISHING =
+            "assign_part_uuids = 1, max_bytes_to_merge_at_max_space_in_pool = 0, fsync_after_insert = 1, fsync_part_directory = 1,"
+                    + " non_replicated_deduplication_window = 0, parts_to_delay_insert = 100000, parts_to_throw_insert = 100000";
     /** ClickHouse checks this as an insert starts, so an upload that a proxy sends again is refused. */
     private static final String ONE_INSERT = ", max_parts_in_total = 1";
 
     private static final int UNKNOWN_FORMAT = 73;
 
+    /** What an upload read, before the table's engine folded any rows. Only a replacement knows its partitions. */
+    record Tally(long rows, Set<String> partitions) {}
+
+    /** Beside those that the workspace has, under numbers that no other node will choose. */
+    static Staging further(Home home, Shape shape, Workspace workspace) {
+        return new Staging(home, shape, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
+    }
+
+    TableName copy(int place) {
+        return workspace.source(first + place);
+    }
+
+    /** The roles of all that it makes, apart from the head. */
+    List<String> roles() {
+        int tally = shape.root().foldsRows() ? 1 : 0;
+        return Stream.concat(
+                        IntStream.range(first == 0 ? 1 : 0, shape.tables().size() + tally).mapToObj(i -> "t" + (first + i)),
+                        IntStream.range(0, shape.views().size() + tally).mapToObj(i -> "v" + (first + i)))
+                .toList();
+    }
+
     /** The head comes first, so that other tables without one are known to be left over. */
     void create() {
-        String comment = " COMMENT " + Sql.literal(workspace.label().text());
         for (int i = 0; i < shape.tables().size(); i++) {
-            Shape.Table table = shape.tables().get(i);
-            // A Null target gets a real head, in which its rows can be counted.
-            String engine = table.keepsRows() ? UNMERGED : i == 0 ? " ENGINE = MergeTree ORDER BY ()" + UNMERGED : "";
-            home.server()
-                    .execute("CREATE TABLE " + workspace.source(i).sql() + " AS "
-                            + table.name().sql() + engine + (i == 0 ? ONE_INSERT : "") + comment);
+            createCopy(i, FOR_PUBLISHING + (i == 0 ? ONE_INSERT : ""));
         }
         for (int i = 0; i < shape.views().size(); i++) {
             Shape.View view = shape.views().get(i);
-            home.server()
-                    .execute("CREATE MATERIALIZED VIEW "
-                            + workspace.table("v" + i).sql() + " TO "
-                            + workspace.source(view.to()).sql() + " AS ("
-                            + view.query().readingFrom(workspace.source(view.from())) + ")" + comment);
+            createView(i, copy(view.to()), view.query().readingFrom(copy(view.from())));
         }
+        if (shape.root().foldsRows()) {
+            createTally();
+        }
+    }
+
+    /** For a head that takes no upload, but {@link #gatherInto the parts of several}. */
+    void createForGathering() {
+        createCopy(0, FOR_PUBLISHING);
+    }
+
+    private void createCopy(int place, String settings) {
+        Described table = shape.tables().get(place).described();
+        String create = "CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql();
+        if (!table.keepsRows()) {
+            // A Null target gets a real head, in which its rows can be counted.
+            home.server().execute(create + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "") + comment());
+        } else if (home.server().abilities().isAtLeast(26, 7)) {
+            home.server().execute(create + " SETTINGS " + settings + comment());
+        } else {
+            // With settings in its CREATE, an older server's copy would lose the table's engine and its own settings.
+            home.server().execute(create + comment());
+            home.server().execute("ALTER TABLE " + copy(place).sql() + " MODIFY SETTING " + settings);
+        }
+    }
+
+    // A view's query may give columns that its table lacks, as SELECT * does once its source has gained one.
+    private void createView(int place, TableName into, String select) {
+        home.server()
+                .executeIn(
+                        home.lockTable().database(),
+                        "CREATE MATERIALIZED VIEW " + workspace.table("v" + (first + place)).sql() + " TO " + into.sql()
+                                + " AS (" + select + ")" + comment(),
+                        home.server().abilities().allowed(Map.of("allow_materialized_view_with_bad_select", "1")));
+    }
+
+    /** A view gets the rows as they were read. This one keeps only what tells their number and their partitions. */
+    private void createTally() {
+        boolean byPartition = workspace.load().mode() != LoadMode.APPEND && !shape.partitionColumns().isEmpty();
+        List<Column> columns = byPartition ? shape.partitionColumns() : List.of();
+        home.server()
+                .execute("CREATE TABLE " + tallied().sql() + " (__row UInt8"
+                        + columns.stream().map(column -> ", " + Sql.identifier(column.name()) + " " + column.type()).collect(Collectors.joining())
+                        + ") ENGINE = MergeTree" + (byPartition ? " PARTITION BY " + shape.root().partitionKey() : "")
+                        + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1" + comment(),
+                        home.server().abilities().allowed(Map.of("allow_suspicious_low_cardinality_types", "1")));
+        createView(
+                shape.views().size(),
+                tallied(),
+                "SELECT 0 AS __row" + columns.stream().map(column -> ", " + Sql.identifier(column.name())).collect(Collectors.joining())
+                        + " FROM " + copy(0).sql());
+    }
+
+    private TableName tallied() {
+        return copy(shape.root().foldsRows() ? shape.tables().size() : 0);
+    }
+
+    private String comment() {
+        return " COMMENT " + Sql.literal(new Label(workspace.load(), null).text());
     }
 
     void fill(String select, Map<String, String> usersSettings) {
         try {
-            home.server()
-                    .executeIn(
-                            home.lockTable().database(),
-                            "INSERT INTO " + workspace.headTable().sql() + " SELECT * FROM (\n" + select + "\n)",
-                            UploadSettings.of(usersSettings, home.settings()));
+            insert(" SELECT * FROM (\n" + select + "\n)", usersSettings);
         } catch (StoreException e) {
             throw blame(e, ServerComplaint.about(e.code(), Failures.serverMessage(e), row -> "row " + row));
         }
+    }
+
+    /** With the rows of another of the workspace's tables. */
+    void refill(TableName from, List<String> columns, Set<String> partitions) {
+        Map<String, String> settings = new HashMap<>(PinnedSettings.FOR_MEANING);
+        settings.keySet().removeIf(name -> !name.startsWith("force_"));
+        settings.putAll(Map.of("insert_allow_materialized_columns", "1", "max_partitions_per_insert_block", "0"));
+        String names = columns.stream().map(Sql::identifier).collect(Collectors.joining(", "));
+        insert(
+                " (" + names + ") SELECT " + names + " FROM " + from.sql() + " WHERE _partition_id IN "
+                        + Sql.literals(partitions) + " AND " + Home.stillHas(workspace),
+                settings);
+    }
+
+    private void insert(String rest, Map<String, String> settings) {
+        home.server()
+                .executeIn(
+                        home.lockTable().database(),
+                        "INSERT INTO " + copy(0).sql() + rest,
+                        UploadSettings.of(settings, home.server().abilities()));
     }
 
     void fill(BodyReader reader, Format format, Reading reading) {
@@ -65,8 +168,9 @@ record Staging(Home home, Shape shape, Workspace workspace) {
         try {
             home.server()
                     .insert(
-                            workspace.headTable().sql() + upload.statement(),
-                            UploadSettings.of(upload.settings(), home.settings()),
+                            home.lockTable().database(),
+                            copy(0).sql() + upload.statement(),
+                            UploadSettings.of(upload.settings(), home.server().abilities()),
                             upload::writeTo,
                             () -> seen.getAndSet(reader.bytes()) != reader.bytes() || reader.isWaiting());
         } catch (StoreException e) {
@@ -84,5 +188,23 @@ record Staging(Home home, Shape shape, Workspace workspace) {
 
     private static RuntimeException blame(StoreException failure, Optional<String> faultOfData) {
         return faultOfData.isPresent() ? new BadData(faultOfData.get()) : failure;
+    }
+
+    Tally tally() {
+        Contents counted = contents(tallied());
+        return new Tally(counted.rows(), counted.partitions().keySet());
+    }
+
+    private Contents contents(TableName table) {
+        return Contents.read(home.server(), List.of(table), Home.exists(table)).apply(table);
+    }
+
+    /** Moves its rows to the head, and drops its own tables. */
+    void gatherInto(TableName head) {
+        Set<String> partitions = contents(copy(0)).partitions().keySet();
+        if (!partitions.isEmpty()) {
+            home.server().execute(Publisher.move(copy(0), partitions, head), Publisher.settings(home));
+        }
+        home.dropAll(workspace, roles(), false);
     }
 }

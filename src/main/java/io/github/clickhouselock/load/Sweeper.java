@@ -23,7 +23,7 @@ record Sweeper(Home home, LockClient client) {
             if (workspace.head() != null) {
                 home.discardStaged(workspace);
             } else if (isStillHeadless(workspace)) {
-                home.dropOthers(workspace);
+                home.dropAll(workspace, workspace.others(), true);
             }
         }
     }
@@ -31,7 +31,7 @@ record Sweeper(Home home, LockClient client) {
     // A listing can miss a head that is being renamed.
     private boolean isStillHeadless(Workspace workspace) {
         Load load = workspace.load();
-        return home.survey(load.target(), load.id(), List.of()).workspaces().stream()
+        return home.survey(Home.Question.about(load.target(), List.of())).workspaces().stream()
                 .anyMatch(again -> again.stem().equals(workspace.stem()) && again.head() == null);
     }
 }

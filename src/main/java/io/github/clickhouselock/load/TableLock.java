@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load;
 
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
@@ -33,10 +36,14 @@ final class TableLock implements AutoCloseable {
         return new TableLock(lease, client.internals().unannouncedGuard(lease), null);
     }
 
-    static TableLock callers(Lease lease) throws InterruptedException {
+    static TableLock callers(LockClient client, Lease lease, Duration timeout) throws InterruptedException {
         ReentrantLock turn = TURNS.computeIfAbsent(lease, held -> new ReentrantLock(true));
         String guard = lease.guard();
-        turn.lockInterruptibly();
+        if (!turn.tryLock(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)) {
+            throw client.internals()
+                    .busy("Lock " + Text.quote(lease.name()) + " is busy after " + Text.of(timeout)
+                            + ": another load under the same hold is being published. Raise the timeout to wait longer");
+        }
         return new TableLock(lease, guard, turn);
     }
 

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import io.github.clickhouselock.store.sql.ServerAbilities;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.sql.Server;
 import java.util.HashMap;
@@ -28,7 +30,7 @@ final class UploadSettings {
         if (!name.matches("\\w+")) {
             throw new IllegalArgumentException(Text.quote(name) + " is not the name of a ClickHouse setting");
         }
-        if (PINNED.containsKey(name) || Server.PINNED.containsKey(name)) {
+        if (PINNED.containsKey(name) || Server.pins(name)) {
             throw new IllegalArgumentException("The setting " + name
                     + " cannot be changed, because loading exactly once depends on it; remove it");
         }
@@ -46,11 +48,10 @@ final class UploadSettings {
     }
 
     /** Without those that an older server lacks. */
-    static Map<String, String> of(Map<String, String> forReading, Set<String> known) {
+    static Map<String, String> of(Map<String, String> forReading, ServerAbilities server) {
         Map<String, String> all = new HashMap<>(DEFAULTS);
         all.putAll(forReading);
         all.putAll(PINNED);
-        all.keySet().retainAll(known);
-        return all;
+        return server.known(all);
     }
 }

@@ -11,10 +11,16 @@ import java.util.stream.Stream;
 
 /** A materialized view's {@code SELECT}, as the server prints it, cut where it names the table that feeds it. */
 record ViewQuery(TableName view, TableName source, String before, String after) {
-    private static final String NAME = "(\\w+|`(?:[^`\\\\]|\\\\.)*+`)";
+    static final String NAME = "(\\w+|`(?:[^`\\\\]|\\\\.)*+`)";
     /** A text literal or a quoted name, so that nothing inside them counts, or else a table in a database. */
     private static final Pattern TOKEN =
             Pattern.compile("'(?:[^'\\\\]|\\\\.)*+'|" + NAME + "\\." + NAME + "(\\.)?|`(?:[^`\\\\]|\\\\.)*+`");
+
+    private static final Pattern LITERAL = Pattern.compile("'(?:[^'\\\\]|\\\\.)*+'");
+    /** A further table, a dictionary, or the user themselves. */
+    private static final Pattern OF_USER = Pattern.compile(
+            "(?<!ARRAY )\\bJOIN |\\bFROM [^(]|\\bIN \\(?" + NAME + "\\.|\\b(dict[A-Z]\\w*|joinGet\\w*|current\\w+|user|getSetting\\w*)\\(");
+    private static final Pattern OF_DATABASE = Pattern.compile("\\bjoinGet\\w*\\([^,.]*,");
 
     /** Empty unless it reads the source in exactly one place. */
     static Optional<ViewQuery> of(TableName view, String select, TableName source) {
@@ -41,6 +47,22 @@ record ViewQuery(TableName view, TableName source, String before, String after) 
         return uses(before + after, table).findAny().isPresent();
     }
 
+    boolean hasHiddenSecret() {
+        return (before + after).contains("'[HIDDEN]'");
+    }
+
+    /** Whether its result may depend on who runs it. */
+    boolean dependsOnUser() {
+        String rest = before.substring(0, before.length() - "FROM ".length()) + after;
+        return after.matches("(?s)( AS " + NAME + ")?, .*")
+                || OF_USER.matcher(LITERAL.matcher(rest).replaceAll("''")).find();
+    }
+
+    /** Whether it names a table that the server looks for in the database of whoever inserts. */
+    boolean dependsOnDatabase() {
+        return OF_DATABASE.matcher(before + after).find();
+    }
+
     private static Stream<MatchResult> uses(String text, TableName table) {
         return TOKEN.matcher(text).results().filter(token -> names(token, table));
     }
@@ -49,7 +71,7 @@ record ViewQuery(TableName view, TableName source, String before, String after) 
         return token.group(1) != null && new TableName(plain(token.group(1)), plain(token.group(2))).equals(table);
     }
 
-    private static String plain(String name) {
+    static String plain(String name) {
         return name.startsWith("`") ? name.substring(1, name.length() - 1).replaceAll("\\\\(.)", "$1") : name;
     }
 }

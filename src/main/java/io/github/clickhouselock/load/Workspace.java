@@ -45,9 +45,9 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
         return prefix(lockTable) + Text.sha256(target.sql()).substring(0, 12) + "_";
     }
 
-    static Workspace fresh(TableName lockTable, Load load, List<String> others) {
+    static Workspace fresh(TableName lockTable, Load load) {
         String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(RANDOM.nextLong()) + "_";
-        return new Workspace(new TableName(lockTable.database(), stem), new Label(load, null), STAGED, others);
+        return new Workspace(new TableName(lockTable.database(), stem), new Label(load, null), STAGED, List.of());
     }
 
     /** A table counts only if both its name and its comment are ours. */
@@ -55,7 +55,7 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
         Map<String, Workspace> byStem = new TreeMap<>();
         for (Listed table : tables) {
             Matcher name = NAME.matcher(table.name());
-            Label label = name.matches() ? Label.parse(table.comment()).orElse(null) : null;
+            Label label = name.matches() ? Label.parse(new TableName(lockTable.database(), table.name()), table.comment()).orElse(null) : null;
             if (label != null
                     && name.group(1).startsWith(prefix(lockTable, label.load().target()))) {
                 boolean isHead =
@@ -87,6 +87,17 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
 
     Plan plan() {
         return requireNonNull(label.plan());
+    }
+
+    /** Of all its members, once they are known. */
+    List<String> ids() {
+        return label.plan() == null ? List.of(load().id()) : plan().ids();
+    }
+
+    /** Whether the move fills the load's own table, and not that of a view. */
+    boolean isOfTarget(Plan.Move move) {
+        Plan.Origin origin = plan().origin();
+        return origin == null ? move.into().equals(load().target()) : move.identity().equals(origin.identity());
     }
 
     boolean isCommitted() {
@@ -130,51 +141,51 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
         return new Workspace(stem, new Label(load(), plan), head, others);
     }
 
+    Workspace alsoHaving(List<String> roles) {
+        return new Workspace(stem, label, head, Stream.concat(others.stream(), roles.stream()).toList());
+    }
+
     /** Under a name that no earlier statement can have used. */
     Workspace committedAnew() {
         return new Workspace(stem, label, COMMITTED + HexFormat.of().toHexDigits(RANDOM.nextInt()), others);
     }
 
-    LoadRecord asRecord() {
+    /** One for each member. */
+    Stream<LoadRecord> asRecords() {
         Load load = load();
-        Plan plan = requireNonNullElse(label.plan(), new Plan("", 0, 0, 0, 0, 0, 0, List.of(), null));
         LoadRecord.Outcome outcome = isInDoubt()
                 ? LoadRecord.Outcome.IN_DOUBT
                 : isCommitted() ? LoadRecord.Outcome.PUBLISHING : LoadRecord.Outcome.UPLOADING;
-        return new LoadRecord(
-                Targets.qualified(load.target()),
-                load.id(),
-                outcome,
-                load.mode(),
-                plan.rows(),
-                plan.bytes(),
-                plan.digest(),
-                isInDoubt() ? doubt() : "",
-                load.owner(),
-                Instant.EPOCH.plus(load.startedAt(), ChronoUnit.MICROS),
-                null);
-    }
-
-    /** Not if appending it again would double the part of it that is in. */
-    boolean canBeDiscarded() {
-        return load().mode() != LoadMode.APPEND
-                || !requireNonNull(plan().doubt()).partlyIn();
+        return (label.plan() == null ? Stream.of(new Plan.Member(load.id(), "", 0, 0, 0)) : plan().members().stream())
+                .map(member -> new LoadRecord(
+                        Targets.qualified(load.target()),
+                        member.id(),
+                        outcome,
+                        load.mode(),
+                        member.rows(),
+                        member.bytes(),
+                        member.digest(),
+                        isInDoubt() ? doubt() : "",
+                        load.owner(),
+                        Instant.EPOCH.plus(load.startedAt(), ChronoUnit.MICROS),
+                        null));
     }
 
     /** What has happened, and what the operator should run. */
     String doubt() {
+        Plan.Doubt doubt = requireNonNull(plan().doubt());
+        boolean partlyIn = plan().remainder().partlyIn();
         String kept = plan().moves().stream()
-                .map(move -> source(move.source()) + " for partitions "
-                        + move.partitions().keySet() + " of " + move.into())
+                .map(move -> source(move.source()) + " for partitions " + move.partitions().keySet() + " of " + move.into())
                 .collect(Collectors.joining(", and in "));
-        return "The " + load().describe() + " is in doubt: "
-                + requireNonNull(plan().doubt()).reason()
-                + (canBeDiscarded() ? ". Its rows" : ". A part of it is in for certain. The other rows")
-                + " are kept in " + kept
+        return "The " + load().describe() + " is in doubt: " + doubt.reason()
+                + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in " + kept
+                + (doubt.undecided().isEmpty() ? "" : ". Undecided: " + doubt.undecided())
                 + ". When you know whether they belong in the table, run: clickhouse-lock loads settle "
                 + Text.forShell(Targets.qualified(load().target())) + " " + Text.forShell(load().id())
-                + (canBeDiscarded()
-                        ? " with --publish, --already-loaded or --discard"
-                        : " with --publish or --already-loaded");
+                + (partlyIn && load().mode() == LoadMode.APPEND
+                        ? " with --publish or --already-loaded"
+                        : " with --publish, --already-loaded or --discard")
+                + (doubt.undecided().size() > 1 ? ". Add --part NAME to decide one alone" : "");
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.store.session;
 
+import io.github.clickhouselock.store.sql.PinnedSettings;
+
 import io.github.clickhouselock.store.sql.RowReader;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.Wire;
@@ -9,21 +11,16 @@ import java.util.function.BooleanSupplier;
 
 /** Runs statements on one connection, on a thread that may block. */
 public final class Session {
-    /** On every statement, so that a user's profile cannot hide a row, defer a write or cut a result short. */
-    static final String ALWAYS_PINNED = " SETTINGS async_insert=0, use_query_cache=0, limit=0, offset=0,"
-            + " additional_table_filters='{}', additional_result_filter='', insert_deduplication_token='',"
-            + " timeout_overflow_mode='throw', result_overflow_mode='throw', group_by_overflow_mode='throw',"
-            + " read_overflow_mode='throw', read_overflow_mode_leaf='throw', set_overflow_mode='throw'";
+    static final String ALWAYS_PINNED = " SETTINGS " + PinnedSettings.clause(PinnedSettings.ALWAYS);
 
     /** Where a statement takes its settings. {@link Profile} fits them to the server and the user as it is sent. */
-    public static final String PINNED = ALWAYS_PINNED + ", max_threads=1, output_format_parallel_formatting=0,"
-            + " input_format_parallel_parsing=0, local_filesystem_read_method='pread', optimize_on_insert=0";
+    public static final String PINNED = ALWAYS_PINNED + ", " + PinnedSettings.clause(PinnedSettings.WHERE_FREE);
 
     /**
      * In place of {@link #PINNED} for an update that the server runs at once, and so fails at once if it is wrong. To
      * validate it first takes a third of its time, and to compile it for a few rows only stalls it.
      */
-    public static final String PINNED_FOR_UPDATE = PINNED + ", compile_expressions=0, validate_mutation_query=0";
+    public static final String PINNED_FOR_UPDATE = PINNED + ", " + PinnedSettings.clause(Profile.FOR_UPDATES);
 
     private final Wire wire;
     private final Profile profile;

@@ -44,31 +44,19 @@ import org.slf4j.LoggerFactory;
  * statement that is silent must be seen to run. Each is sent once, and a failure leaves its outcome unknown.
  */
 public final class Server {
-    /** So that a user's profile cannot hide a row, defer a write or cut a result short. */
-    public static final Map<String, String> PINNED = Map.ofEntries(
-            Map.entry("async_insert", "0"),
-            Map.entry("use_query_cache", "0"),
-            Map.entry("limit", "0"),
-            Map.entry("offset", "0"),
-            Map.entry("additional_result_filter", ""),
-            Map.entry("insert_deduplication_token", ""),
-            Map.entry("send_progress_in_http_headers", "0"),
-            Map.entry("timeout_overflow_mode", "throw"),
-            Map.entry("result_overflow_mode", "throw"),
-            Map.entry("group_by_overflow_mode", "throw"),
-            Map.entry("read_overflow_mode", "throw"),
-            Map.entry("set_overflow_mode", "throw"));
-
     public static final int NO_SUCH_TABLE = 60;
 
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+    private static final String PROGRESS = "send_progress_in_http_headers";
     private static final int USUAL_QUERY_SIZE = 200_000;
     private static final int BUFFER = 128 * 1024;
+    /** An unknown setting, and a constraint on one. */
+    private static final Set<Integer> CAUSED_BY_PROFILE = Set.of(115, 452);
 
     private final Connections connections;
     private final Duration patience;
     private final ExecutorService threads;
-    private final Map<String, String> forSpeed;
+    private volatile @Nullable ServerAbilities abilities;
 
     private interface Exchange<T> {
         T run(ConnectionImpl connection, String queryId) throws Exception;
@@ -85,29 +73,24 @@ public final class Server {
     }
 
     public Server(Connections connections, Duration patience, ExecutorService threads) {
-        this(connections, patience, threads, Map.of());
-    }
-
-    private Server(Connections connections, Duration patience, ExecutorService threads, Map<String, String> forSpeed) {
-        this.forSpeed = forSpeed;
         this.connections = connections;
         this.patience = patience;
         this.threads = threads;
     }
 
-    /** The loader's own statements are too small to gain from helper threads. {@code free} may be changed by this user. */
-    public Server tuned(Set<String> free) {
-        Map<String, String> settings = new HashMap<>(Map.of(
-                "max_threads",
-                "1",
-                "output_format_parallel_formatting",
-                "0",
-                "local_filesystem_read_method",
-                "pread",
-                "optimize_on_insert",
-                "0"));
-        settings.keySet().retainAll(free);
-        return new Server(connections, patience, threads, settings);
+    /** The server is asked once, and again after it has refused a setting. */
+    public ServerAbilities abilities() {
+        ServerAbilities known = abilities;
+        if (known == null) {
+            known = ServerAbilities.of(query(ServerAbilities.QUERY, PinnedSettings.ALWAYS, ServerAbilities.Row::read));
+            abilities = known;
+        }
+        return known;
+    }
+
+    /** Whether it overrides this setting even in a user's own SQL. */
+    public static boolean pins(String setting) {
+        return PinnedSettings.FOR_USERS_SQL.containsKey(setting) || setting.equals(PROGRESS);
     }
 
     public String describe() {
@@ -115,8 +98,12 @@ public final class Server {
     }
 
     public <T> List<T> query(String sql, RowReader<T> reader) {
+        return query(sql, forOwnSql(Map.of()), reader);
+    }
+
+    private <T> List<T> query(String sql, Map<String, String> settings, RowReader<T> reader) {
         Exchange<List<T>> read =
-                (connection, id) -> wire(connection, id, sql, forSpeed).read(sql, reader);
+                (connection, id) -> wire(connection, id, sql, settings).read(sql, reader);
         try {
             return call(read, this::isRunning);
         } catch (StoreException e) {
@@ -133,30 +120,37 @@ public final class Server {
     }
 
     public void execute(String sql, Map<String, String> own) {
-        Map<String, String> settings = new HashMap<>(forSpeed);
-        settings.putAll(own);
-        call(
-                (connection, id) -> {
-                    wire(connection, id, sql, settings).send(sql);
-                    return true;
-                },
-                this::isRunning);
+        send(sql, null, forOwnSql(own), this::isRunning);
+    }
+
+    /** For a statement that may wait for others, and that nobody need wait for beyond {@code requestTimeout}. */
+    public void executeBriefly(String sql, Map<String, String> own) {
+        send(sql, null, forOwnSql(own), id -> false);
     }
 
     /** For a user's SQL, whose tables may have no database. */
     public void executeIn(String database, String sql, Map<String, String> settings) {
+        send(sql, database, forUsersSql(settings), this::isRunning);
+    }
+
+    private void send(String sql, @Nullable String database, Map<String, String> settings, Predicate<String> isAlive) {
         call(
                 (connection, id) -> {
                     DriverWire wire = wire(connection, id, sql, settings);
-                    wire.own().setDatabase(database);
+                    if (database != null) {
+                        wire.own().setDatabase(database);
+                    }
                     wire.send(sql);
                     return true;
                 },
-                this::isRunning);
+                isAlive);
     }
 
-    /** Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call. */
-    public void insert(String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
+    /**
+     * Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call.
+     * The database is for the names in the table's views.
+     */
+    public void insert(String database, String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
         AtomicBoolean started = new AtomicBoolean();
         AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
         DataStreamWriter once = socket -> {
@@ -178,9 +172,9 @@ public final class Server {
             call(
                     (connection, id) -> {
                         InsertSettings request =
-                                new InsertSettings().setQueryId(id).compressClientRequest(false);
+                                new InsertSettings().setQueryId(id).setDatabase(database).compressClientRequest(false);
                         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
-                        withPinned(rest, settings).forEach(request::serverSetting);
+                        fitted(rest, forUsersSql(settings)).forEach(request::serverSetting);
                         // The driver would put the statement in the URL, which proxies limit. This comments its own
                         // rest out.
                         try (InsertResponse response = connection
@@ -201,13 +195,27 @@ public final class Server {
             ConnectionImpl connection, String queryId, String sql, Map<String, String> settings) {
         QuerySettings request = new QuerySettings().setQueryId(queryId);
         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
-        withPinned(sql, settings).forEach(request::serverSetting);
+        fitted(sql, settings).forEach(request::serverSetting);
         return new DriverWire(connection, request);
     }
 
-    private static Map<String, String> withPinned(String sql, Map<String, String> settings) {
+    private Map<String, String> forOwnSql(Map<String, String> own) {
+        Map<String, String> all = abilities().allowed(PinnedSettings.WHERE_FREE);
+        all.putAll(abilities().known(PinnedSettings.FOR_MEANING));
+        all.putAll(own);
+        all.putAll(PinnedSettings.ALWAYS);
+        return all;
+    }
+
+    private static Map<String, String> forUsersSql(Map<String, String> own) {
+        Map<String, String> all = new HashMap<>(own);
+        all.putAll(PinnedSettings.FOR_USERS_SQL);
+        return all;
+    }
+
+    private static Map<String, String> fitted(String sql, Map<String, String> settings) {
         Map<String, String> all = new HashMap<>(settings);
-        all.putAll(PINNED);
+        all.put(PROGRESS, "0");
         if (sql.startsWith("SELECT")) {
             // A read-only user may not change it.
             all.remove("async_insert");
@@ -221,7 +229,7 @@ public final class Server {
 
     private boolean isRunning(String queryId) {
         String sql = "SELECT 1 FROM system.processes WHERE query_id = " + Sql.literal(queryId);
-        return !call((connection, id) -> wire(connection, id, sql, Map.of()).read(sql, row -> true), id -> false)
+        return !call((connection, id) -> wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true), id -> false)
                 .isEmpty();
     }
 
@@ -251,10 +259,17 @@ public final class Server {
             if (e.getCause() instanceof ForeignConnection foreign) {
                 throw foreign;
             }
+            if (CAUSED_BY_PROFILE.contains(Failures.code(e))) {
+                abilities = null;
+            }
             throw Failures.explain(
                     requireNonNull(e.getCause()),
                     describe(),
-                    code -> code == 81 ? "has no such database: create it, or correct the name" : null);
+                    code -> switch (code) {
+                        case 81 -> "has no such database: create it, or correct the name";
+                        case 452 -> "forbids a setting that this statement needs: remove that constraint from the user's profile";
+                        default -> null;
+                    });
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw StoreException.unavailable("The statement was interrupted");
