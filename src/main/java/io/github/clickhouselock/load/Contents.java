@@ -16,10 +16,10 @@ import java.util.function.Function;
 record Contents(SortedMap<String, Partition> partitions) {
     static final Contents NONE = new Contents(new TreeMap<>());
 
-    /** {@code highestBlock} counts mutations too. */
-    record Partition(long rows, long bytes, long firstBlock, long lastBlock, long highestBlock) {}
+    /** {@code highestBlock} counts mutations too. A lightweight {@code DELETE} leaves its rows in their parts, so a partition {@code mayBeEmpty}. */
+    record Partition(long rows, long bytes, long firstBlock, long lastBlock, long highestBlock, boolean mayBeEmpty) {}
 
-    private record Row(TableName table, String id, Partition partition, boolean hasDeletedRows) {}
+    private record Row(TableName table, String id, Partition partition) {}
 
     long rows() {
         return partitions.values().stream().mapToLong(Partition::rows).sum();
@@ -45,22 +45,25 @@ record Contents(SortedMap<String, Partition> partitions) {
         return table -> found.getOrDefault(table, NONE);
     }
 
-    /** As readers see it: a lightweight {@code DELETE} leaves its rows in their parts. */
+    /** As readers see it. */
     static Contents readVisible(Home home, TableName table) {
         SortedMap<String, Partition> partitions = new TreeMap<>();
-        String condition = home.isThisServer() + " AND " + Home.exists(table);
-        for (Row row : rows(home.server(), List.of(table), condition)) {
-            if (!row.hasDeletedRows()
-                    || !home.server()
-                            .query(
-                                    "SELECT 1 FROM " + table.sql() + " WHERE _partition_id = " + Sql.literal(row.id())
-                                            + " LIMIT 1",
-                                    any -> true)
-                            .isEmpty()) {
+        for (Row row : rows(home.server(), List.of(table), home.isThisServer() + " AND " + Home.exists(table))) {
+            if (!row.partition().mayBeEmpty() || hasRow(home, table, "_partition_id = " + Sql.literal(row.id()))) {
                 partitions.put(row.id(), row.partition());
             }
         }
         return new Contents(partitions);
+    }
+
+    /** Of this table; nothing if all of its rows have been deleted. */
+    Contents unlessAllDeleted(Home home, TableName table) {
+        boolean mayBeEmpty = !partitions.isEmpty() && partitions.values().stream().allMatch(Partition::mayBeEmpty);
+        return mayBeEmpty && !hasRow(home, table, "1") ? NONE : this;
+    }
+
+    private static boolean hasRow(Home home, TableName table, String condition) {
+        return !home.server().query("SELECT 1 FROM " + table.sql() + " WHERE " + condition + " LIMIT 1", row -> true).isEmpty();
     }
 
     private static List<Row> rows(Server server, Collection<TableName> tables, String condition) {
@@ -72,7 +75,6 @@ record Contents(SortedMap<String, Partition> partitions) {
                 row -> new Row(
                         new TableName(row.getString(1), row.getString(2)),
                         row.getString(3),
-                        new Partition(row.getLong(4), row.getLong(5), row.getLong(6), row.getLong(7), row.getLong(8)),
-                        row.getInt(9) == 1));
+                        new Partition(row.getLong(4), row.getLong(5), row.getLong(6), row.getLong(7), row.getLong(8), row.getInt(9) == 1)));
     }
 }

@@ -45,7 +45,7 @@ record Planner(Home home, Shape shape, Workspace workspace) {
             }
         }
         requireDroppable(target, replaced);
-        long since = requireNonNull(survey.ofName()).since(target, survey.now());
+        long since = requireNonNull(survey.ofName()).since(target.unlessAllDeleted(home, shape.root().name()), survey.now());
         long follows = members.stream().mapToLong(Plan.Member::follows).reduce(since, Math::max);
         return new Plan(
                 members,

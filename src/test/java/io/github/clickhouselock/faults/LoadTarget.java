@@ -16,8 +16,6 @@ final class LoadTarget implements AutoCloseable {
     static final String TABLE = "events";
     static final String COPY = "events_copy";
 
-    private static final Pattern KEPT = Pattern.compile("'([^']+)' for partitions \\[(.*?)] of '([^']+)'");
-
     private final Servers servers;
     private final LockClient client;
     private final Loader loader;
@@ -66,26 +64,13 @@ final class LoadTarget implements AutoCloseable {
                 .toList();
     }
 
-    /** Looks for the rows that the message says are kept, and has only those published that are missing. */
+    /** Looks for the rows of each undecided part, and has only those published that are missing. */
     void settle(LoadRecord load) throws InterruptedException {
-        List<String> dropPresent = new ArrayList<>();
-        boolean missing = false;
-        Matcher kept = KEPT.matcher(load.reason());
-        while (kept.find()) {
-            for (String partition : kept.group(2).split(", ", -1)) {
-                String count = servers.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'"
-                        .formatted(kept.group(3), load.id(), partition));
-                if (count.equals("0")) {
-                    missing = true;
-                } else {
-                    dropPresent.add("ALTER TABLE " + kept.group(1) + " DROP PARTITION ID '" + partition + "'");
-                }
-            }
+        for (String part : load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
+            String count = servers.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'"
+                    .formatted(qualified(part.contains(":") ? COPY : TABLE), load.id(), part.replaceAll("^t\\d+:|_.*", "")));
+            loader.settle(TABLE, load.id(), part, count.equals("0") ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
         }
-        if (missing) {
-            dropPresent.forEach(servers::query);
-        }
-        loader.settle(TABLE, load.id(), missing ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
     }
 
     private String qualified(String table) {

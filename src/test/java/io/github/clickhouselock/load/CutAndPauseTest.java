@@ -159,7 +159,7 @@ class CutAndPauseTest extends LoadFixture {
     }
 
     private static boolean publishes(String sql) {
-        return sql.contains(" PARTITION tuple(");
+        return sql.contains("MOVE PARTITION") || sql.contains("REPLACE PARTITION");
     }
 
     @ParameterizedTest
@@ -244,13 +244,15 @@ class CutAndPauseTest extends LoadFixture {
         Gate publish = first.holdRequest(CutAndPauseTest::publishes);
         var load = inBackground(() -> stopping.load(into("events"), csv("it's.csv", events(0, 1))));
         publish.awaitArrival();
-        tables.sql("ALTER TABLE {t}events ADD COLUMN extra UInt8 DEFAULT 1");
+        tables.sql("ALTER TABLE {t}events RENAME COLUMN kind TO sort");
         publish.open();
 
         assertThatThrownBy(load::join)
                 .hasCauseInstanceOf(LoadInDoubtException.class)
-                .hasMessageContainingAll("can no longer be published", "loads settle " + db.database, "'it'\\''s.csv'");
+                .hasMessageContainingAll("may have been renamed", "loads settle " + db.database, "'it'\\''s.csv'");
         assertThat(ledger()).extracting(LoadRecord::outcome).containsExactly(LoadRecord.Outcome.IN_DOUBT);
+        assertThatThrownBy(() -> settle("it's.csv", Settlement.PUBLISH)).hasMessageContaining("stays in doubt");
+        tables.sql("ALTER TABLE {t}events RENAME COLUMN sort TO kind");
         assertThatThrownBy(() -> append("it's.csv", 0, 1)).isInstanceOf(LoadInDoubtException.class);
         LoadRequest months = into("events").withMode(LoadMode.REPLACE_PARTITIONS);
         assertThatThrownBy(() -> loader.load(months, csv("january.csv", events(2, 3))))
@@ -259,8 +261,6 @@ class CutAndPauseTest extends LoadFixture {
         append("more.csv", 4, 5);
         loader.cleanup("*");
 
-        tables.sql(
-                "ALTER TABLE " + db.database + "." + tables.leftovers().get(0) + " ADD COLUMN extra UInt8 DEFAULT 1");
         assertThat(loader.settle(tables.name("events"), "it's.csv", Settlement.PUBLISH))
                 .isTrue();
         assertThat(tables.numbers("events")).containsExactly(0, 3, 4);
@@ -271,6 +271,9 @@ class CutAndPauseTest extends LoadFixture {
     @Test
     void aForceReleasedNodesLateCommitDoesNotDoubleWhatItsSuccessorHalfPublished() throws Exception {
         create(true);
+        append("first.csv", 0, 0);
+        // A plan that has passed its guard may be stored at any later time.
+        first.rewrite(sql -> sql.contains("MODIFY COMMENT") ? sql.substring(sql.indexOf("ALTER TABLE")) : sql);
         AtomicInteger surveys = new AtomicInteger();
         Gate staleSurvey =
                 first.holdRequest(sql -> sql.startsWith("SELECT 'workspace'") && surveys.incrementAndGet() == 2);
@@ -319,9 +322,9 @@ class CutAndPauseTest extends LoadFixture {
         Gate publish = first.holdRequest(CutAndPauseTest::publishes);
         var load = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 2))));
         publish.awaitArrival();
-        tables.sql("ALTER TABLE {t}events ADD COLUMN extra UInt8 DEFAULT 1");
+        tables.with("DROP TABLE {t}events", EVENTS);
         publish.open();
-        assertThatThrownBy(load::join).hasMessageContaining("--discard");
+        assertThatThrownBy(load::join).hasMessageContainingAll("was dropped", "--discard");
 
         loader.settle(tables.name("events"), "a.csv", Settlement.DISCARD);
 
@@ -336,9 +339,9 @@ class CutAndPauseTest extends LoadFixture {
         var load = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 6))));
         String slow = publish.awaitArrival()
                 .replace("MOVE PARTITION ID '202502'", "MOVE PARTITION tuple((SELECT 202502 + sleep(1)))");
-        String running = "SELECT count() FROM system.processes WHERE query_kind = 'Alter' AND query LIKE '%" + db.table
+        String running = "SELECT count() FROM system.processes WHERE query_kind != 'Select' AND query LIKE 'KILL%" + db.table
                 + "_load%'";
-        var move = CompletableFuture.supplyAsync(() -> tables.sql(slow), task -> new Thread(task).start());
+        var move = CompletableFuture.supplyAsync(() -> tables.sql(slow + " SETTINGS max_threads = 1"), task -> new Thread(task).start());
         await().until(() -> tables.sql(running).equals("1"));
         Gate look = first.holdRequest(sql -> sql.contains("hash_of_all_files"));
         first.closeConnections();
@@ -361,7 +364,7 @@ class CutAndPauseTest extends LoadFixture {
         Loader node = db.closing(new Loader(db.closing(
                 LockClient.builder().dataSource(source).table(db.table).build())));
         for (String table : List.of("_committed[0-9a-f]+", "_t1", "_t3")) {
-            first.dropReply(sql -> sql.matches("(?s)ALTER TABLE \\S+" + table + "` MOVE.*"));
+            first.dropReply(sql -> sql.matches("(?s).*ALTER TABLE \\S+" + table + "` MOVE.*"));
         }
 
         assertThat(node.load(into("events"), csv("a.csv", events(0, 6))).rows()).isEqualTo(6);

@@ -1,5 +1,11 @@
 package io.github.clickhouselock.load;
 
+import io.github.clickhouselock.support.DocumentedUser;
+
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.concurrent.atomic.AtomicBoolean;
+import static org.awaitility.Awaitility.await;
+
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.FaultProxy;
@@ -20,7 +26,7 @@ abstract class LoadFixture {
     final Loader loader = db.closing(new Loader(client));
 
     Fixture fixture() {
-        return new Fixture(Protocol.QUEUE);
+        return DocumentedUser.fixture();
     }
 
     LoadRequest into(String table) {
@@ -54,6 +60,56 @@ abstract class LoadFixture {
                 })
                 .start();
         return result;
+    }
+
+    /** A node of its own dies just before the first statement with this text reaches the server. */
+    void dieAt(String statement, LoadRequest request, LoadBody... files) throws Exception {
+        FaultProxy proxy = db.proxy();
+        Loader dying = loaderBehind(proxy);
+        AtomicBoolean died = new AtomicBoolean();
+        proxy.chaos(sql -> {
+            died.compareAndSet(false, sql.contains(statement));
+            return died.get() ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE;
+        });
+        var load = inBackground(() -> files.length == 1
+                ? dying.load(request, files[0])
+                : dying.replace(request, List.of(files)).get(0));
+        await().until(() -> died.get() || load.isDone());
+        if (!died.get()) {
+            throw new AssertionError("The load sent no " + statement + ", and gave " + load.join());
+        }
+        expireLocksOf("b");
+    }
+
+    /** The text of the statement that appends to one of the test's tables. */
+    String moveInto(String table) {
+        return "TO TABLE " + new TableName(db.database, tables.name(table)).sql();
+    }
+
+    /** The table that has the rows of the one unfinished load. */
+    String head() {
+        return db.database + "." + tables.leftovers().stream().filter(name -> name.contains("_committed")).findFirst().orElseThrow();
+    }
+
+    /** A node to which the server seems to have been restarted. */
+    Loader afterRestart() {
+        FaultProxy proxy = db.proxy();
+        proxy.rewrite(sql -> sql.replace("toInt64(uptime()) WHERE", "toInt64(uptime()) + 1000 WHERE"));
+        return db.closing(new Loader(db.client("successor", proxy)));
+    }
+
+    /** As if the minutes for which a table keeps its replaced parts were over. It must have {@code old_parts_lifetime = 0}. */
+    void mergeAndForget(String table) {
+        tables.sql("OPTIMIZE TABLE {t}" + table + " FINAL");
+        await().until(() -> {
+            tables.sql("ALTER TABLE {t}" + table + " DROP PARTITION ID 'none'");
+            return tables.sql("SELECT count() FROM system.parts WHERE database = '" + db.database + "' AND table = '" + tables.name(table) + "' AND NOT active")
+                    .equals("0");
+        });
+    }
+
+    boolean settle(String id, Settlement settlement) throws InterruptedException {
+        return loader.settle(tables.name("events"), id, settlement);
     }
 
     /** As if the leases of a node had run out. */

@@ -1,5 +1,15 @@
 package io.github.clickhouselock.load;
 
+import io.github.clickhouselock.LockClient;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Timeout;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
@@ -98,64 +108,100 @@ class ServerCrashTest extends LoadFixture {
         return successor.load(into("events"), csv("a.csv", events(0, 4)));
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {true, false})
-    void rowsThatAreInBothTablesAreNotMovedAgainUnlessTheRestartGoesUnnoticed(boolean noticed) throws Exception {
-        if (!noticed) {
-            Stream.of(first, second).forEach(proxy -> proxy.rewrite(sql -> sql.replace("uptime()", "toUInt32(now())")));
-        }
-        crashWithinAMove("INSERT INTO {t}events VALUES (101, '2025-02-01', '')");
-
+    @Test
+    void rowsThatAreInBothTablesAreNotMovedAgainUnlessTheirPartHasNoIdentity() throws Exception {
+        crashWithinAMove("INSERT INTO {t}events VALUES (101, '2025-01-01', '')", "OPTIMIZE TABLE {t}events FINAL");
         loadAgain();
+        assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100, 101);
 
-        assertThat(tables.numbers("events"))
-                .isEqualTo(noticed ? List.of(0, 1, 2, 3, 100, 101) : List.of(0, 0, 1, 2, 2, 3, 100, 101));
-    }
-
-    private static String[] mergedAfter(String... statements) {
-        return Stream.concat(
-                        Stream.of(statements),
-                        Stream.of(
-                                "ALTER TABLE {t}events MODIFY SETTING old_parts_lifetime = 0",
-                                "OPTIMIZE TABLE {t}events FINAL",
-                                "ALTER TABLE {t}events DETACH PARTITION 202501",
-                                "ALTER TABLE {t}events ATTACH PARTITION 202501"))
-                .toArray(String[]::new);
-    }
-
-    private void awaitOnlyMergedParts() {
-        await().atMost(Duration.ofMinutes(1))
-                .until(() -> tables.sql("SELECT count() FROM system.parts WHERE table = '" + tables.name("events")
-                                + "' AND NOT active AND rows > 0")
-                        .equals("0"));
+        tables.sql("DROP TABLE {t}events");
+        loader.forgetAll(tables.name("events"), "");
+        first.heal();
+        first.rewrite(sql -> sql.replace("assign_part_uuids = 1", "assign_part_uuids = 0"));
+        crashWithinAMove();
+        assertThatThrownBy(this::loadAgain).isInstanceOf(LoadInDoubtException.class);
     }
 
     @Test
-    void afterAMergeTheRowsThemselvesTell() throws Exception {
-        crashWithinAMove(mergedAfter());
-        awaitOnlyMergedParts();
-
-        assertThat(loadAgain().skipped()).isTrue();
-        assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100);
-    }
-
-    @Test
-    void afterAnOutsideInsertAndAMergeItIsInDoubtWithItsRowsKept() throws Exception {
-        crashWithinAMove(mergedAfter("INSERT INTO {t}events VALUES (102, '2025-01-01', '')"));
-        awaitOnlyMergedParts();
+    void aMergedPartThatWasAttachedAgainDoesNotPassForAFreshInsert() throws Exception {
+        crashWithinAMove("ALTER TABLE {t}events MODIFY SETTING old_parts_lifetime = 0");
+        tables.with("OPTIMIZE TABLE {t}events FINAL", "ALTER TABLE {t}events DETACH PARTITION 202501", "ALTER TABLE {t}events ATTACH PARTITION 202501");
+        await().until(() -> {
+            tables.sql("ALTER TABLE {t}events DROP PARTITION ID 'none'");
+            return tables.sql("SELECT count() FROM system.parts WHERE table = '" + tables.name("events") + "' AND NOT empty(uuid)").equals("0");
+        });
 
         assertThatThrownBy(this::loadAgain)
                 .isInstanceOf(LoadInDoubtException.class)
-                .hasMessageContainingAll("restarted", "partitions [202501]", "loads settle");
-        assertThat(tables.sql("SELECT n FROM " + db.database + "."
-                        + tables.leftovers().get(0) + " ORDER BY n"))
-                .isEqualTo("0\n2");
+                .hasMessageContainingAll("restarted", "Undecided: [202501_", "loads settle");
 
-        assertThatThrownBy(() -> successor.settle(tables.name("events"), "a.csv", Settlement.DISCARD))
-                .hasMessageContaining("would double");
         successor.settle(tables.name("events"), "a.csv", Settlement.ALREADY_LOADED);
-        assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100, 102);
+        assertThat(tables.numbers("events")).containsExactly(0, 1, 2, 3, 100);
         assertThat(tables.leftovers()).isEmpty();
         assertThat(loadAgain().skipped()).isTrue();
+    }
+
+    /** {@code -Dkills=100} makes a soak of it. */
+    @Test
+    @Timeout(value = 30, unit = TimeUnit.MINUTES)
+    void killsAimedAtThePublishLeaveSummingViewsExactBesideOtherWriters() throws Exception {
+        int kills = Integer.getInteger("kills", 4);
+        tables.with(
+                "CREATE TABLE {t}events (n UInt32, day Date, kind String) ENGINE = MergeTree PARTITION BY n % 8 ORDER BY n",
+                "CREATE TABLE {t}total (kind String, c UInt64) ENGINE = SummingMergeTree ORDER BY kind",
+                "CREATE TABLE {t}split (kind String, part UInt8, c UInt64) ENGINE = SummingMergeTree PARTITION BY part ORDER BY kind",
+                "CREATE MATERIALIZED VIEW {t}to_total TO {t}total AS SELECT kind, count() AS c FROM {t}events GROUP BY kind",
+                "CREATE MATERIALIZED VIEW {t}to_split TO {t}split AS SELECT kind, n % 4 AS part, count() AS c FROM {t}events GROUP BY kind, part");
+        ScheduledExecutorService writer = Executors.newSingleThreadScheduledExecutor();
+        db.closing(writer::shutdownNow);
+        Runnable write = () -> catchThrowable(() -> tables.sql("INSERT INTO {t}events SELECT number, today(), 'other' FROM numbers(8)"));
+        writer.scheduleAtFixedRate(write, 0, 500, TimeUnit.MILLISECONDS);
+        Random random = new Random(Long.getLong("seed", 1));
+        int doubts = 0;
+        for (int i = 0; i < kills; i++) {
+            LoadBody file = csv(i + ".csv", events(16 * i, 16 * i + 16));
+            FaultProxy link = new FaultProxy(server.url());
+            try (link;
+                    LockClient node = db.client("b", link);
+                    Loader dying = new Loader(node)) {
+                String aim = moveInto(List.of("events", "total", "split").get(i % 3));
+                Gate publish = link.holdRequest(sql -> sql.contains(aim));
+                link.holdRequest(sql -> sql.contains("'loaded'"));
+                inBackground(() -> dying.load(into("events"), file));
+                publish.awaitArrival();
+                publish.open();
+                LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(random.nextInt(Integer.getInteger("aim", 30_000))));
+                server.kill();
+                link.cut();
+                server.restart();
+                expireLocksOf("b");
+            }
+            write.run();
+            if (catchThrowable(() -> successor.load(into("events"), file)) instanceof LoadInDoubtException doubt) {
+                doubts++;
+                settleByTheRunbook(i, doubt.getMessage());
+            }
+            assertThat(successor.load(into("events"), file).skipped()).isTrue();
+        }
+
+        long inBoth = second.statements().stream().filter(sql -> sql.contains(" DROP PART '")).count();
+        System.out.println(kills + " kills: " + inBoth + " left parts in both tables, and " + doubts + " a doubt");
+        assertThat(tables.sql("SELECT count(), uniqExact(n) FROM {t}events WHERE kind = 'click'")).isEqualTo(16 * kills + "\t" + 16 * kills);
+        assertThat(tables.sql("SELECT sum(c) FROM {t}total WHERE kind = 'click'")).isEqualTo("" + 16 * kills);
+        assertThat(tables.sql("SELECT sum(c) FROM {t}split WHERE kind = 'click' GROUP BY part").lines()).containsOnly("" + 4 * kills).hasSize(4);
+        assertThat(doubts).isLessThanOrEqualTo((kills + 49) / 50);
+        assertThat(tables.leftovers()).isEmpty();
+    }
+
+    /** For each undecided part, it looks whether its partition has what all loads so far should have put there. */
+    private void settleByTheRunbook(int load, String doubt) throws InterruptedException {
+        for (String part : doubt.replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
+            String table = !part.contains(":") ? "events" : part.contains(":all_") ? "total" : "split";
+            String partition = part.replaceAll("^(t\\d+:)?([^_]+)_.*", "$2");
+            long rows = Long.parseLong(tables.sql("SELECT " + (table.equals("events") ? "count()" : "sum(c)") + " FROM {t}" + table
+                    + " WHERE kind = 'click' AND _partition_id = '" + partition + "'"));
+            boolean isIn = rows == (load + 1L) * Map.of("events", 2, "total", 16, "split", 4).get(table);
+            successor.settle(tables.name("events"), load + ".csv", part, isIn ? Settlement.ALREADY_LOADED : Settlement.PUBLISH);
+        }
     }
 }

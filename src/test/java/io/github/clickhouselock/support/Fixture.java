@@ -40,7 +40,7 @@ public final class Fixture implements AfterEachCallback {
 
     public final ClickHouseServer server;
     public final String database;
-    public final String table = "locks_" + TABLES.incrementAndGet();
+    public final String table;
     public final Protocol protocol;
     private final String url;
 
@@ -52,6 +52,12 @@ public final class Fixture implements AfterEachCallback {
     }
 
     public Fixture(Protocol protocol, ClickHouseServer server) {
+        this(protocol, server, "locks_" + TABLES.incrementAndGet());
+    }
+
+    /** For a server that gives each test a database of its own. */
+    public Fixture(Protocol protocol, ClickHouseServer server, String table) {
+        this.table = table;
         this.protocol = protocol;
         this.server = server;
         url = server.url();
@@ -62,6 +68,7 @@ public final class Fixture implements AfterEachCallback {
 
     private Fixture() {
         protocol = Protocol.QUEUE;
+        table = "locks_" + TABLES.incrementAndGet();
         server = null;
         database = null;
         url = "memory:contract";

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.support;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -34,15 +37,24 @@ public record Warehouse(Fixture db) {
 
     /** A query's result as the server sends it. */
     public byte[] export(String query) throws IOException, InterruptedException {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(db.server.url()))
-                .header("X-ClickHouse-User", db.server.username())
+        return send("", query).body();
+    }
+
+    /** For a statement with names that the server looks for in the session's database. */
+    public void sqlInDatabase(String statement) throws IOException, InterruptedException {
+        HttpResponse<byte[]> reply = send("/?database=" + db.database, statement);
+        assertThat(reply.statusCode()).as(new String(reply.body(), UTF_8)).isEqualTo(200);
+    }
+
+    private HttpResponse<byte[]> send(String path, String query) throws IOException, InterruptedException {
+        HttpRequest request = HttpRequest.newBuilder(URI.create(db.server.url() + path))
+                .header("X-ClickHouse-User", db.server instanceof DocumentedUser ? "default" : db.server.username())
                 .header("X-ClickHouse-Key", db.server.password())
                 .version(HttpClient.Version.HTTP_1_1)
                 .POST(HttpRequest.BodyPublishers.ofString(query.replace("{t}", db.database + "." + name(""))))
                 .build();
         return HttpClient.newHttpClient()
-                .send(request, HttpResponse.BodyHandlers.ofByteArray())
-                .body();
+                .send(request, HttpResponse.BodyHandlers.ofByteArray());
     }
 
     public Warehouse with(String... statements) {
