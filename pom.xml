@@ -5,7 +5,7 @@
 
   <groupId>io.github.clickhouselock</groupId>
   <artifactId>camel-clickhouse-lock</artifactId>
-  <version>1.2.0</version>
+  <version>1.3.0</version>
 
   <name>Camel :: ClickHouse Lock</name>
   <description>A distributed lock for Apache Camel routes, kept in ClickHouse.</description>

@@ -5,7 +5,7 @@
 
   <groupId>io.github.clickhouselock.examples</groupId>
   <artifactId>examples</artifactId>
-  <version>1.2.0</version>
+  <version>1.3.0</version>
   <packaging>pom</packaging>
 
   <description>The build set-up that the examples share. Each example lists its own dependencies.</description>
@@ -24,7 +24,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <camel.version>4.18.0</camel.version>
-    <clickhouse-lock.version>1.2.0</clickhouse-lock.version>
+    <clickhouse-lock.version>1.3.0</clickhouse-lock.version>
   </properties>
 
   <build>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.github.clickhouselock.examples</groupId>
     <artifactId>examples</artifactId>
-    <version>1.2.0</version>
+    <version>1.3.0</version>
   </parent>
 
   <artifactId>migrations</artifactId>

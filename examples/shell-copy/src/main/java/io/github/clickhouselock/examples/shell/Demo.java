@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 /** One host is killed between its load and its watermark, and the other goes on. */
 public final class Demo {
     private static final String TOOL = "'" + Path.of(System.getProperty("java.home"), "bin", "java")
-            + "' -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar target/camel-clickhouse-lock-1.2.0-cli.jar";
+            + "' -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -jar target/camel-clickhouse-lock-1.3.0-cli.jar";
 
     private Demo() {}
 
