@@ -62,10 +62,17 @@ public final class Lease implements AutoCloseable {
 
     /**
      * An SQL condition that is true while this lease lasts, and fails the statement once it is gone. Put it in the {@code WHERE} of an {@code INSERT … SELECT}. ClickHouse checks it when the statement starts, not at commit.
+     * A client's first call asks ClickHouse whether its user could end what an earlier holder left running.
      *
+     * @throws LockStoreException if that user lacks a grant, which it names, or if ClickHouse cannot be asked
      * @throws UnsupportedOperationException under {@code classic}
      */
     public String guard() {
+        wiring.answer(hold.proveFence());
+        return statementGuard();
+    }
+
+    String statementGuard() {
         return hold.guard()
                 .orElseThrow(() -> new UnsupportedOperationException(
                         "The classic protocol has no guard; use Protocol.QUEUE or Protocol.KEEPER"));

@@ -311,9 +311,17 @@ public final class LockClient implements AutoCloseable {
             wiring.ask(locks -> wiring.states().read("", 0));
         }
 
-        /** The guard, without the release's fence. Call {@link Lease#guard} unless every statement with it was answered. */
+        /** The guard, without the release's fence. Call {@link #statementGuard} unless every statement with it was answered. */
         public String unannouncedGuard(Lease lease) {
             return lease.unannouncedGuard();
+        }
+
+        /**
+         * {@link Lease#guard} without its check of the grants, for a caller who sends no mutation with it and has made
+         * sure of {@code SELECT ON system.processes}.
+         */
+        public static String statementGuard(Lease lease) {
+            return lease.statementGuard();
         }
 
         public boolean isOwnExclusive(Lease lease) {

@@ -12,12 +12,10 @@ import io.github.clickhouselock.support.Rows;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.SlowInsert;
 import io.github.clickhouselock.support.Statements;
-import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.ClickHouseServer;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
@@ -168,6 +166,8 @@ class FenceTest {
                 .hasSize(1);
         try (Lease guarded = client.acquire(db.request("sales"))) {
             db.server.query("SELECT " + guarded.guard());
+            // A client's first guard also proves its grants.
+            proxy.clearStatements();
         }
         assertThat(proxy.statements()).noneMatch(KILL).filteredOn(LOOK).hasSize(1);
     }
@@ -222,45 +222,6 @@ class FenceTest {
         assertThat(next.acquire(db.request("sales")).abandoned()).isTrue();
         kill.awaitDone();
         insert.assertEnded();
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"no_kill", "no_processes"})
-    void aMissingGrantWarnsOnceAndGoesOn(String user) throws Throwable {
-        queue.client("creator").check();
-        LockClient client = queue.closing(
-                queue.builder(queue.server.url()).username(user).password("").build());
-        String log = logOf(() -> {
-            for (int hold = 0; hold < 2; hold++) {
-                Lease lease = client.acquire(queue.tryOnce("sales"));
-                SlowInsert insert = slowInsert(queue, lease);
-                lease.close();
-                insert.assertRunning();
-            }
-        });
-        assertThat(log).containsOnlyOnce("Grant the lock's user SELECT ON system.processes, and KILL QUERY");
-        assertThat(client.status("sales").holders()).isEmpty();
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"no_kill", "no_mutations", "no_merges"})
-    void aMissingGrantForMutationsWarnsOnceAndGoesOn(String user) throws Exception {
-        LockClient holder = queue.client("forced");
-        holder.check();
-        LockClient next = queue.closing(
-                queue.builder(queue.server.url()).username(user).password("").build());
-        Rows rows = Rows.create(queue);
-        rows.stall();
-        try (Warnings warnings = new Warnings()) {
-            for (String name : List.of("sales", "stock")) {
-                rows.delete(0, holder.acquire(queue.request(name)).guard());
-                holder.forceRelease(name);
-                next.acquire(queue.request(name)).close();
-            }
-            assertThat(warnings.containing("Grant the lock's user SELECT ON system.mutations"))
-                    .hasSize(1);
-        }
-        assertThat(rows.unfinishedMutations()).isEqualTo(user.equals("no_merges") ? 0 : 2);
     }
 
     @Test

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.cli;
 
 import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockStoreException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -47,6 +48,7 @@ final class Job {
     /** Returns the exit status once the lock may be released. */
     int run(Lease lease, @Nullable StateFile state) {
         String mark = markName + "=1";
+        ProcessBuilder process = describe(lease, state);
         try (Watchdog watchdog = new Watchdog(mark, grace, state == null ? "" : state.folder.toString());
                 GroupWitness witness = new GroupWitness(caught)) {
             watchdog.leaseEndsIn(lease.remaining());
@@ -55,7 +57,7 @@ final class Job {
                 if (calledOff.isDone() || !lease.isValid()) {
                     return calledOff.getNow(ExitStatus.LOST);
                 }
-                started = new Supervisor(describe(lease, state).start(), mark, lease, watchdog, witness);
+                started = new Supervisor(process.start(), mark, lease, watchdog, witness);
                 supervisor = started;
             }
             return started.awaitEnd(grace);
@@ -79,12 +81,25 @@ final class Job {
         environment.remove(PREFIX + "GUARD");
         lease.token().ifPresent(token -> {
             environment.put(PREFIX + "TOKEN", Long.toString(token));
-            environment.put(PREFIX + "GUARD", lease.guard());
+            environment.put(PREFIX + "GUARD", guard(lease));
         });
         environment.remove(PREFIX + "STATE_FILE");
         if (state != null) {
             environment.put(PREFIX + "STATE_FILE", state.path.toString());
         }
         return builder;
+    }
+
+    /** Most jobs never use the guard, so one that cannot be had fails only the statement that it is put in. */
+    private static String guard(Lease lease) {
+        try {
+            return lease.guard();
+        } catch (LockStoreException e) {
+            if (e.isRetryable()) {
+                throw e;
+            }
+            // ClickHouse refuses an unknown column before it runs anything, and quotes its name.
+            return "`" + String.valueOf(e.getMessage()).replaceAll("[^\\w .,:()-]", "") + "`";
+        }
     }
 }

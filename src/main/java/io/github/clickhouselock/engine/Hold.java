@@ -133,9 +133,18 @@ public final class Hold {
         guarded = true;
         // Asked for first, so that a release which this look does not see will know of the guard.
         Optional<String> guard = active.claim.guard();
-        // A detached hold lives on in the store, which then has the last word.
-        boolean mayBeLive = request.spec().detachable() ? !isLost() : isValid();
+        boolean mayBeLive = mayBeLive();
         return guard.map(text -> mayBeLive ? text : Guard.NEVER);
+    }
+
+    /** See {@link GrantedClaim#proveFence}. A guard that is never true needs no fence. */
+    public CompletableFuture<Void> proveFence() {
+        return mayBeLive() ? active.claim.proveFence() : completedFuture(null);
+    }
+
+    // A detached hold lives on in the store, which then has the last word.
+    private boolean mayBeLive() {
+        return request.spec().detachable() ? !isLost() : isValid();
     }
 
     /** See {@link GrantedClaim#unannouncedGuard}. */

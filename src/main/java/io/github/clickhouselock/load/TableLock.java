@@ -35,7 +35,7 @@ final class TableLock implements AutoCloseable {
 
     static TableLock callers(Lease lease) throws InterruptedException {
         ReentrantLock turn = TURNS.computeIfAbsent(lease, held -> new ReentrantLock(true));
-        String guard = lease.guard();
+        String guard = LockClient.Internals.statementGuard(lease);
         turn.lockInterruptibly();
         return new TableLock(lease, guard, turn);
     }
@@ -59,7 +59,7 @@ final class TableLock implements AutoCloseable {
             server.execute(statement.apply("(SELECT " + guard + ")"), settings);
         } catch (RuntimeException e) {
             // It may still be on its way, or running, so the release must end it.
-            lease.guard();
+            LockClient.Internals.statementGuard(lease);
             throw e;
         }
     }

@@ -35,7 +35,12 @@ public interface GrantedClaim extends Claim {
     /** Its {@link Guard}, if the protocol has them. May be called from any thread. */
     Optional<String> guard();
 
-    /** The same text, for a holder that will ask for {@link #guard} if the end of this claim has anything to fence. */
+    /** Fails, naming the grants, unless this client can see what carries a guard. May be called from any thread. */
+    default CompletableFuture<Void> proveFence() {
+        return CompletableFuture.completedFuture(null);
+    }
+
+    /** The text of {@link #guard}, for a holder that will ask for {@link #guard} if the end of this claim has anything to fence. */
     default Optional<String> unannouncedGuard() {
         return guard();
     }

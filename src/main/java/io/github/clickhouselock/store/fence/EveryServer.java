@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,16 +25,18 @@ final class EveryServer {
     private final Loop loop;
     private final Jdbc jdbc;
     private final String subject;
-    private final String grants;
+    private final BiConsumer<String, StoreException> onDenial;
     private final Map<Connections, Long> failedAt = new HashMap<>();
-    private final AtomicBoolean warnedOfGrant = new AtomicBoolean();
 
-    /** {@code subject} is what the job looks for, and {@code grants} what it needs. */
-    EveryServer(Loop loop, Jdbc jdbc, String subject, String grants) {
+    /**
+     * @param subject what the job looks for
+     * @param onDenial gets the lock's name when this user may not look, and throws unless the job can do without
+     */
+    EveryServer(Loop loop, Jdbc jdbc, String subject, BiConsumer<String, StoreException> onDenial) {
         this.loop = loop;
         this.jdbc = jdbc;
         this.subject = subject;
-        this.grants = grants;
+        this.onDenial = onDenial;
     }
 
     /** Looks, acts on what it found, and returns the findings of the servers that answered. */
@@ -73,12 +75,12 @@ final class EveryServer {
                         findings.add(found);
                         return act.apply(server, found);
                     })
-                    .handle((done, failure) -> failure == null
-                            || excuse(
-                                    server,
-                                    name,
-                                    StoreException.of(failure),
-                                    several && firstLook.isCompletedExceptionally())));
+                    .handle((done, failure) -> {
+                        if (failure != null && !firstLook.isCompletedExceptionally()) {
+                            throw StoreException.of(failure);
+                        }
+                        return failure == null || excuse(server, name, StoreException.of(failure), several);
+                    }));
         }
         return CompletableFuture.allOf(reached.toArray(CompletableFuture<?>[]::new))
                 .thenApply(all -> {
@@ -90,13 +92,13 @@ final class EveryServer {
                 });
     }
 
-    /** False if the server cannot be reached, and is one of several. */
-    private boolean excuse(Connections server, String name, StoreException failure, boolean unreachableAmongSeveral) {
-        if (!failure.retryable() && failure.code() != 0) {
-            warnOfGrant(name, String.valueOf(failure.getMessage()));
+    /** Judges a look that failed. False if the server cannot be reached, and is one of several. */
+    private boolean excuse(Connections server, String name, StoreException failure, boolean oneOfSeveral) {
+        if (FenceGrants.isDenial(failure.code())) {
+            onDenial.accept(name, failure);
             return true;
         }
-        if (!unreachableAmongSeveral) {
+        if (!oneOfSeveral) {
             throw failure;
         }
         if (!hasJustFailed(server)) {
@@ -114,17 +116,5 @@ final class EveryServer {
     private boolean hasJustFailed(Connections server) {
         Long at = failedAt.get(server);
         return at != null && loop.nanoTime() - at < OUTAGE_LASTS;
-    }
-
-    /** May be called from any thread. */
-    void warnOfGrant(String name, String refusal) {
-        if (warnedOfGrant.compareAndSet(false, true)) {
-            LOG.warn(
-                    "A {} of an earlier holder of lock {} may still be running, and cannot be ended. Grant the lock's user {}: {}",
-                    subject,
-                    Text.quote(name),
-                    grants,
-                    refusal);
-        }
     }
 }

@@ -4,7 +4,7 @@ import io.github.clickhouselock.store.table.Table;
 import java.util.concurrent.CompletableFuture;
 
 /** The statements and mutations of one lock table's guards. */
-record Fence(Table lockTable, GuardedStatements statements, Mutations mutations) {
+record Fence(Table lockTable, FenceGrants grants, GuardedStatements statements, Mutations mutations) {
     /** Known once the lock table has answered. */
     Guards noGuardsOf(String name) {
         return Guards.none(lockTable.shape().name(), name);

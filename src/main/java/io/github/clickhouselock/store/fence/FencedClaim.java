@@ -44,6 +44,11 @@ final class FencedClaim implements GrantedClaim, GuardedMutations {
     }
 
     @Override
+    public CompletableFuture<Void> proveFence() {
+        return fence.grants().prove(earlier.name());
+    }
+
+    @Override
     public Optional<String> unannouncedGuard() {
         return claim.guard().map(guard -> earlier.label(guard, token));
     }

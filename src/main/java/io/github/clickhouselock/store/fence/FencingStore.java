@@ -24,7 +24,9 @@ public final class FencingStore implements LockStore {
     public FencingStore(Loop loop, LockStore store, Jdbc jdbc, Table lockTable) {
         this.loop = loop;
         this.store = store;
-        fence = new Fence(lockTable, new GuardedStatements(loop, jdbc), new Mutations(loop, jdbc));
+        FenceGrants grants = new FenceGrants(loop, jdbc);
+        fence = new Fence(
+                lockTable, grants, new GuardedStatements(loop, jdbc, grants), new Mutations(loop, jdbc, grants));
     }
 
     @Override

@@ -23,12 +23,26 @@ final class GuardedStatements {
     private final Loop loop;
     private final Jdbc jdbc;
     private final EveryServer servers;
+    private final FenceGrants grants;
+    private boolean warnedOfGrant;
 
-    GuardedStatements(Loop loop, Jdbc jdbc) {
+    GuardedStatements(Loop loop, Jdbc jdbc, FenceGrants grants) {
         this.loop = loop;
         this.jdbc = jdbc;
-        servers = new EveryServer(
-                loop, jdbc, "statement", "SELECT ON system.processes, and KILL QUERY if loaders use another user");
+        this.grants = grants;
+        servers = new EveryServer(loop, jdbc, "statement", this::goOnUnseeing);
+    }
+
+    // Whether a dead holder used its guard is not stored, and a lock without guards must work without the grant.
+    private void goOnUnseeing(String name, StoreException denial) {
+        grants.failIfRequired(denial);
+        if (!warnedOfGrant) {
+            warnedOfGrant = true;
+            LOG.warn(
+                    "This user cannot see whether an earlier holder of lock {} left a guarded statement running."
+                            + " If other users of this lock use the guard, grant this one SELECT ON system.processes",
+                    Text.quote(name));
+        }
     }
 
     /** Completes when none of them runs any more. Their guards must be false already, or another could start. */
@@ -41,8 +55,9 @@ final class GuardedStatements {
             if (!running) {
                 return completedFuture(null);
             }
-            LOG.warn("Ending a statement that an earlier holder of lock {} left running", Text.quote(name));
-            return killUntilGone(server, name, condition, loop.nanoTime() + LONGEST_ENDING);
+            return killUntilGone(server, name, condition, loop.nanoTime() + LONGEST_ENDING)
+                    .thenRun(() -> LOG.warn(
+                            "Ended a statement that an earlier holder of lock {} left running", Text.quote(name)));
         });
     }
 
@@ -51,6 +66,12 @@ final class GuardedStatements {
         return jdbc.runOn(server, session -> {
                     session.execute("KILL QUERY WHERE " + condition + " ASYNC" + Session.PINNED);
                     return true;
+                })
+                .exceptionally(failure -> {
+                    throw FenceGrants.ofKill(
+                            failure,
+                            "A statement of an earlier holder of lock " + Text.quote(name)
+                                    + " is still running as another user. Try again when it has ended, or grant the lock's user KILL QUERY");
                 })
                 .thenCompose(sent -> loop.after(POLL))
                 .thenCompose(paused -> jdbc.runOn(server, isRunning(condition)))

@@ -22,22 +22,20 @@ import org.slf4j.LoggerFactory;
 /** Finds, follows and ends the mutations that carry certain guards. One whose guard is false blocks its table for ever. */
 final class Mutations {
     private static final Logger LOG = LoggerFactory.getLogger(Mutations.class);
-    private static final int ACCESS_DENIED = 497;
 
     private final Loop loop;
     private final Jdbc jdbc;
+    private final FenceGrants grants;
     private final EveryServer servers;
     /** The commands of all unfinished mutations that carry a guard. */
     private final Batcher<String, List<String>> unfinished;
 
-    Mutations(Loop loop, Jdbc jdbc) {
+    Mutations(Loop loop, Jdbc jdbc, FenceGrants grants) {
         this.loop = loop;
         this.jdbc = jdbc;
-        servers = new EveryServer(
-                loop,
-                jdbc,
-                "mutation",
-                "SELECT ON system.mutations and ON system.merges, and ALTER DELETE and ALTER UPDATE on the tables that guarded mutations change");
+        this.grants = grants;
+        // A user who only locks and loads sends no guarded mutation, and needs no grant to see them.
+        servers = new EveryServer(loop, jdbc, "mutation", (name, denial) -> grants.failIfRequired(denial));
         unfinished = new Batcher<>(loop, name -> "", this::readUnfinished);
     }
 
@@ -123,10 +121,9 @@ final class Mutations {
         try {
             rewrites = MutationView.readRewrites(session);
         } catch (SQLException e) {
-            if (Failures.code(e) != ACCESS_DENIED) {
+            if (!FenceGrants.isDenial(Failures.code(e)) || grants.areRequired()) {
                 throw e;
             }
-            servers.warnOfGrant(guards.name(), "it may not read system.merges");
         }
         return rewrites.isEmpty() && !MutationView.mayHaveUnfinished(session, guards)
                 ? new MutationView(rewrites, List.of())
@@ -162,15 +159,23 @@ final class Mutations {
                 .distinct()
                 .collect(Collectors.joining(",", "[", "]"));
         return jdbc.runOn(server, session -> {
-            // With the guard once more, because tables can change names and ids start anew in each.
-            session.execute("KILL MUTATION WHERE has(" + keys + ", (database, table, mutation_id)) AND "
-                    + guards.anyIn("command") + " ASYNC" + Session.PINNED);
-            mutations.forEach(mutation -> LOG.warn(
-                    "Ended mutation {} of table {}, whose holder no longer has lock {}. It may have changed some of its rows",
-                    Text.quote(mutation.id()),
-                    mutation.table(),
-                    Text.quote(guards.name())));
-            return true;
-        });
+                    // With the guard once more, because tables can change names and ids start anew in each.
+                    session.execute("KILL MUTATION WHERE has(" + keys + ", (database, table, mutation_id)) AND "
+                            + guards.anyIn("command") + " ASYNC" + Session.PINNED);
+                    mutations.forEach(mutation -> LOG.warn(
+                            "Ended mutation {} of table {}, whose holder no longer has lock {}. It may have changed some of its rows",
+                            Text.quote(mutation.id()),
+                            mutation.table(),
+                            Text.quote(guards.name())));
+                    return true;
+                })
+                .exceptionally(failure -> {
+                    throw FenceGrants.ofKill(
+                            failure,
+                            "A mutation of an earlier holder of lock " + Text.quote(guards.name()) + " blocks table "
+                                    + mutations.get(0).table() + ". Run KILL MUTATION for "
+                                    + Text.quote(mutations.get(0).id())
+                                    + ", or grant the lock's user ALTER DELETE and ALTER UPDATE on that table");
+                });
     }
 }
