@@ -20,8 +20,6 @@ import org.apache.camel.spi.IdempotentRepository;
 import org.apache.camel.support.ExpressionAdapter;
 import org.apache.camel.support.service.ServiceHelper;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Records which files one endpoint works on. Camel gives a repository only keys, computes each again at the end, and on
@@ -29,7 +27,6 @@ import org.slf4j.LoggerFactory;
  * does not change. So this stands in front of that repository and of the key's expression, and passes every call on.
  */
 final class FileWatch implements IdempotentRepository {
-    private static final Logger LOG = LoggerFactory.getLogger(FileWatch.class);
     /** The file that this thread's poll is deciding on. */
     private static final ThreadLocal<Candidate> CANDIDATE = new ThreadLocal<>();
 
@@ -56,7 +53,6 @@ final class FileWatch implements IdempotentRepository {
             FileWatch watch = new FileWatch(files);
             files.setInProgressRepository(watch);
             watch.wrapExpressions();
-            watch.warnOfIgnoredReadLock();
         }
     }
 
@@ -81,16 +77,16 @@ final class FileWatch implements IdempotentRepository {
         }
     }
 
-    private void warnOfIgnoredReadLock() {
-        if (hasIdempotentReadLock()
-                && !(endpoint instanceof FileEndpoint)
-                && !Boolean.TRUE.equals(endpoint.getIdempotent())
-                && !endpoint.isNoop()) {
-            LOG.warn(
-                    "Camel ignores readLock={} on {}, so every node will load every file. Use idempotent=true instead",
-                    endpoint.getReadLock(),
-                    endpoint);
+    /** For the endpoint of a route that is starting. */
+    static void refuseIgnoredOptions(Endpoint consumed) {
+        if (consumed instanceof GenericFileEndpoint<?> files
+                && files.getInProgressRepository() instanceof FileWatch watch) {
+            watch.refuseIgnoredOptions();
         }
+    }
+
+    private void refuseIgnoredOptions() {
+        IgnoredOptions.refuse(endpoint, mayBeOurs(inProgress));
     }
 
     private boolean hasIdempotentReadLock() {
@@ -123,6 +119,8 @@ final class FileWatch implements IdempotentRepository {
 
     @Override
     public boolean add(String path) {
+        // The consumer of a pollEnrich has no route whose start could be refused.
+        refuseIgnoredOptions();
         FileWork work = requireNonNullElseGet(candidate(path), FileWork::new);
         CANDIDATE.remove();
         FileWork.askAboutNothing();

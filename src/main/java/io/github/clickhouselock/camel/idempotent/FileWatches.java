@@ -29,17 +29,24 @@ public final class FileWatches extends LifecycleStrategySupport {
 
     @Override
     public void onEndpointAdd(Endpoint endpoint) {
-        if (endpoint instanceof DelegateEndpoint wrapper) {
-            onEndpointAdd(wrapper.getEndpoint());
-        } else if (HAS_CAMEL_FILE) {
-            FileWatch.installOn(endpoint);
+        if (HAS_CAMEL_FILE) {
+            FileWatch.installOn(unwrapped(endpoint));
         }
+    }
+
+    private static Endpoint unwrapped(Endpoint endpoint) {
+        return endpoint instanceof DelegateEndpoint wrapper ? unwrapped(wrapper.getEndpoint()) : endpoint;
     }
 
     // An endpoint that is configured in Java gets its repository after it was added.
     @Override
     public void onRoutesAdd(Collection<Route> routes) {
-        routes.forEach(route -> onEndpointAdd(route.getEndpoint()));
+        if (HAS_CAMEL_FILE) {
+            for (Route route : routes) {
+                onEndpointAdd(route.getEndpoint());
+                FileWatch.refuseIgnoredOptions(unwrapped(route.getEndpoint()));
+            }
+        }
     }
 
     /** The loss, if this is the first step of a file whose lease was lost while it waited for its turn. */

@@ -1,13 +1,13 @@
 package io.github.clickhouselock.camel.repository;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Slow;
-import io.github.clickhouselock.support.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,11 +35,13 @@ import org.apache.sshd.common.file.virtualfs.VirtualFileSystemFactory;
 import org.apache.sshd.server.SshServer;
 import org.apache.sshd.server.keyprovider.SimpleGeneratorHostKeyProvider;
 import org.apache.sshd.sftp.server.SftpSubsystemFactory;
+import org.assertj.core.util.Throwables;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the manual's route for FTP and SFTP against real servers. */
@@ -94,9 +96,9 @@ class RemoteFilesTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"move=done", "noop=true"})
+    @ValueSource(strings = {"$0", "noop=true"})
     void twoNodesLoadEachFtpFileOnceThroughAFailedDownload(String afterwards) throws Exception {
-        loadOnTwoNodes(printedRoute("ftp", startFtp()).replace("move=done", afterwards));
+        loadOnTwoNodes(printedRoute("ftp", startFtp()).replaceFirst("move=[^&]*", afterwards));
         assertThat(refusedOne).isTrue();
     }
 
@@ -114,17 +116,26 @@ class RemoteFilesTest {
                 + "&useUserKnownHostsFile=false");
     }
 
-    @Test
-    void aReadLockThatCamelIgnoresIsWarnedOf() throws Exception {
-        String uri = printedRoute("ftp", startFtp()).replace("idempotent=true", "readLock=idempotent");
-        try (Warnings warnings = new Warnings()) {
-            nodes.start(db.server.url(), "", r -> r.from(uri).autoStartup(false).log("loaded"));
+    @ParameterizedTest
+    @CsvSource({
+        "ftp, readLock=idempotent, every node would take every file. Add idempotent=true",
+        "sftp, readLock=idempotent, every node would take every file. Add idempotent=true",
+        "ftps, readLock=idempotent, every node would take every file. Add idempotent=true",
+        "ftp, readLock=changed, ignores the idempotentRepository",
+        "ftp, idempotent=true&readLock=idempotent-changed, Use idempotent=true with readLock=changed",
+        "ftp, readLock=idempotent-rename, Use idempotent=true with readLock=rename"
+    })
+    void aRouteWhoseOptionsCamelIgnoresDoesNotStart(String scheme, String options, String advice) throws Exception {
+        String uri = printedRoute(scheme, startFtp())
+                .replace("idempotent=true", options)
+                .replace("&passiveMode=true", "");
 
-            assertThat(warnings.containing("Camel ignores readLock=idempotent"))
-                    .singleElement()
-                    .asString()
-                    .doesNotContain("secret");
-        }
+        assertThatThrownBy(() ->
+                        nodes.start(db.server.url(), "", r -> r.from(uri).process(e -> loaded.add("a file"))))
+                .hasStackTraceContaining(advice)
+                .satisfies(
+                        refusal -> assertThat(Throwables.getStackTrace(refusal)).doesNotContain("secret"));
+        assertThat(loaded).isEmpty();
     }
 
     private int startFtp() throws FtpException {
