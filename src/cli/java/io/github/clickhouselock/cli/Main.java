@@ -3,6 +3,7 @@ package io.github.clickhouselock.cli;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.internal.OptionException;
 import io.github.clickhouselock.internal.Term;
+import io.github.clickhouselock.internal.UrlPasswords;
 import java.util.Optional;
 import picocli.CommandLine;
 
@@ -30,7 +31,7 @@ public final class Main {
                 .setExpandAtFiles(false)
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setParameterExceptionHandler((mistake, given) -> {
-                    Terminal.say(mistake.getMessage() + ". See: "
+                    Terminal.say(describe(mistake) + ". See: "
                             + mistake.getCommandLine().getCommandSpec().qualifiedName() + " --help");
                     return ExitStatus.USAGE;
                 })
@@ -40,6 +41,14 @@ public final class Main {
                     return status;
                 })
                 .execute(args);
+    }
+
+    // The parser quotes the arguments that it does not understand, and a job's output is often kept.
+    private static String describe(CommandLine.ParameterException mistake) {
+        String message = String.valueOf(mistake.getMessage());
+        return message.contains("'--password")
+                ? "The password has no option, because other users can read a command line; set CLICKHOUSE_PASSWORD"
+                : UrlPasswords.masked(message);
     }
 
     private static String describe(Exception failure, CommandLine command) {

@@ -12,6 +12,7 @@ import io.github.clickhouselock.camel.monitoring.Monitoring;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.load.Loader;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
@@ -121,10 +122,19 @@ public class ClickHouseLockComponent extends DefaultComponent {
     public void setCamelContext(CamelContext context) {
         super.setCamelContext(context);
         RouteHooks.install(context);
+        SecretProperties.maskServerUrl(context);
     }
 
     @Override
     protected Endpoint createEndpoint(String uri, String remaining, Map<String, Object> parameters) throws Exception {
+        // Camel's own error for an unknown option would print its value.
+        for (String secret : List.of("serverUrl", "password")) {
+            if (parameters.keySet().stream().anyMatch(secret::equalsIgnoreCase)) {
+                throw new IllegalArgumentException(
+                        secret + " is an option of the component, not of an endpoint; set camel.component." + SCHEME
+                                + "." + secret);
+            }
+        }
         ClickHouseLockEndpoint endpoint = new ClickHouseLockEndpoint(uri, this, remaining);
         endpoint.setTimeout(timeout);
         endpoint.setLease(lease);
@@ -265,6 +275,9 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     public void setServerUrl(@Nullable String serverUrl) {
         this.serverUrl = serverUrl;
+        if (getCamelContext() != null) {
+            SecretProperties.maskServerUrl(getCamelContext());
+        }
     }
 
     public @Nullable String getUsername() {
