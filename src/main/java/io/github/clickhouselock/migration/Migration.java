@@ -21,7 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 
 /**
- * Moves stored state, finished keys and the ledger to a new lock table. The new table is closed before the old one, and
+ * Moves stored state, finished keys, dead claims and the ledger to a new lock table. The new table is closed before the old one, and
  * opened last, so that at no moment both grant locks, or one grants them with a part of its data missing.
  */
 public final class Migration {
@@ -30,6 +30,7 @@ public final class Migration {
     private final Tables from;
     private final Tables to;
     private final Ledgers ledgers;
+    private final UnfinishedLoads unfinishedLoads;
 
     /** What the new table has. {@code wasDone} says that an earlier run had finished, and the counts are then zero. */
     public record Result(boolean wasDone, long states, long keys, long loads) {}
@@ -60,6 +61,7 @@ public final class Migration {
         from = new Tables(server, old, shape.engine().equals("KeeperMap") ? StoreKind.KEEPER : StoreKind.QUEUE);
         to = new Tables(server, new TableName(database, toTable), toProtocol);
         ledgers = new Ledgers(servers, old, to.lock());
+        unfinishedLoads = new UnfinishedLoads(servers, old, to.lock());
     }
 
     /** From the client's table. */
@@ -117,13 +119,21 @@ public final class Migration {
             throw StoreException.refused(
                     "Table " + to.lock() + " has been used, so nothing was moved; give the new table a new name");
         }
+        // Closing a keeper table erases its claims. A queue table keeps them, also those of holders that die meanwhile.
+        copyDeadClaims();
         // Another run may have closed it for another table meanwhile.
         if (!oldIsClosed && !(old.close(moved) && isClosedWith(from, moved))) {
             throw held(old.held());
         }
+        copyDeadClaims();
+        unfinishedLoads.move();
         Result result = copy(old, fresh);
-        fresh.open(old.highestToken());
+        to.deadClaims().open(old.highestToken());
         return result;
+    }
+
+    private void copyDeadClaims() {
+        to.deadClaims().add(from.deadClaims().read());
     }
 
     private static boolean isClosedWith(Tables tables, String note) {

@@ -1,16 +1,19 @@
 package io.github.clickhouselock.migration;
 
 import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.keeper.KeeperDeadClaims;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
 import io.github.clickhouselock.store.keeper.KeeperMove;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
 import io.github.clickhouselock.store.keeper.KeeperStates;
+import io.github.clickhouselock.store.queue.QueueDeadClaims;
 import io.github.clickhouselock.store.queue.QueueKeys;
 import io.github.clickhouselock.store.queue.QueueMove;
 import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.queue.QueueStates;
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.DeadClaims;
 import io.github.clickhouselock.store.table.Movable;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.TableShape;
@@ -26,6 +29,10 @@ record Tables(Server server, TableName lock, StoreKind protocol) {
 
     Movable movable() {
         return protocol == StoreKind.KEEPER ? new KeeperMove(server, lock) : new QueueMove(server, lock);
+    }
+
+    DeadClaims deadClaims() {
+        return protocol == StoreKind.KEEPER ? new KeeperDeadClaims(server, lock) : new QueueDeadClaims(server, lock);
     }
 
     static Optional<TableShape> shape(Server server, TableName table) {

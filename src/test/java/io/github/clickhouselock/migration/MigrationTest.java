@@ -3,10 +3,13 @@ package io.github.clickhouselock.migration;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.tuple;
+import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.FinishedKeys;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.Protocol;
@@ -16,6 +19,7 @@ import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
+import io.github.clickhouselock.support.Rows;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warehouse;
 import java.time.Duration;
@@ -28,6 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 @Slow
@@ -227,5 +232,93 @@ class MigrationTest {
         assertThat(tokenOf(client("_1", protocol), "sales")).isPositive();
         assertClosed(client("_2", protocol), "being filled");
         assertClosed(client("_0", protocol), db.table + "_1");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "QUEUE, KEEPER, MOVE PARTITION",
+        "KEEPER, QUEUE, MOVE PARTITION",
+        "QUEUE, QUEUE, INSERT INTO LEDGER",
+        "QUEUE, KEEPER, RENAME TABLE"
+    })
+    void aLoadThatDiesBetweenTheCheckAndTheCloseLandsOnce(Protocol from, Protocol to, String diesAt) throws Exception {
+        warehouse.withViews();
+        LockClient operator = client("_0", from);
+        operator.check();
+        FaultProxy slow = db.proxy();
+        Gate closing =
+                slow.holdRequest(sql -> sql.startsWith("ALTER TABLE `" + db.database + "`.`" + db.table + "_0`"));
+        var migration = CompletableFuture.supplyAsync(
+                () -> migrate(client(slow.url(), "_0", from), "_1", to), task -> new Thread(task).start());
+        closing.awaitArrival();
+
+        FaultProxy dying = db.proxy();
+        Gate last = dying.holdRequest(sql -> diesAt.endsWith("LEDGER")
+                ? sql.startsWith("INSERT") && sql.contains("'loaded'")
+                : sql.contains(diesAt));
+        Loader loader = db.closing(new Loader(client(dying.url(), "_0", from)));
+        new Thread(() -> catchThrowable(() -> loader.load(request, file))).start();
+        last.awaitArrival();
+        dying.cut();
+        operator.list("*").forEach(claim -> operator.forceRelease(claim.name()));
+        closing.open();
+        Fixture.get(migration);
+        // Even that statement may still arrive.
+        last.open();
+        last.awaitDone();
+
+        Loader next = db.closing(new Loader(client("_1", to)));
+        next.cleanup("*");
+        assertThat(next.load(request, file).skipped()).isEqualTo(!diesAt.equals("RENAME TABLE"));
+        assertThat(warehouse.numbers("events")).isEqualTo(Warehouse.range(0, 4));
+        assertThat(warehouse.numbers("copy")).isEqualTo(Warehouse.range(0, 4));
+        assertThat(warehouse.sql("SHOW TABLES FROM " + db.database + " LIKE '" + db.table + "%\\\\_load\\\\_%'"))
+                .isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"QUEUE, KEEPER", "KEEPER, QUEUE", "KEEPER, KEEPER"})
+    void aDeadHolderIsSucceededAsIfNothingHadMoved(Protocol from, Protocol to) throws Exception {
+        LockClient old = client("_0", from);
+        Rows rows = Rows.create(db);
+        rows.stall();
+        FaultProxy dying = db.proxy();
+        rows.delete(
+                0, client(dying.url(), "_0", from).acquire(db.brief(ODD.get(0))).guard());
+        dying.cut();
+        for (String name : List.of("forced", "succeeded")) {
+            client("_0", from).acquire(db.request(name));
+            old.forceRelease(name);
+        }
+        tokenOf(old, "succeeded");
+        await().until(() -> old.list("*").stream().allMatch(claim -> claim.state() == LockInfo.State.STALE));
+        rows.resume();
+
+        // This run ends when the old table has just been closed.
+        FaultProxy crashing = db.proxy();
+        crashing.dropReply(sql -> sql.startsWith("ALTER TABLE `" + db.database + "`.`" + db.table + "_0`")
+                && !sql.contains("TO closing"));
+        assertThatThrownBy(() -> migrate(client(crashing.url(), "_0", from), "_1", to))
+                .isInstanceOf(LockStoreException.class);
+        migrate(old, "_1", to);
+
+        LockClient fresh = client("_1", to);
+        assertThat(fresh.list("*"))
+                .extracting(LockInfo::name, LockInfo::state)
+                .containsExactly(tuple(ODD.get(0), LockInfo.State.STALE));
+        assertThat(rows.unfinishedMutations()).isOne();
+        for (String name : List.of(ODD.get(0), "forced")) {
+            assertThat(wasAbandoned(fresh, name)).as(name).isTrue();
+            assertThat(wasAbandoned(fresh, name)).as("%s again", name).isFalse();
+        }
+        assertThat(wasAbandoned(fresh, "succeeded")).isFalse();
+        assertThat(rows.unfinishedMutations()).isZero();
+        assertThat(rows.count()).isEqualTo(5);
+    }
+
+    private boolean wasAbandoned(LockClient client, String name) throws InterruptedException {
+        try (Lease lease = client.acquire(db.request(name))) {
+            return lease.abandoned();
+        }
     }
 }
