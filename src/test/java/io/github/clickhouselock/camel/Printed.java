@@ -20,6 +20,7 @@ final class Printed {
             import io.github.clickhouselock.load.*;
             import java.nio.file.Path;
             import java.time.*;
+            import org.apache.camel.LoggingLevel;
             """;
 
     private Printed() {}

@@ -123,13 +123,13 @@ class PrintedRecipesTest extends RouteTest {
 
     @Test
     void aFileThatKeepsFailingIsSetAsideButNotForAnOutage() throws Exception {
-        Path failed = folder.resolve("failed/2025-01.csv");
+        Path failed = folder.resolve("failed");
         routes(r -> r.from("direct:work")
                 .errorHandler(r.noErrorHandler())
                 .process(step("tried"))
                 .process(RouteTest::fail));
-        String printed = block("recipes.md", "Set aside what keeps failing", "java")
-                .replace("file:failed", "file:" + failed.getParent());
+        String printed =
+                block("recipes.md", "Set aside what keeps failing", "java").replace("file:failed", "file:" + failed);
         context.addRoutes(Printed.routes(Printed.compileRoutes(folder, printed), "Routes"));
         NotifyBuilder attempts = new NotifyBuilder(context).whenFailed(1).create();
         proxy.cut();
@@ -142,6 +142,7 @@ class PrintedRecipesTest extends RouteTest {
         proxy.heal();
         await().until(() -> Files.exists(failed) && Files.notExists(folder.resolve("inbox/2025-01.csv")));
         assertThat(steps).hasSize(4).containsOnly("tried locked");
+        assertThat(failed).isDirectoryRecursivelyContaining("glob:**/failed/*/2025-01.csv");
     }
 
     @Test

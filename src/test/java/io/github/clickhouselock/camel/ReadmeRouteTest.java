@@ -11,6 +11,7 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.Slow;
+import io.github.clickhouselock.support.Warnings;
 import java.io.IOException;
 import java.io.Writer;
 import java.net.URI;
@@ -21,6 +22,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -51,7 +53,7 @@ class ReadmeRouteTest {
     static void compileTheRouteAndWriteALargeFile() throws IOException {
         String route = Printed.block("README.md", "Load each file exactly once", "java");
         assertThat(Printed.block("docs/loading.md", "Loading", "java")).isEqualTo(route);
-        Printed.compileRoutes(shared, route.replace("\"file:", "\"file:{{readme.folder}}/"));
+        compile(shared, route);
         write(shared.resolve("large.csv"), 0, LARGE);
     }
 
@@ -82,7 +84,7 @@ class ReadmeRouteTest {
         upload.open();
         awaitEmptyInbox();
 
-        assertThat(home.resolve("done").toFile().list()).hasSize(12);
+        assertThat(kept("done", ".csv")).hasSize(12);
         assertLoaded(120);
 
         deliver(write(home.resolve("0.csv"), 0, 10));
@@ -128,7 +130,7 @@ class ReadmeRouteTest {
         held.forEach(operator::forceRelease);
         awaitEmptyInbox();
 
-        assertThat(home.resolve("done/large.csv")).exists();
+        assertThat(kept("done", "large.csv")).hasSize(1);
         assertLoaded(LARGE);
     }
 
@@ -139,8 +141,8 @@ class ReadmeRouteTest {
         awaitEmptyInbox();
 
         assertThat(attempts).hasValue(1);
-        assertThat(home.resolve("rejected/large.csv")).exists();
-        assertThat(home.resolve("rejected/large.csv.reason.txt"))
+        assertThat(kept("rejected", "large.csv")).hasSize(1);
+        assertThat(kept("rejected", "large.csv").get(0).resolveSibling("large.csv.reason.txt"))
                 .content()
                 .contains("line 3000002: column 'n' has 'many'");
         assertLoaded(0);
@@ -159,8 +161,61 @@ class ReadmeRouteTest {
         }
         awaitEmptyInbox();
 
-        assertThat(home.resolve("done/slow.csv")).exists();
+        assertThat(kept("done", "slow.csv")).hasSize(1);
         assertLoaded(1000);
+    }
+
+    @Test
+    void filesOfOneNameAreEachKeptAndEachRejectionIsLogged() throws Exception {
+        startNode(db.server.url());
+
+        try (Warnings warnings = new Warnings()) {
+            deliverOrders(0, 0, 1, 2);
+            assertThat(warnings.containing("orders.csv")).hasSize(2).allMatch(line -> line.contains("loadId"));
+        }
+
+        assertThat(kept("done", "orders.csv")).hasSize(2);
+        assertThat(kept("rejected", "orders.csv"))
+                .map(file -> Files.readAllLines(file).get(1))
+                .containsExactlyInAnyOrder("10,2025-03-15", "20,2025-01-15");
+        assertThat(kept("rejected", "orders.csv.reason.txt")).hasSize(2);
+        assertLoaded(10);
+    }
+
+    @Test
+    void theRecipeForADailyFileLoadsEachDayOnce(@TempDir Path classes) throws Exception {
+        String route = Printed.block("README.md", "Load each file exactly once", "java");
+        String lastLine = Printed.block("docs/recipes.md", "A new file under the same name each day", "java");
+        compile(classes, route.substring(0, route.lastIndexOf(".to(")) + lastLine);
+        db.closing(ReadmeNode.start(classes, home, serverUrl(db.server.url()), "node", () -> {}));
+
+        deliverOrders(0, 1, 2, 1);
+
+        assertThat(kept("done", "orders.csv")).hasSize(4);
+        assertThat(home.resolve("rejected")).doesNotExist();
+        assertLoaded(30);
+    }
+
+    /** One after the other. Each day's file has ten rows of its own. */
+    private void deliverOrders(int... days) throws IOException {
+        for (int day : days) {
+            Path file = write(home.resolve("orders.csv"), day * 10, day * 10 + 10);
+            Files.setLastModifiedTime(
+                    file, FileTime.from(Instant.parse("2025-03-01T23:30:00Z").plus(Duration.ofDays(day))));
+            Files.move(file, home.resolve("inbox/orders.csv"));
+            awaitEmptyInbox();
+        }
+    }
+
+    /** The files anywhere below a folder whose names end so. */
+    private List<Path> kept(String folder, String name) throws IOException {
+        try (Stream<Path> files = Files.walk(home.resolve(folder))) {
+            return files.filter(file -> file.toString().endsWith(name)).toList();
+        }
+    }
+
+    private static void compile(Path classes, String route) throws IOException {
+        Printed.compileRoutes(classes, route.replace("\"file:", "\"file:{{readme.folder}}/"));
     }
 
     private void startTwoNodes() throws Exception {

@@ -3,6 +3,7 @@ package io.github.clickhouselock.examples.reload;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.clickhouselock.testkit.ClickHouseServer;
+import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -58,14 +59,27 @@ final class Site {
         Files.move(Files.writeString(home.resolve("arriving"), text), home.resolve(path));
     }
 
-    List<String> files(String folder) throws IOException {
-        try (Stream<Path> files = Files.list(home.resolve(folder))) {
-            return files.map(file -> file.getFileName().toString()).sorted().toList();
-        }
+    /** The names of the files anywhere below a folder. */
+    List<String> files(String folder) {
+        return below(home.resolve(folder).toFile()).map(File::getName).sorted().toList();
+    }
+
+    // Unlike Files.walk, this does not fail when a node moves a file away meanwhile.
+    private static Stream<File> below(File folder) {
+        return Stream.of(Objects.requireNonNull(folder.listFiles()))
+                .flatMap(entry -> entry.isDirectory() ? below(entry) : Stream.of(entry));
+    }
+
+    Path rejected(String name) {
+        return below(home.resolve("error").toFile())
+                .filter(file -> file.getName().equals(name))
+                .findFirst()
+                .orElseThrow()
+                .toPath();
     }
 
     String reason(String name) throws IOException {
-        return Files.readString(home.resolve("error").resolve(name + ".reason.txt"));
+        return Files.readString(rejected(name + ".reason.txt"));
     }
 
     String weather() {

@@ -79,12 +79,13 @@ class InboxRoutesTest extends CamelTestSupport {
             assertThat(site.readings()).isEqualTo(JANUARY);
             assertThat(site.yearly()).isEqualTo(JANUARY);
         }
+        assertThat(site.files("archive")).containsExactly("2012.csv", "2012.csv");
         assertThat(site.reason("2012.csv")).contains("with other content");
     }
 
     private void assertRefused(String name, String text, String reason) throws Exception {
         load(name, text);
-        assertThat(site.home.resolve("error").resolve(name)).hasContent(text);
+        assertThat(site.rejected(name)).hasContent(text);
         assertThat(site.reason(name)).contains(reason);
         assertThat(site.weather()).isEqualTo(JANUARY);
     }
