@@ -12,7 +12,8 @@ import java.util.Objects;
 record Build(String version, Path target) {
     static final Build V1_0 = released("1.0.0");
     static final Build V1_1 = released("1.1.0");
-    static final List<Build> RELEASES = List.of(V1_0, V1_1);
+    static final Build V1_2 = released("1.2.0");
+    static final List<Build> RELEASES = List.of(V1_0, V1_1, V1_2);
     static final Build CURRENT =
             new Build(property("current.version"), Path.of(property("current.directory"), "target"));
 

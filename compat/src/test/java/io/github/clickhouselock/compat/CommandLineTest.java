@@ -1,7 +1,7 @@
 package io.github.clickhouselock.compat;
 
 import static io.github.clickhouselock.compat.Build.CURRENT;
-import static io.github.clickhouselock.compat.Build.V1_1;
+import static io.github.clickhouselock.compat.Build.V1_2;
 import static io.github.clickhouselock.compat.Versions.newTable;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,13 +17,15 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 
-/** Scripts that were written for the command line of 1.1.0 still work. Each scenario runs on both tools, side by side. */
+/** Scripts that were written for the command line of 1.2.0 still work. Each scenario runs on both tools, side by side. */
 @Execution(ExecutionMode.SAME_THREAD)
 class CommandLineTest {
     private static final Pattern COMMAND = Pattern.compile("(?m)^  ([a-z][a-z-]*)(?=[, ]|$)");
@@ -35,7 +37,7 @@ class CommandLineTest {
 
     /** Returns what the release showed, so that a test can prove that its scenario saw something. */
     private static List<String> assertKept(Scenario scenario) throws Exception {
-        Future<List<String>> released = inBackground(() -> scenario.observe(new Tool(V1_1, newTable())));
+        Future<List<String>> released = inBackground(() -> scenario.observe(new Tool(V1_2, newTable())));
         List<String> current = scenario.observe(new Tool(CURRENT, newTable()));
         assertThat(current).containsAll(released.get());
         return released.get();
@@ -49,17 +51,7 @@ class CommandLineTest {
 
     @Test
     void everyCommandAndOptionIsKept() throws Exception {
-        List<String> released = assertKept(tool -> {
-            String help = tool.run("--help").output();
-            List<String> offered = new ArrayList<>(options("", help));
-            for (String command : COMMAND.matcher(help.substring(help.indexOf("Commands:")))
-                    .results()
-                    .map(found -> found.group(1))
-                    .toList()) {
-                offered.addAll(options(command, tool.run(command, "--help").output()));
-            }
-            return offered;
-        });
+        List<String> released = assertKept(tool -> offered(tool, List.of()));
 
         assertThat(released)
                 .contains(
@@ -69,7 +61,22 @@ class CommandLineTest {
                         "run --hold-at-least=",
                         "history --since=",
                         "force-release --json",
-                        "ddl --protocol=");
+                        "ddl --protocol=",
+                        "load --mode=",
+                        "loads settle --already-loaded");
+    }
+
+    /** The options of a command and of all those below it. */
+    private static List<String> offered(Tool tool, List<String> command) throws Exception {
+        String help = tool.run(command, List.of("--help")).output();
+        List<String> offered = new ArrayList<>(options(String.join(" ", command), help));
+        String below = help.contains("Commands:") ? help.substring(help.indexOf("Commands:")) : "";
+        for (MatchResult found : COMMAND.matcher(below).results().toList()) {
+            offered.addAll(offered(
+                    tool,
+                    Stream.concat(command.stream(), Stream.of(found.group(1))).toList()));
+        }
+        return offered;
     }
 
     /** An option that takes a value ends with {@code =}. */
@@ -89,7 +96,7 @@ class CommandLineTest {
         String notExecutable = Files.createFile(folder.resolve("data")).toString();
 
         List<String> released = assertKept(tool -> {
-            Tool other = new Tool(tool.build().equals(V1_1) ? CURRENT : V1_1, tool.table());
+            Tool other = new Tool(tool.build().equals(V1_2) ? CURRENT : V1_2, tool.table());
             return List.of(
                     "own " + tool.run("run", "a", "--", "sh", "-c", "exit 7").status(),
                     "usage "
@@ -120,7 +127,7 @@ class CommandLineTest {
     }
 
     private static int signalledWhileWaiting(Tool tool) throws Exception {
-        try (Node holder = Versions.connect(V1_1, Protocol.QUEUE, tool.table())) {
+        try (Node holder = Versions.connect(V1_2, Protocol.QUEUE, tool.table())) {
             holder.acquire("taken", Terms.DETACHED).close();
             Process waiter = tool.process(tool.command("run", "taken", "--timeout", "1m", "--", "true"))
                     .start();
@@ -140,7 +147,9 @@ class CommandLineTest {
                 .output()
                 .lines()
                 .filter(line -> line.startsWith("CLICKHOUSE_LOCK_"))
-                .map(line -> line.replaceFirst("(ID|GUARD|TABLE)=.+", "$1").replaceFirst("=\\d+$", "=<digits>"))
+                .map(line -> line.replaceFirst("(ID|GUARD|TABLE)=.+", "$1")
+                        .replaceFirst("JOB_\\w+", "JOB_<id>")
+                        .replaceFirst("=\\d+$", "=<digits>"))
                 .toList());
 
         assertThat(released)
@@ -150,13 +159,13 @@ class CommandLineTest {
     @Test
     void everyFieldOfTheJsonIsKept() throws Exception {
         List<String> released = assertKept(tool -> {
-            try (Node node = Versions.connect(V1_1, Protocol.QUEUE, tool.table())) {
+            try (Node node = Versions.connect(V1_2, Protocol.QUEUE, tool.table())) {
                 node.acquire("held", Terms.DETACHED).close();
                 node.acquire("dead", Terms.OVERRUNNING);
                 assertThat(tool.run("run", "past", "--owner", "cron", "--history", "1d", "--", "true")
                                 .status())
                         .isZero();
-                await().atMost(1, MINUTES).until(() -> node.claims("dead").equals(List.of("STALE 1.1.0")));
+                await().atMost(1, MINUTES).until(() -> node.claims("dead").equals(List.of("STALE 1.2.0")));
             }
             List<String> facts = new ArrayList<>();
             for (String command : List.of(

@@ -3,6 +3,7 @@ package io.github.clickhouselock.compat;
 import static io.github.clickhouselock.compat.Build.CURRENT;
 import static io.github.clickhouselock.compat.Build.V1_0;
 import static io.github.clickhouselock.compat.Build.V1_1;
+import static io.github.clickhouselock.compat.Build.V1_2;
 import static io.github.clickhouselock.compat.Versions.connect;
 import static io.github.clickhouselock.compat.Versions.newTable;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -22,14 +23,15 @@ class MigratedTableTest {
     void noReleaseGetsALockFromTheOldTable(Protocol from, String to) throws Exception {
         String table = newTable();
         try (Node first = connect(V1_0, from, table);
-                Node second = connect(V1_1, from, table)) {
-            for (Node running : List.of(first, second)) {
+                Node second = connect(V1_1, from, table);
+                Node third = connect(V1_2, from, table)) {
+            for (Node running : List.of(first, second, third)) {
                 running.acquire("sales", Terms.PLAIN).close();
             }
             Tool.Result moved = new Tool(CURRENT, table).run("migrate", "--to-table", newTable(), "--to-protocol", to);
             assertThat(moved.status()).isZero();
 
-            for (Node running : List.of(first, second)) {
+            for (Node running : List.of(first, second, third)) {
                 assertThatThrownBy(() -> running.isRefused("sales", Terms.PLAIN))
                         .hasStackTraceContaining("LockStoreException");
             }

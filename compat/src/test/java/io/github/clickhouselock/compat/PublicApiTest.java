@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.FieldSource;
 class PublicApiTest {
     /** The packages that a release documented as not API, with those below them. The command line has a test of its own. */
     private static final Pattern INTERNAL = Pattern.compile(
-            "io\\.github\\.clickhouselock\\.(engine|store|internal|cli|camel\\.(hold|waiting|idempotent|monitoring))(\\..*)?");
+            "io\\.github\\.clickhouselock\\.(engine|store|wiring|internal|cli|migration|load\\.read|camel\\.(hold|waiting|idempotent|monitoring))(\\..*)?");
 
     @ParameterizedTest
     @FieldSource("io.github.clickhouselock.compat.Build#RELEASES")

@@ -2,6 +2,7 @@ package io.github.clickhouselock.compat;
 
 import static io.github.clickhouselock.compat.Build.CURRENT;
 import static io.github.clickhouselock.compat.Build.V1_1;
+import static io.github.clickhouselock.compat.Build.V1_2;
 import static io.github.clickhouselock.compat.Versions.newTable;
 import static io.github.clickhouselock.compat.Versions.sideTables;
 import static io.github.clickhouselock.compat.Versions.url;
@@ -23,8 +24,9 @@ class SideTablesTest {
 
     static Stream<Arguments> bothWays() {
         return Stream.of(Protocol.values())
-                .flatMap(protocol ->
-                        Stream.of(Arguments.of(protocol, V1_1, CURRENT), Arguments.of(protocol, CURRENT, V1_1)));
+                .flatMap(protocol -> Stream.of(V1_1, V1_2)
+                        .flatMap(release -> Stream.of(
+                                Arguments.of(protocol, release, CURRENT), Arguments.of(protocol, CURRENT, release))));
     }
 
     static Stream<Arguments> bothWaysExceptClassic() {

@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Versions {
     static final LocalCluster CLUSTER = LocalCluster.start();
 
-    private static final String DATABASE = CLUSTER.createDatabase();
+    static final String DATABASE = CLUSTER.createDatabase();
     private static final AtomicInteger TABLES = new AtomicInteger();
     private static final Map<Build, BuildLoader> LOADERS = new HashMap<>();
 
