@@ -69,10 +69,6 @@ public final class Lease implements AutoCloseable {
      */
     public String guard() {
         wiring.answer(hold.proveFence());
-        return statementGuard();
-    }
-
-    String statementGuard() {
         return hold.guard()
                 .orElseThrow(() -> new UnsupportedOperationException(
                         "The classic protocol has no guard; use Protocol.QUEUE or Protocol.KEEPER"));
@@ -193,6 +189,10 @@ public final class Lease implements AutoCloseable {
             state = new LeaseState(new AsHolder(), hold, wiring, request.permits() == Sharing.EXCLUSIVE);
         }
         return state;
+    }
+
+    String statementGuard() {
+        return hold.statementGuard().orElseThrow();
     }
 
     String unannouncedGuard() {

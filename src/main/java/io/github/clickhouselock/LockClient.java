@@ -317,7 +317,7 @@ public final class LockClient implements AutoCloseable {
         }
 
         /**
-         * {@link Lease#guard} without its check of the grants, for a caller who sends no mutation with it and has made
+         * {@link Lease#guard} without its check of the grants and its wait for mutations, for a caller who sends no mutation with it and has made
          * sure of {@code SELECT ON system.processes}.
          */
         public static String statementGuard(Lease lease) {

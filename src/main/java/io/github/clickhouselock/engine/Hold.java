@@ -40,6 +40,7 @@ public final class Hold {
     private final CompletableFuture<String> loss = new CompletableFuture<>();
 
     private volatile boolean guarded;
+    private volatile boolean mayHaveMutations;
 
     Hold(ActiveClaim active, AcquireRequest request, ClaimInfo info, boolean abandoned) {
         this.active = active;
@@ -130,6 +131,12 @@ public final class Hold {
 
     /** Empty if the protocol has none. */
     public Optional<String> guard() {
+        mayHaveMutations = true;
+        return statementGuard();
+    }
+
+    /** For a holder that sends no mutation with it, so that its release has none to wait for. */
+    public Optional<String> statementGuard() {
         guarded = true;
         // Asked for first, so that a release which this look does not see will know of the guard.
         Optional<String> guard = active.claim.guard();
@@ -246,7 +253,7 @@ public final class Hold {
     }
 
     private Optional<GuardedMutations> mutations() {
-        return guarded ? active.claim.mutations() : Optional.empty();
+        return mayHaveMutations ? active.claim.mutations() : Optional.empty();
     }
 
     // The loss has been passed to the loop by the time that it is announced.
