@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -15,12 +16,15 @@ import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
-import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.core.env.Environment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 /** Sets each option that the component declares from the application's properties. */
 final class ComponentProperties {
     static final String PREFIX = "camel.component.clickhouse-lock";
+
+    private static final Pattern VARIABLE =
+            Pattern.compile("CAMEL_COMPONENT_CLICKHOUSE_?LOCK_", Pattern.CASE_INSENSITIVE);
 
     private ComponentProperties() {}
 
@@ -51,18 +55,29 @@ final class ComponentProperties {
                 .map(ConfigurationPropertyName::of)
                 .collect(Collectors.toSet());
         ConfigurationPropertyName prefix = ConfigurationPropertyName.of(PREFIX);
+
         for (var source : ConfigurationPropertySources.get(environment)) {
-            if (source instanceof IterableConfigurationPropertySource names
-                    && new UnboundElementsSourceFilter().apply(source)) {
+            if (source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource variables) {
+                Stream.of(variables.getPropertyNames())
+                        .filter(name -> VARIABLE.matcher(name).lookingAt()
+                                && known.stream().noneMatch(option -> isVariableOf(option, name)))
+                        .forEach(ComponentProperties::refuse);
+            } else if (source instanceof IterableConfigurationPropertySource names) {
                 names.stream()
                         .filter(name -> prefix.isAncestorOf(name) && !known.contains(name))
-                        .findFirst()
-                        .ifPresent(name -> {
-                            throw new IllegalArgumentException(
-                                    name + " is not an option of the component; correct or remove it");
-                        });
+                        .forEach(ComponentProperties::refuse);
             }
         }
+    }
+
+    // Spring takes a variable that leaves out all of a property's dashes, or has an underscore for each.
+    private static boolean isVariableOf(ConfigurationPropertyName option, String variable) {
+        String name = option.toString().replace('.', '_');
+        return variable.equalsIgnoreCase(name.replace("-", "")) || variable.equalsIgnoreCase(name.replace('-', '_'));
+    }
+
+    private static void refuse(Object name) {
+        throw new IllegalArgumentException(name + " is not an option of the component; correct or remove it");
     }
 
     private static @Nullable Object namedBean(BeanFactory beans, DeclaredOption option, String value, Class<?> type) {

@@ -120,6 +120,28 @@ class PropertiesTest extends BootTest {
                 .hasMessageContaining(property);
     }
 
+    // Ignored, it would leave this node on the default table, where it excludes nobody.
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "CAMEL_COMPONENT_CLICKHOUSE_LOCK_TABEL",
+                "CAMEL_COMPONENT_CLICKHOUSELOCK_CREATE_TABLE",
+                OPTION + "tabel"
+            })
+    void aVariableOrSystemPropertyThatSpringWouldIgnoreIsNamed(String name) {
+        var environment = new StandardEnvironment();
+        var source = name.startsWith(OPTION)
+                ? new MapPropertySource(
+                        StandardEnvironment.SYSTEM_PROPERTIES_PROPERTY_SOURCE_NAME, Map.of(name, "false"))
+                : new SystemEnvironmentPropertySource(
+                        StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME, Map.of(name, "false"));
+        environment.getPropertySources().replace(source.getName(), source);
+        ConfigurationPropertySources.attach(environment);
+
+        assertThatThrownBy(() -> ComponentProperties.newComponent(environment, new DefaultListableBeanFactory()))
+                .hasMessageContaining(name + " is not an option");
+    }
+
     @Test
     void aMissingServerUrlIsNamedEvenIfTheApplicationHasADataSource() {
         assertThatThrownBy(() -> boot(this::addWarehouse).close())
