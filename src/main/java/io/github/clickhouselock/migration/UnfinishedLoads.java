@@ -42,8 +42,9 @@ record UnfinishedLoads(List<Server> servers, TableName from, TableName to) {
 
     // The loader waits only for statements that use the tables' present names.
     private void awaitStatements(Server server) {
+        String quoted = Sql.identifier(from.table() + "_load_");
         String running = "SELECT 1 FROM system.processes WHERE query_kind IN ('Alter', 'Insert') AND position(query, "
-                + Sql.hex(Sql.identifier(from.table() + "_load_").replace("`", "")) + ") > 0";
+                + Sql.hex(quoted.substring(0, quoted.length() - 1)) + ") > 0";
         long giveUpAt = System.nanoTime() + LONGEST_DRAIN.toNanos();
         while (!server.query(running, row -> true).isEmpty()) {
             if (System.nanoTime() - giveUpAt > 0) {
