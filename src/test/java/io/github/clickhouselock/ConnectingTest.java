@@ -191,7 +191,9 @@ class ConnectingTest {
 
     @Test
     void twoDatabasesInOneUrlAreRefusedByName() {
-        assertThatThrownBy(() -> new ServerUrl("http://h:8123/etl?database=x")).hasMessageContainingAll("'etl'", "'x'");
+        assertThatThrownBy(() -> new ServerUrl("http://h:8123/etl?database=x"))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContainingAll("'etl'", "'x'");
         assertThat(new ServerUrl("http://h:8123/etl?database=etl").database()).isEqualTo("etl");
     }
 

@@ -77,7 +77,8 @@ public final class ServerUrl {
     private static @Nullable String database(@Nullable String inPath, @Nullable String inQuery) {
         if (inPath != null && inQuery != null && !inPath.equals(inQuery)) {
             throw new IllegalArgumentException("serverUrl names database " + Text.quote(inPath) + " in its path and "
-                    + Text.quote(inQuery) + " in its query; remove the one that does not have the locks");
+                    + Text.quote(inQuery) + " in its query, and clients of the two would not exclude each other."
+                    + " Remove one; releases up to 1.2.0 kept the locks in " + Text.quote(inPath));
         }
         return inPath != null ? inPath : inQuery;
     }
