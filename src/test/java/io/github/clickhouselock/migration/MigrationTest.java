@@ -26,6 +26,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -257,7 +258,7 @@ class MigrationTest {
                 ? sql.startsWith("INSERT") && sql.contains("'loaded'")
                 : sql.contains(diesAt));
         Loader loader = db.closing(new Loader(client(dying.url(), "_0", from)));
-        new Thread(() -> catchThrowable(() -> loader.load(request, file))).start();
+        new Thread(new FutureTask<>(() -> loader.load(request, file))).start();
         last.awaitArrival();
         dying.cut();
         operator.list("*").forEach(claim -> operator.forceRelease(claim.name()));
