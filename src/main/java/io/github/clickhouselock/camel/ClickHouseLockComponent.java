@@ -120,6 +120,9 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     @Override
     public void setCamelContext(CamelContext context) {
+        if (!context.equals(getCamelContext())) {
+            SecretProperties.maskPlaceholders(context);
+        }
         super.setCamelContext(context);
         RouteHooks.install(context);
         SecretProperties.maskServerUrl(context);

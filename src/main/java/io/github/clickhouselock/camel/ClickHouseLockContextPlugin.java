@@ -15,7 +15,6 @@ public final class ClickHouseLockContextPlugin implements ContextServicePlugin {
 
     @Override
     public void load(CamelContext context) {
-        SecretProperties.maskPlaceholders(context);
         // The application's properties and beans are not known any earlier.
         context.addLifecycleStrategy(new LifecycleStrategySupport() {
             @Override
