@@ -60,7 +60,7 @@ class RollingUpgradeTest {
 
                 for (Build victim : List.of(V1_2, CURRENT)) {
                     Link link = requireNonNull(links.get(victim));
-                    Link.Stop stop = deliverUntilBetweenMoves(link);
+                    Link.Stop stop = deliverUntilBetweenMoves(link, events);
                     requireNonNull(nodes.get(victim)).destroyForcibly().waitFor();
                     stop.drop();
                     nodes.put(victim, application.start(victim, link.serverUrl()));
@@ -68,7 +68,7 @@ class RollingUpgradeTest {
                     assertExact(events);
                 }
 
-                Link.Stop stop = deliverUntilBetweenMoves(newLink);
+                Link.Stop stop = deliverUntilBetweenMoves(newLink, events);
                 server.kill();
                 stop.drop();
                 server.restart();
@@ -91,7 +91,7 @@ class RollingUpgradeTest {
     }
 
     // The nodes share the files out, so it may take several until this one loads.
-    private Link.Stop deliverUntilBetweenMoves(Link link) {
+    private Link.Stop deliverUntilBetweenMoves(Link link, Events events) {
         Link.Stop stop = link.stopAt(Events.VIEWS_MOVE);
         await().atMost(PATIENCE).pollInSameThread().until(() -> {
             if (!stop.isReached() && isInboxEmpty()) {
@@ -99,6 +99,9 @@ class RollingUpgradeTest {
             }
             return stop.isReached();
         });
+        assertThat(events.sql("SELECT count() - (SELECT sum(rows) FROM {db}.totals) FROM {db}.events"))
+                .as("the rows that the view lacks")
+                .isEqualTo(Integer.toString(ROWS_PER_FILE));
         return stop;
     }
 
