@@ -38,7 +38,7 @@ final class TableLock implements AutoCloseable {
 
     static TableLock callers(LockClient client, Lease lease, Duration timeout) throws InterruptedException {
         ReentrantLock turn = TURNS.computeIfAbsent(lease, held -> new ReentrantLock(true));
-        String guard = lease.guard();
+        String guard = LockClient.Internals.statementGuard(lease);
         if (!turn.tryLock(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)) {
             throw client.internals()
                     .busy("Lock " + Text.quote(lease.name()) + " is busy after " + Text.of(timeout)
@@ -66,7 +66,7 @@ final class TableLock implements AutoCloseable {
             server.execute(statement.apply("(SELECT " + guard + ")"), settings);
         } catch (RuntimeException e) {
             // It may still be on its way, or running, so the release must end it.
-            lease.guard();
+            LockClient.Internals.statementGuard(lease);
             throw e;
         }
     }
