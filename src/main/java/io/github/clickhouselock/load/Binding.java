@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import java.util.Collection;
+
 /**
  * The ledger's note of which table has a name. It is kept under both, and renewed by each load.
  *
@@ -11,8 +13,12 @@ package io.github.clickhouselock.load;
 record Binding(String name, String identity, long version, long since, long lastBlock) {
     /** Whether none of the rows that the table had then is left. */
     boolean wasEmptied(Contents table) {
+        Collection<Contents.Partition> partitions = table.partitions().values();
+        // An empty table numbers its blocks from 1 again after a restart.
+        boolean startedAgain = table.highestBlock() < lastBlock
+                && partitions.stream().allMatch(partition -> partition.oldestPartAt() > version);
         return lastBlock > 0
-                && table.partitions().values().stream().noneMatch(partition -> partition.firstBlock() <= lastBlock);
+                && (startedAgain || partitions.stream().noneMatch(partition -> partition.firstBlock() <= lastBlock));
     }
 
     /** What {@code since} is by now. Loads after {@code version} are of nodes that keep no bindings. */

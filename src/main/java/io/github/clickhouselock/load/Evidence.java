@@ -1,11 +1,10 @@
 package io.github.clickhouselock.load;
 
-import java.util.stream.LongStream;
-
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**
@@ -34,9 +33,9 @@ record Evidence(String partition, Plan.Mark before, List<Part> staged, List<Part
         return restarted && mayBeHidden ? Finding.UNDECIDED : Finding.DUE;
     }
 
-    /** Whether an append's rows are in neither table, as after a power loss. */
+    /** Whether an append's rows are in neither table, as after a power loss or a {@code TRUNCATE}. */
     boolean hasVanished() {
-        return staged.isEmpty() && newer().findAny().isEmpty();
+        return staged.isEmpty() && newer().allMatch(part -> part.rows() == 0);
     }
 
     /** A replacement is due only while it would erase nothing that was written after the mark. */

@@ -1,15 +1,15 @@
 package io.github.clickhouselock.load;
 
-import java.io.StringReader;
-import java.util.SortedMap;
-import java.util.stream.LongStream;
+import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.io.IOException;
+import java.io.StringReader;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
@@ -18,9 +18,9 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * The comment of a load's tables: a line that marks them as ours, and then properties. A plan is written in format 2. That
@@ -32,7 +32,8 @@ record Label(Load load, @Nullable Plan plan) {
 
     private static final int FORMAT = 2;
     private static final Pattern FIRST_LINE = Pattern.compile("clickhouse-lock load, format (\\d+)");
-    private static final Pattern MODE = Pattern.compile("(APPEND|REPLACE_PARTITIONS|REPLACE_TABLE)( \\(format 2\\b.*)?");
+    private static final Pattern MODE =
+            Pattern.compile("(APPEND|REPLACE_PARTITIONS|REPLACE_TABLE)( \\(format 2\\b.*)?");
 
     String text() {
         Fields fields = new Fields(new Properties(), "");
@@ -65,7 +66,6 @@ record Label(Load load, @Nullable Plan plan) {
         if (origin != null) {
             fields.put("identity", origin.identity())
                     .put("since", origin.since())
-                    .put("filled", String.join(" ", origin.filled()))
                     .put("ignoreViews", origin.ignoreViews());
         }
         Plan.Doubt doubt = plan.doubt();
@@ -79,7 +79,8 @@ record Label(Load load, @Nullable Plan plan) {
                     .put("digest", member.digest())
                     .put("rows", member.rows())
                     .put("bytes", member.bytes())
-                    .put("follows", member.follows());
+                    .put("follows", member.follows())
+                    .put("partitions", String.join(" ", member.partitions()));
         }
         for (int i = 0; i < plan.moves().size(); i++) {
             Plan.Move move = plan.moves().get(i);
@@ -88,10 +89,14 @@ record Label(Load load, @Nullable Plan plan) {
                     .put("source", move.source())
                     .put("identity", move.identity())
                     .put("views", String.join(" ", move.views()))
-                    .put("partitions", move.partitions().entrySet().stream()
-                            .map(each -> each.getKey() + "," + each.getValue().stagedRows() + ","
-                                    + each.getValue().targetRows() + "," + each.getValue().highestBlock())
-                            .collect(Collectors.joining(" ")));
+                    .put(
+                            "partitions",
+                            move.partitions().entrySet().stream()
+                                    .map(each -> each.getKey() + ","
+                                            + each.getValue().stagedRows() + ","
+                                            + each.getValue().targetRows() + ","
+                                            + each.getValue().highestBlock())
+                                    .collect(Collectors.joining(" ")));
         }
     }
 
@@ -123,15 +128,15 @@ record Label(Load load, @Nullable Plan plan) {
     }
 
     private static StoreException later(TableName table) {
-        return StoreException.refused("Table " + table
-                + " holds a load of a later release, which this one cannot finish. Upgrade this node, or let a newer one run: clickhouse-lock cleanup");
+        return StoreException.refused(
+                "Table " + table
+                        + " holds a load of a later release, which this one cannot finish. Upgrade this node, or let a newer one run: clickhouse-lock cleanup");
     }
 
     // Format 1 has one member, whose fields have no prefix, and no version of its own.
     private static Plan plan(Fields fields) {
-        List<Plan.Member> members = fields.has("members")
-                ? fields.each("members", "member", Label::member)
-                : List.of(member(fields));
+        List<Plan.Member> members =
+                fields.has("members") ? fields.each("members", "member", Label::member) : List.of(member(fields));
         return new Plan(
                 members,
                 fields.has("version")
@@ -139,11 +144,7 @@ record Label(Load load, @Nullable Plan plan) {
                         : Math.max(fields.number("plannedAt"), members.get(0).follows() + 1),
                 fields.number("token"),
                 fields.has("since")
-                        ? new Plan.Origin(
-                                fields.text("identity"),
-                                fields.number("since"),
-                                Set.copyOf(fields.words("filled")),
-                                fields.isTrue("ignoreViews"))
+                        ? new Plan.Origin(fields.text("identity"), fields.number("since"), fields.isTrue("ignoreViews"))
                         : null,
                 new Plan.Remainder(
                         fields.each("moves", "", Label::move),
@@ -159,11 +160,12 @@ record Label(Load load, @Nullable Plan plan) {
                 fields.text("digest"),
                 fields.number("rows"),
                 fields.number("bytes"),
-                fields.number("follows"));
+                fields.number("follows"),
+                Set.copyOf(fields.words("partitions")));
     }
 
     private static Plan.Move move(Fields fields) {
-        SortedMap<String, Plan.Mark> marks = new TreeMap<>();
+        NavigableMap<String, Plan.Mark> marks = new TreeMap<>();
         for (String partition : fields.words("partitions")) {
             String[] parts = partition.split(",", -1);
             marks.put(

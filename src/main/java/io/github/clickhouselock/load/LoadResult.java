@@ -4,6 +4,6 @@ package io.github.clickhouselock.load;
  * A load that is in its table.
  *
  * @param skipped whether it was there already, so that this call changed nothing
- * @param rows how many rows this call put into the table; zero if it was skipped
+ * @param rows how many rows this call read, of which the table's engine may fold some together; zero if it was skipped
  */
 public record LoadResult(boolean skipped, long rows) {}

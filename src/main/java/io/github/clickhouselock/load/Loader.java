@@ -10,6 +10,7 @@ import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -89,8 +90,11 @@ public final class Loader implements AutoCloseable {
         if (request.mode == LoadMode.APPEND || files.isEmpty()) {
             throw new IllegalArgumentException("A replacement needs a replace mode, and at least one file");
         }
-        if (files.size() > 1 && (request.id != null || files.stream().map(file -> file.name).distinct().count() < files.size())) {
-            throw new IllegalArgumentException("The files of a replacement each need a name of their own, which is their id");
+        if (files.size() > 1
+                && (request.id != null
+                        || files.stream().map(file -> file.name).distinct().count() < files.size())) {
+            throw new IllegalArgumentException(
+                    "The files of a replacement each need a name of their own, which is their id");
         }
         return observed(request, files, null);
     }
@@ -106,8 +110,11 @@ public final class Loader implements AutoCloseable {
         return observed(request, List.of(body), held).get(0);
     }
 
-    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held) throws InterruptedException {
-        if (bodies.stream().anyMatch(body -> body.name.isEmpty() && (request.id == null || (request.format == null && body.query == null)))) {
+    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held)
+            throws InterruptedException {
+        if (bodies.stream()
+                .anyMatch(body -> body.name.isEmpty()
+                        && (request.id == null || (request.format == null && body.query == null)))) {
             throw new IllegalArgumentException(
                     request.id == null
                             ? "A load that is not of a file needs an id, by which a second attempt is known; set loadId or --id"
@@ -252,6 +259,7 @@ public final class Loader implements AutoCloseable {
 
     private void cleanup(Home home, List<Workspace> left) throws InterruptedException {
         new Sweeper(home, client).sweep(left);
+        List<StoreException> failures = new ArrayList<>();
         for (TableName target : left.stream()
                 .filter(Workspace::isDue)
                 .map(each -> each.load().target())
@@ -262,8 +270,14 @@ public final class Loader implements AutoCloseable {
             if (lease.isPresent()) {
                 try (TableLock lock = TableLock.own(client, lease.get())) {
                     new Recovery(home, lock).finishAll(Home.Question.about(target, List.of()));
+                } catch (StoreException e) {
+                    // One table, such as another team's, must not keep the others waiting.
+                    failures.add(e);
                 }
             }
+        }
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
         }
     }
 

@@ -1,12 +1,12 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
-
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
 import java.util.List;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,17 +24,26 @@ record Plan(
         @Nullable Origin origin,
         Remainder remainder,
         @Nullable Doubt doubt) {
-    /** {@code follows} is the version that the ledger had for this id. */
-    record Member(String id, String digest, long rows, long bytes, long follows) {}
+    /** {@code follows} is the version that the ledger had for this id. Only a replacement lists the {@code partitions} that it fills. */
+    record Member(String id, String digest, long rows, long bytes, long follows, Set<String> partitions) {
+        Member filling(Set<String> filled) {
+            return new Member(
+                    id,
+                    digest,
+                    rows,
+                    bytes,
+                    follows,
+                    partitions.stream().filter(filled::contains).collect(Collectors.toSet()));
+        }
+    }
 
     /**
      * What the load was planned for.
      *
      * @param identity the target's
      * @param since as in the {@link Binding} that goes into the ledger with the load
-     * @param filled the partitions that a replacement has rows for
      */
-    record Origin(String identity, long since, Set<String> filled, boolean ignoreViews) {}
+    record Origin(String identity, long since, boolean ignoreViews) {}
 
     /**
      * What was left to publish when the tables were last looked at.
@@ -55,9 +64,9 @@ record Plan(
      * @param identity of that table, which may be renamed; empty in a label of format 1
      * @param views that table's views whose rows are staged too, as {@link Shape.Table} has them
      */
-    record Move(int source, TableName into, String identity, Set<String> views, SortedMap<String, Mark> partitions) {
+    record Move(int source, TableName into, String identity, Set<String> views, NavigableMap<String, Mark> partitions) {
         Move only(Collection<String> kept) {
-            SortedMap<String, Mark> marks = new TreeMap<>(partitions);
+            NavigableMap<String, Mark> marks = new TreeMap<>(partitions);
             marks.keySet().retainAll(kept);
             return new Move(source, into, identity, views, marks);
         }
@@ -79,6 +88,10 @@ record Plan(
 
     List<String> ids() {
         return members.stream().map(Member::id).toList();
+    }
+
+    Plan having(@Nullable Origin now) {
+        return new Plan(members, version, token, now, remainder, doubt);
     }
 
     Plan having(Remainder left, @Nullable Doubt why) {

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
+import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.read.BadData;
 import io.github.clickhouselock.store.StoreException;
@@ -10,19 +10,20 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /** Makes the plan of a staged load, and refuses one that ClickHouse would not let be published. */
 record Planner(Home home, Shape shape, Workspace workspace) {
     static final int MOST_PARTITIONS = 1_000;
 
-    /** Under the table's lock. {@code touched} are the partitions that the data had rows for, also if these cancel out. */
-    Plan plan(List<Plan.Member> members, Set<String> touched, Home.Survey survey, long token, boolean ignoreViews) {
+    /** Under the table's lock. The members name the partitions that they had rows for, also if these cancel out. */
+    Plan plan(List<Plan.Member> members, Home.Survey survey, long token, boolean ignoreViews) {
         // A listing can miss a table that is being renamed, so this looks for committed loads a second time.
         Function<TableName, Contents> contents = contents(
                 0,
@@ -30,9 +31,12 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                         + survey.where(Workspace::isCommitted).size() + ", 'Another load was committed late') = 0)");
         LoadMode mode = workspace.load().mode();
         Contents target = contents.apply(shape.root().name());
-        Set<String> replaced = new HashSet<>(mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
+        Set<String> replaced = new HashSet<>(
+                mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
         if (mode == LoadMode.REPLACE_PARTITIONS) {
-            replaced.retainAll(touched);
+            replaced.retainAll(members.stream()
+                    .flatMap(member -> member.partitions().stream())
+                    .collect(Collectors.toSet()));
         }
         if (mode == LoadMode.REPLACE_TABLE && members.stream().allMatch(member -> member.rows() == 0)) {
             throw new BadData("it has no rows, and would erase the table. To empty a table, use TRUNCATE");
@@ -40,22 +44,24 @@ record Planner(Home home, Shape shape, Workspace workspace) {
         for (int i = 0; i < shape.tables().size(); i++) {
             int partitions = contents.apply(workspace.source(i)).partitions().size();
             if (partitions > MOST_PARTITIONS) {
-                throw new BadData("its rows fall into " + partitions + " partitions of " + shape.tables().get(i).name()
-                        + ", and one load takes " + MOST_PARTITIONS + ". Split it");
+                throw new BadData("its rows fall into " + partitions + " partitions of "
+                        + shape.tables().get(i).name() + ", and one load takes " + MOST_PARTITIONS + ". Split it");
             }
         }
         requireDroppable(target, replaced);
-        long since = requireNonNull(survey.ofName()).since(target.unlessAllDeleted(home, shape.root().name()), survey.now());
+        long since = requireNonNull(survey.ofName())
+                .since(target.unlessAllDeleted(home, shape.root().name()), survey.now());
         long follows = members.stream().mapToLong(Plan.Member::follows).reduce(since, Math::max);
+        Set<String> filled = mode == LoadMode.APPEND
+                ? Set.of()
+                : contents.apply(workspace.headTable()).partitions().keySet();
         return new Plan(
-                members,
-                Math.max(survey.now(), Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
+                members.stream().map(member -> member.filling(filled)).toList(),
+                Math.max(
+                        survey.now(),
+                        Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
                 token,
-                new Plan.Origin(
-                        shape.root().identity(),
-                        since,
-                        mode == LoadMode.APPEND ? Set.of() : contents.apply(workspace.headTable()).partitions().keySet(),
-                        ignoreViews),
+                new Plan.Origin(shape.root().identity(), since, ignoreViews),
                 new Plan.Remainder(moves(0, replaced, contents), survey.now(), survey.uptime(), false),
                 null);
     }
@@ -72,11 +78,12 @@ record Planner(Home home, Shape shape, Workspace workspace) {
             Contents staged = contents.apply(workspace.source(first + i));
             Contents before = contents.apply(table.name());
             long highest = before.highestBlock();
-            SortedMap<String, Plan.Mark> marks = new TreeMap<>();
+            NavigableMap<String, Plan.Mark> marks = new TreeMap<>();
             Stream.concat(staged.partitions().keySet().stream(), i == 0 ? replaced.stream() : Stream.empty())
                     .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), before.rowsOf(id), highest)));
             if (table.described().keepsRows() && !marks.isEmpty()) {
-                moves.add(new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
+                moves.add(
+                        new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
             }
         }
         return moves;
@@ -86,7 +93,8 @@ record Planner(Home home, Shape shape, Workspace workspace) {
         return Contents.read(
                 home.server(),
                 Stream.concat(
-                                IntStream.range(first, first + shape.tables().size()).mapToObj(workspace::source),
+                                IntStream.range(first, first + shape.tables().size())
+                                        .mapToObj(workspace::source),
                                 shape.tables().stream().map(Shape.Table::name))
                         .toList(),
                 Home.stillHas(workspace) + andCondition);
@@ -99,9 +107,10 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                 .orElse(null);
         long limit = largest == null ? 0 : dropLimit();
         if (largest != null && limit > 0 && largest.getValue().bytes() > limit) {
-            throw StoreException.refused("Partition " + largest.getKey() + " of " + shape.root().name() + " has "
-                    + largest.getValue().bytes() + " bytes, and ClickHouse replaces none over " + limit
-                    + ". Raise max_partition_size_to_drop in this user's profile");
+            throw StoreException.refused(
+                    "Partition " + largest.getKey() + " of " + shape.root().name() + " has "
+                            + largest.getValue().bytes() + " bytes, and ClickHouse replaces none over " + limit
+                            + ". Raise max_partition_size_to_drop in this user's profile");
         }
     }
 

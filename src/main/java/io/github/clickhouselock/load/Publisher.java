@@ -40,7 +40,8 @@ record Publisher(Home home, TableLock lock) {
     void store(Workspace workspace) {
         guarded(
                 "1",
-                "ALTER TABLE " + workspace.headTable().sql() + " MODIFY COMMENT " + Sql.literal(workspace.label().text()));
+                "ALTER TABLE " + workspace.headTable().sql() + " MODIFY COMMENT "
+                        + Sql.literal(workspace.label().text()));
     }
 
     Workspace rename(Workspace workspace) {
@@ -51,8 +52,8 @@ record Publisher(Home home, TableLock lock) {
         return renamed;
     }
 
-    /** Publishes all of the plan, provided that its tables are as {@code isUnchanged} requires, and ends the load. */
-    void publish(Workspace workspace, String isUnchanged) throws InterruptedException {
+    /** Publishes all of the plan, provided that its tables are as {@code isUnchanged} requires, and ends the load. {@code target} may have been renamed. */
+    void publish(Workspace workspace, TableName target, String isUnchanged) throws InterruptedException {
         for (Plan.Move move : workspace.plan().moves()) {
             TableName source = workspace.source(move.source());
             guarded(
@@ -62,16 +63,18 @@ record Publisher(Home home, TableLock lock) {
                             : replacement(source, move));
         }
         makeReplacementLast(workspace, workspace.plan().moves());
-        recordLoaded(workspace, verify(workspace));
+        recordLoaded(workspace, verify(workspace, target));
     }
 
     private String replacement(TableName source, Plan.Move move) {
         return Stream.concat(
                         move.partitions().entrySet().stream()
-                                .sorted(Comparator.comparing(each -> each.getValue().stagedRows() == 0))
+                                .sorted(Comparator.comparing(
+                                        each -> each.getValue().stagedRows() == 0))
                                 .map(each -> each.getValue().stagedRows() == 0
                                         ? "DROP PARTITION ID " + Sql.literal(each.getKey())
-                                        : "REPLACE PARTITION ID " + Sql.literal(each.getKey()) + " FROM " + source.sql()),
+                                        : "REPLACE PARTITION ID " + Sql.literal(each.getKey()) + " FROM "
+                                                + source.sql()),
                         replacedPartsReturn() ? Stream.of(REMOVE_REPLACED) : Stream.empty())
                 .collect(Collectors.joining(", ", "ALTER TABLE " + move.into().sql() + " ", ""));
     }
@@ -113,13 +116,13 @@ record Publisher(Home home, TableLock lock) {
     }
 
     /** Returns what the target has now. */
-    private Contents verify(Workspace workspace) {
+    private Contents verify(Workspace workspace, TableName target) {
         Load load = workspace.load();
         List<Plan.Move> moves = workspace.plan().moves();
         Function<TableName, Contents> contents = Contents.read(
                 home.server(),
                 Stream.concat(
-                                Stream.of(load.target()),
+                                Stream.of(target),
                                 moves.stream().flatMap(move -> Stream.of(move.into(), workspace.source(move.source()))))
                         .toList(),
                 Home.stillHas(workspace));
@@ -130,12 +133,14 @@ record Publisher(Home home, TableLock lock) {
                         "Table " + move.into() + " does not show all of the " + load.describe() + " after its publish");
             }
         }
-        return contents.apply(load.target());
+        return contents.apply(target);
     }
 
     /** Writes the ledger, and only then drops the tables. */
     private void recordLoaded(Workspace workspace, Contents target) {
-        write(Home.stillHas(workspace), home.ledger().loaded(workspace.load(), workspace.plan(), target.highestBlock()));
+        write(
+                Home.stillHas(workspace),
+                home.ledger().loaded(workspace.load(), workspace.plan(), target.highestBlock()));
         drop(workspace);
     }
 

@@ -3,6 +3,7 @@ package io.github.clickhouselock.load;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
@@ -22,6 +23,9 @@ import org.slf4j.LoggerFactory;
 /** Finishes what earlier holders of a table's lock have committed. */
 record Recovery(Home home, TableLock lock) {
     private static final Logger LOG = LoggerFactory.getLogger(Loader.class);
+    /** No such table, no such database, and no definition on the disk. */
+    private static final Set<Integer> NOT_THERE = Set.of(Server.NO_SUCH_TABLE, 81, 390);
+
     private static final int MOST_ROUNDS = 100;
     private static final Duration LONGEST_DRAIN = Duration.ofSeconds(30);
 
@@ -61,7 +65,7 @@ record Recovery(Home home, TableLock lock) {
         }
         Inspection inspection = inspect(workspace);
         Findings findings = inspection.findings();
-        boolean partlyIn = !inspection.lostItsTarget() && (findings.partlyIn() || workspace.plan().remainder().partlyIn());
+        boolean partlyIn = findings.partlyIn() || workspace.plan().remainder().partlyIn();
         String doubt = doubt(workspace, inspection, failures);
         if (doubt == null) {
             try {
@@ -82,9 +86,13 @@ record Recovery(Home home, TableLock lock) {
             }
         }
         // For good: only an operator's word ends it.
-        List<String> undecided = findings.undecided().isEmpty() || inspection.lostItsTarget() ? findings.kept() : findings.undecided();
-        Workspace doubtful = workspace.having(workspace.plan()
-                .having(workspace.plan().remainder().having(findings.left(), partlyIn), new Plan.Doubt(doubt, undecided)));
+        List<String> undecided =
+                findings.undecided().isEmpty() || inspection.lostItsTarget() ? findings.kept() : findings.undecided();
+        Workspace doubtful = workspace.having(workspace
+                .plan()
+                .having(
+                        workspace.plan().remainder().having(findings.left(), partlyIn),
+                        new Plan.Doubt(doubt, undecided)));
         new Publisher(home, lock).store(doubtful);
         LOG.error("{}", doubtful.doubt());
     }
@@ -121,9 +129,12 @@ record Recovery(Home home, TableLock lock) {
                 () -> home.server().query(running, row -> true).isEmpty());
         // One of those may have stored another plan.
         Home.Survey survey = home.survey(Home.Question.about(found.load().target(), found.ids()));
-        Workspace workspace = survey.where(each -> each.stem().equals(renamed.stem()) && Objects.equals(each.head(), renamed.head())).stream()
+        Workspace workspace = survey
+                .where(each -> each.stem().equals(renamed.stem()) && Objects.equals(each.head(), renamed.head()))
+                .stream()
                 .findFirst()
-                .orElseThrow(() -> StoreException.unavailable("Another node has taken over the " + found.load().describe()));
+                .orElseThrow(() -> StoreException.unavailable(
+                        "Another node has taken over the " + found.load().describe()));
         if (Decisions.isOver(workspace.plan(), survey::last)) {
             publisher.drop(workspace);
             return Optional.empty();
@@ -137,7 +148,11 @@ record Recovery(Home home, TableLock lock) {
         Set<TableName> existing = new HashSet<>();
         boolean lostItsTarget = false;
         for (Plan.Move move : workspace.plan().moves()) {
-            Described table = Described.byIdentity(home, move.into(), move.identity()).orElse(null);
+            Described table =
+                    Described.byIdentity(home, move.into(), move.identity()).orElse(null);
+            if (table == null) {
+                requireDropped(move.into());
+            }
             if (table != null) {
                 moves.add(new Plan.Move(move.source(), table.name(), move.identity(), move.views(), move.partitions()));
                 existing.add(table.name());
@@ -151,7 +166,30 @@ record Recovery(Home home, TableLock lock) {
         Findings findings = parts.findings(moves, existing);
         lock.requireValid();
         findings.arrived().forEach(parts::dropStaged);
-        new Publisher(home, lock).makeReplacementLast(workspace, moves.stream().filter(move -> existing.contains(move.into())).toList());
+        new Publisher(home, lock)
+                .makeReplacementLast(
+                        workspace,
+                        moves.stream()
+                                .filter(move -> existing.contains(move.into()))
+                                .toList());
         return new Inspection(findings, lostItsTarget);
+    }
+
+    /** A table is not listed either while it is detached, or hidden from this user. */
+    private void requireDropped(TableName table) {
+        Grants.require(home, "SELECT, INSERT ON " + table.sql());
+        if (Described.byName(home, table).isPresent()) {
+            return;
+        }
+        try {
+            home.server().query("SHOW CREATE TABLE " + table.sql(), row -> true);
+        } catch (StoreException e) {
+            if (NOT_THERE.contains(e.code())) {
+                return;
+            }
+            throw e;
+        }
+        throw StoreException.unavailable(
+                "Table " + table + " is detached, and a load has rows for it. Attach it, or drop it");
     }
 }

@@ -25,6 +25,15 @@ record Shape(
         TableName name() {
             return described.name();
         }
+
+        static String key(Described view, Described into) {
+            return view.identity() + "/" + into.identity();
+        }
+
+        /** The identity of the table in a {@link #key}. */
+        static String filledBy(String view) {
+            return view.substring(view.indexOf('/') + 1);
+        }
     }
 
     /** From and to are places in {@code tables}. */

@@ -1,6 +1,10 @@
 package io.github.clickhouselock.load;
 
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Whether an id that the ledger knows is loaded again, as a function of the ledger and of what its table still has. */
 record Skips(Binding binding, Contents table, boolean keepsRows) {
@@ -39,9 +43,17 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
                 return first;
             }
         }
-        // Loaded one by one, a later file may have replaced an earlier one's rows.
-        boolean wereOneLoad = entries.stream().map(Ledger.Entry::version).distinct().count() == 1;
-        return wereOneLoad || entries.stream().allMatch(this::isIntact) ? Next.SKIP : Next.LOAD;
+        // Loaded one by one, a later file has replaced the rows of an earlier one that shares a partition with it.
+        Map<String, Set<Long>> versions = new HashMap<>();
+        for (Ledger.Entry last : entries) {
+            Ledger.Landing landing = last.landing();
+            for (String partition : mode == LoadMode.REPLACE_TABLE
+                    ? Set.of("")
+                    : landing == null ? Set.<String>of() : landing.partitions()) {
+                versions.computeIfAbsent(partition, first -> new HashSet<>()).add(last.version());
+            }
+        }
+        return versions.values().stream().allMatch(ofPartition -> ofPartition.size() == 1) ? Next.SKIP : Next.LOAD;
     }
 
     /** For content that the ledger would skip. */
@@ -61,19 +73,22 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
         }
         long ownUpTo = isGone(last) ? 0 : landing.lastBlock();
         boolean wouldEraseNewer = table.partitions().entrySet().stream()
-                .anyMatch(each -> (mode == LoadMode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
-                        && each.getValue().highestBlock() > ownUpTo);
+                .anyMatch(each ->
+                        (mode == LoadMode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
+                                && each.getValue().highestBlock() > ownUpTo);
         return wouldEraseNewer ? Next.ASK : Next.LOAD;
     }
 
     /** Whether the table was emptied or made anew after this load. */
     boolean isGone(Ledger.Entry last) {
         return last.version() <= binding.since(table, Long.MAX_VALUE)
-                || (keepsRows && last.version() > binding.version() && table.partitions().isEmpty());
+                || (keepsRows
+                        && last.version() > binding.version()
+                        && table.partitions().isEmpty());
     }
 
     /** False if a partition that it replaced is known to have been dropped or replaced again. */
-    boolean isIntact(Ledger.Entry last) {
+    private boolean isIntact(Ledger.Entry last) {
         Ledger.Landing landing = last.landing();
         return landing == null
                 || landing.partitions().stream()

@@ -15,6 +15,7 @@ import io.github.clickhouselock.load.LoadInDoubtException;
 import io.github.clickhouselock.load.LoadRecord;
 import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.load.Settlement;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Gate;
@@ -71,7 +72,7 @@ class RunbookTest {
         }
         keysAndState(moved);
 
-        assertThat(ran).containsExactlyInAnyOrderElementsOf(printed());
+        assertThat(ran).containsExactlyInAnyOrderElementsOf(printed("sh"));
     }
 
     private void stuckLock() throws Exception {
@@ -107,49 +108,72 @@ class RunbookTest {
     }
 
     private void loadAgainAndBackfill() throws Exception {
-        loader.load(intoEvents, LoadBody.text(events(0, 2)).named("2025-01.csv"));
+        tables.with(
+                "CREATE TABLE {t}events_per_day (day Date, c UInt64) ENGINE = SummingMergeTree ORDER BY day",
+                "CREATE MATERIALIZED VIEW {t}view TO {t}events_per_day AS SELECT day, count() AS c FROM {t}events GROUP BY day");
+        String january = events(0, 1) + "2,2025-01-02,x\n";
+        LoadBody february = LoadBody.text(events(1, 2)).named("2025-02.csv");
+        loader.load(intoEvents, LoadBody.text(january).named("2025-01.csv"));
+        loader.load(intoEvents, february);
         assertThat(run("loads list")).contains("2025-01.csv", "loaded");
-        tables.sql("TRUNCATE TABLE {t}events");
-        write("done/2025-01.csv", events(0, 2));
-        run("loads forget");
+        write("done/2025-01.csv", january);
+        assertThat(run("loads forget events 2025")).contains(tables.name("events_per_day"));
+        printed("sql").forEach(line -> tables.sql(line.replace(" events", " {t}events")));
         run("done/");
-        assertThat(tables.numbers("events")).isEqualTo(range(0, 2));
+        assertThat(tables.numbers("events")).isEqualTo(range(0, 3));
+        assertThat(tables.sql("SELECT sum(c) FROM {t}events_per_day")).isEqualTo("3");
 
-        write("backfill/all.csv", events(10, 22));
+        tables.with("DROP TABLE {t}view", "TRUNCATE TABLE {t}events");
+        assertThatThrownBy(() -> loader.load(intoEvents, february)).isInstanceOf(LoadInDoubtException.class);
+        run("2025-02.csv");
+        assertThat(loader.load(intoEvents, february).skipped()).isTrue();
+        assertThat(run("events --all")).contains("Forgot 2");
+        assertThat(loader.load(intoEvents, february).skipped()).isFalse();
+
+        write("backfill/first.csv", events(10, 16));
+        write("backfill/second.csv", events(16, 22));
         run("backfill/");
         assertThat(tables.numbers("events")).isEqualTo(range(10, 22));
         tables.sql("TRUNCATE TABLE {t}events");
     }
 
     private void loadsInDoubt() throws Exception {
-        leaveInDoubt("a", 0);
-        tables.sql("ALTER TABLE " + db.database + "." + tables.leftovers().get(0) + " ADD COLUMN a_ UInt8 DEFAULT 1");
-        run("--publish");
-        leaveInDoubt("b", 1);
-        run("--already-loaded");
-        leaveInDoubt("c", 2);
+        leaveInDoubt("a", 0, 1);
+        run("a.csv --publish");
+        tables.sql("ALTER TABLE {t}events RENAME COLUMN sort TO kind");
+        leaveInDoubt("b", 1, 2);
+        run("b.csv");
+        leaveInDoubt("c", 2, 3);
         run("--discard");
+        leaveInDoubt("d", 4, 6);
+        run("--part");
+        loader.settle(tables.name("events"), "d.csv", Settlement.PUBLISH);
 
-        assertThat(tables.numbers("events")).isEqualTo(range(0, 1));
+        assertThat(tables.numbers("events")).containsExactly(0, 5);
         assertThat(tables.leftovers()).isEmpty();
         assertThat(loader.list(tables.name("events"), "").filter(load -> load.outcome() == LoadRecord.Outcome.LOADED))
                 .extracting(LoadRecord::id)
-                .contains("a.csv", "b.csv")
+                .contains("a.csv", "b.csv", "d.csv")
                 .doesNotContain("c.csv");
     }
 
-    /** The table gains a column between the load's commit and its publish. */
-    private void leaveInDoubt(String name, int row) throws Exception {
+    /** A column has another name between the load's commit and its publish. */
+    private void leaveInDoubt(String name, int from, int to) throws Exception {
         FaultProxy proxy = db.proxy();
         Loader held = db.closing(new Loader(db.client(name, proxy)));
-        Gate publish = proxy.holdRequest(sql -> sql.contains(" PARTITION tuple("));
-        var load = new FutureTask<>(() ->
-                held.load(intoEvents, LoadBody.text(events(row, row + 1)).named(name + ".csv")));
+        Gate publish = proxy.holdRequest(sql -> sql.contains("MOVE PARTITION"));
+        var load = new FutureTask<>(
+                () -> held.load(intoEvents, LoadBody.text(events(from, to)).named(name + ".csv")));
         new Thread(load).start();
         publish.awaitArrival();
-        tables.sql("ALTER TABLE {t}events ADD COLUMN " + name + "_ UInt8 DEFAULT 1");
+        tables.sql("ALTER TABLE {t}events RENAME COLUMN kind TO sort");
         publish.open();
         assertThatThrownBy(() -> Fixture.get(load)).hasCauseInstanceOf(LoadInDoubtException.class);
+        if (name.equals("a")) {
+            tables.sql("ALTER TABLE " + db.database + "." + tables.leftovers().get(0) + " RENAME COLUMN kind TO sort");
+        } else {
+            tables.sql("ALTER TABLE {t}events RENAME COLUMN sort TO kind");
+        }
     }
 
     private void write(String name, String text) throws IOException {
@@ -157,8 +181,8 @@ class RunbookTest {
         Files.writeString(folder.resolve(name), text);
     }
 
-    private static List<String> printed() throws IOException {
-        return Pattern.compile("```sh\\R(.*?)```", Pattern.DOTALL)
+    private static List<String> printed(String language) throws IOException {
+        return Pattern.compile("```" + language + "\\R(.*?)```", Pattern.DOTALL)
                 .matcher(Files.readString(Path.of("docs", "operations.md")))
                 .results()
                 .flatMap(block -> block.group(1).lines())
@@ -168,7 +192,7 @@ class RunbookTest {
     /** Runs the one printed command that has these words, and returns its output. */
     private String run(String words) throws Exception {
         List<String> found =
-                printed().stream().filter(line -> line.contains(words)).toList();
+                printed("sh").stream().filter(line -> line.contains(words)).toList();
         assertThat(found).as(words).hasSize(1);
         ran.add(found.get(0));
         String script = found.get(0)

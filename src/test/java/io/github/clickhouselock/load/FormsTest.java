@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import org.junit.jupiter.api.Tag;
+
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -197,6 +199,7 @@ class FormsTest extends LoadFixture {
     }
 
     @Slow
+    @Tag(WHOLE_SERVER)
     @ParameterizedTest
     @CsvSource({"CSVWithNames,1", "CSV,2", "TSVWithNames,3", "TSV,4", "JSONEachRow,5", "Parquet,6", "Native,7"})
     void seededRowsComeBackAsTheyWere(String format, long seed) throws Exception {

@@ -1,20 +1,22 @@
 package io.github.clickhouselock.load;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Pins the text of each format, since a later release must finish this one's loads. */
 class LabelTest {
     private static final TableName TABLE = new TableName("etl", "events");
     private static final Load LOAD = new Load(TABLE, "a.csv", LoadMode.APPEND, "node", 5);
-    private static final SortedMap<String, Plan.Mark> MARKS = new TreeMap<>(Map.of("202501", new Plan.Mark(2, 3, 4)));
-    private static final List<Plan.Member> MEMBERS = List.of(new Plan.Member("a.csv", "abc", 2, 20, 0));
+    private static final NavigableMap<String, Plan.Mark> MARKS =
+            new TreeMap<>(Map.of("202501", new Plan.Mark(2, 3, 4)));
+    private static final List<Plan.Member> MEMBERS = List.of(new Plan.Member("a.csv", "abc", 2, 20, 0, Set.of()));
     private static final String COMMON = """
             clickhouse-lock load, format 1
             database=etl
@@ -38,7 +40,8 @@ class LabelTest {
         Plan.Move move = new Plan.Move(0, TABLE, "", Set.of(), MARKS);
 
         assertThat(Label.parse(TABLE, text))
-                .contains(new Label(LOAD, new Plan(MEMBERS, 9, 7, null, new Plan.Remainder(List.of(move), 9, 60, false), null)));
+                .contains(new Label(
+                        LOAD, new Plan(MEMBERS, 9, 7, null, new Plan.Remainder(List.of(move), 9, 60, false), null)));
     }
 
     @Test
@@ -49,7 +52,7 @@ class LabelTest {
                 partlyIn=true
                 identity=u
                 since=1
-                filled=
+                member0.partitions=
                 ignoreViews=false
                 doubt=why
                 undecided=202501_1_1_0
@@ -68,11 +71,12 @@ class LabelTest {
                         MEMBERS,
                         10,
                         7,
-                        new Plan.Origin("u", 1, Set.of(), false),
+                        new Plan.Origin("u", 1, false),
                         new Plan.Remainder(List.of(new Plan.Move(0, TABLE, "u", Set.of("v/t"), MARKS)), 9, 60, true),
                         new Plan.Doubt("why", List.of("202501_1_1_0"))));
 
         assertThat(Label.parse(TABLE, text)).contains(label);
-        assertThat(label.text().lines().filter(line -> !line.startsWith("#"))).containsExactlyInAnyOrderElementsOf(text.lines().toList());
+        assertThat(label.text().lines().filter(line -> !line.startsWith("#")))
+                .containsExactlyInAnyOrderElementsOf(text.lines().toList());
     }
 }

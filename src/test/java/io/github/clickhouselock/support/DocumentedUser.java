@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -19,37 +19,40 @@ import java.util.stream.Stream;
  * run with every grant.
  */
 public final class DocumentedUser implements ClickHouseServer {
-    private static final int DATABASES = 400;
+    /** How many databases of each kind the users have grants on. */
+    private static final Map<String, Integer> DATABASES = Map.of("own", 400, "common", 20);
+
     private static final String TARGETS = "wcamel_lock_*";
     /** Users with the same grants, and these settings in their profile. */
     public static final Map<String, String> PROFILES = Map.of(
             "loader", "",
             "indexed", "<force_primary_key>1</force_primary_key><force_index_by_date>1</force_index_by_date>",
-            "final", "<final>1</final><prefer_column_name_to_alias>1</prefer_column_name_to_alias><data_type_default_nullable>1</data_type_default_nullable>",
+            "final",
+                    "<final>1</final><prefer_column_name_to_alias>1</prefer_column_name_to_alias><data_type_default_nullable>1</data_type_default_nullable>",
             "old_analyzer", "<enable_analyzer>0</enable_analyzer>",
             "referential", "<check_referential_table_dependencies>1</check_referential_table_dependencies>",
-            "filtered", "<additional_table_filters>{'system.parts':'0','system.tables':'0'}</additional_table_filters>");
+            "filtered",
+                    "<additional_table_filters>{'system.parts':'0','system.tables':'0'}</additional_table_filters>");
 
-    private static final AtomicInteger USED = new AtomicInteger();
+    private static final Map<String, Integer> USED = new ConcurrentHashMap<>();
     private static LocalClickHouse server;
 
-    private final String fixedDatabase;
+    private final String kind;
 
-    private DocumentedUser(String fixedDatabase) {
-        this.fixedDatabase = fixedDatabase;
+    private DocumentedUser(String kind) {
+        this.kind = kind;
     }
 
     /** A server that {@code CLICKHOUSE_URL} names has its own user. */
     public static Fixture fixture() {
         return System.getenv("CLICKHOUSE_URL") == null
-                ? new Fixture(Protocol.QUEUE, new DocumentedUser(null), "camel_lock")
+                ? new Fixture(Protocol.QUEUE, new DocumentedUser("own"), "camel_lock")
                 : new Fixture(Protocol.QUEUE);
     }
 
-    /** In the database {@code etl}, where the users of {@link #PROFILES} and {@code appender} have their grants. */
-    public static Fixture inEtl() {
-        server().query("DROP DATABASE IF EXISTS etl SYNC");
-        return new Fixture(Protocol.QUEUE, new DocumentedUser("etl"), "camel_lock");
+    /** In a database where the users of {@link #PROFILES} and {@code appender} have their grants too. */
+    public static Fixture withOtherUsers() {
+        return new Fixture(Protocol.QUEUE, new DocumentedUser("common"), "camel_lock");
     }
 
     private static synchronized LocalClickHouse server() {
@@ -73,26 +76,31 @@ public final class DocumentedUser implements ClickHouseServer {
                         ? Stream.of(line, line.replace("SummingMergeTree", "`Null`"))
                         : Stream.of(line))
                 .toList();
-        List<String> forTargets = printed.stream().map(line -> line.replaceAll("etl\\.events\\w*", "etl." + TARGETS)).toList();
+        List<String> forTargets = printed.stream()
+                .map(line -> line.replaceAll("etl\\.events\\w*", "etl." + TARGETS))
+                .toList();
         StringBuilder users = new StringBuilder(user(
                 "appender",
                 "default",
-                printed.stream()
-                        .filter(line -> !line.contains("replace modes"))
-                        .map(line -> line.replace("etl.events", "etl.wcamel_lock_events"))));
+                inEach(
+                        "common",
+                        printed.stream()
+                                .filter(line -> !line.contains("replace modes"))
+                                .map(line -> line.replace("etl.events", "etl.wcamel_lock_events"))
+                                .toList())));
         StringBuilder profiles = new StringBuilder();
         PROFILES.forEach((name, settings) -> {
             profiles.append("<%1$s>%2$s</%1$s>".formatted(name, settings));
             users.append(user(
                     name,
                     name,
-                    IntStream.rangeClosed(0, name.equals("loader") ? DATABASES : 0)
-                            .boxed()
-                            .flatMap(n -> forTargets.stream().map(line -> line.replace("etl.", n == 0 ? "etl." : "etl" + n + ".")))
-                            .distinct()));
+                    Stream.concat(
+                            inEach("common", forTargets),
+                            name.equals("loader") ? inEach("own", forTargets) : Stream.empty())));
         });
         LocalClickHouse started = LocalClickHouse.start();
-        Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'")).getParent();
+        Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'"))
+                .getParent();
         Files.writeString(
                 Files.createDirectories(home.resolve("users.d")).resolve("documented.xml"),
                 "<clickhouse><profiles>" + profiles + "</profiles><users>" + users + "</users></clickhouse>");
@@ -100,9 +108,20 @@ public final class DocumentedUser implements ClickHouseServer {
         return started;
     }
 
+    private static Stream<String> inEach(String kind, List<String> grants) {
+        return IntStream.rangeClosed(1, DATABASES.get(kind))
+                .boxed()
+                .flatMap(n -> grants.stream().map(line -> line.replace("etl.", kind + n + ".")))
+                .distinct();
+    }
+
     private static String user(String name, String profile, Stream<String> grants) {
         return "<%1$s><password/><profile>%2$s</profile><networks><ip>127.0.0.1</ip></networks><grants>%3$s</grants></%1$s>"
-                .formatted(name, profile, grants.map(line -> "<query>" + line.substring(0, line.indexOf(" TO ")) + "</query>").collect(Collectors.joining()));
+                .formatted(
+                        name,
+                        profile,
+                        grants.map(line -> "<query>" + line.substring(0, line.indexOf(" TO ")) + "</query>")
+                                .collect(Collectors.joining()));
     }
 
     @Override
@@ -122,7 +141,7 @@ public final class DocumentedUser implements ClickHouseServer {
 
     @Override
     public String createDatabase() {
-        String name = fixedDatabase != null ? fixedDatabase : "etl" + USED.incrementAndGet();
+        String name = kind + USED.merge(kind, 1, Integer::sum);
         query("CREATE DATABASE " + name);
         return name;
     }

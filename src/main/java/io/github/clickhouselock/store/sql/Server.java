@@ -50,8 +50,8 @@ public final class Server {
     private static final String PROGRESS = "send_progress_in_http_headers";
     private static final int USUAL_QUERY_SIZE = 200_000;
     private static final int BUFFER = 128 * 1024;
-    /** An unknown setting, and a constraint on one. */
-    private static final Set<Integer> CAUSED_BY_PROFILE = Set.of(115, 452);
+    /** No failure of the server's, and those that statements provoke. Any other may be due to a profile that has changed. */
+    private static final Set<Integer> EXPECTED = Set.of(0, NO_SUCH_TABLE, Failures.THROWN_ON_PURPOSE);
 
     private final Connections connections;
     private final Duration patience;
@@ -78,7 +78,7 @@ public final class Server {
         this.threads = threads;
     }
 
-    /** The server is asked once, and again after it has refused a setting. */
+    /** The server is asked once, and again after a statement has failed. */
     public ServerAbilities abilities() {
         ServerAbilities known = abilities;
         if (known == null) {
@@ -150,7 +150,12 @@ public final class Server {
      * Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call.
      * The database is for the names in the table's views.
      */
-    public void insert(String database, String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
+    public void insert(
+            String database,
+            String rest,
+            Map<String, String> settings,
+            DataStreamWriter data,
+            BooleanSupplier movesOn) {
         AtomicBoolean started = new AtomicBoolean();
         AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
         DataStreamWriter once = socket -> {
@@ -171,8 +176,10 @@ public final class Server {
         try {
             call(
                     (connection, id) -> {
-                        InsertSettings request =
-                                new InsertSettings().setQueryId(id).setDatabase(database).compressClientRequest(false);
+                        InsertSettings request = new InsertSettings()
+                                .setQueryId(id)
+                                .setDatabase(database)
+                                .compressClientRequest(false);
                         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
                         fitted(rest, forUsersSql(settings)).forEach(request::serverSetting);
                         // The driver would put the statement in the URL, which proxies limit. This comments its own
@@ -201,7 +208,7 @@ public final class Server {
 
     private Map<String, String> forOwnSql(Map<String, String> own) {
         Map<String, String> all = abilities().allowed(PinnedSettings.WHERE_FREE);
-        all.putAll(abilities().known(PinnedSettings.FOR_MEANING));
+        all.putAll(abilities().differing(PinnedSettings.FOR_MEANING));
         all.putAll(own);
         all.putAll(PinnedSettings.ALWAYS);
         return all;
@@ -229,7 +236,10 @@ public final class Server {
 
     private boolean isRunning(String queryId) {
         String sql = "SELECT 1 FROM system.processes WHERE query_id = " + Sql.literal(queryId);
-        return !call((connection, id) -> wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true), id -> false)
+        return !call(
+                        (connection, id) ->
+                                wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true),
+                        id -> false)
                 .isEmpty();
     }
 
@@ -259,17 +269,15 @@ public final class Server {
             if (e.getCause() instanceof ForeignConnection foreign) {
                 throw foreign;
             }
-            if (CAUSED_BY_PROFILE.contains(Failures.code(e))) {
+            if (!EXPECTED.contains(Failures.code(e))) {
                 abilities = null;
             }
-            throw Failures.explain(
-                    requireNonNull(e.getCause()),
-                    describe(),
-                    code -> switch (code) {
-                        case 81 -> "has no such database: create it, or correct the name";
-                        case 452 -> "forbids a setting that this statement needs: remove that constraint from the user's profile";
-                        default -> null;
-                    });
+            throw Failures.explain(requireNonNull(e.getCause()), describe(), code -> switch (code) {
+                case 81 -> "has no such database: create it, or correct the name";
+                case 452 ->
+                    "forbids a setting that this statement needs: remove that constraint from the user's profile";
+                default -> null;
+            });
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw StoreException.unavailable("The statement was interrupted");
