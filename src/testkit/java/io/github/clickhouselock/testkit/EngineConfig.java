@@ -78,7 +78,7 @@ final class EngineConfig {
                   <password>%2$s</password>
                   <profile>%3$s</profile>
                   <quota>default</quota>
-                  <networks><ip>127.0.0.1</ip></networks>
+                  <networks><ip>127.0.0.0/8</ip></networks>
                   %4$s
                 </%1$s>
                 """.formatted(name, password, profile, limits);

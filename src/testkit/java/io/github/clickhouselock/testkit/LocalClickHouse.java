@@ -2,29 +2,27 @@ package io.github.clickhouselock.testkit;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.BindException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * ClickHouse's own library build in a child JVM, which listens on loopback only and dies with this one. It needs JNA on
- * the classpath, and npm the first time.
+ * ClickHouse in a child process, which listens on loopback only and dies with this one. Unless a program is asked for,
+ * it is ClickHouse's own library build, which needs JNA on the classpath, and npm the first time.
  *
  * <p>Its users are {@code default}, {@code app} (password {@code s3cret}), {@code reader} (read-only) and {@code hostile},
  * whose profile makes inserts asynchronous and results cached, filtered and cut short.
  */
 public final class LocalClickHouse implements ClickHouseServer {
+    private final @Nullable ServerProgram program;
     private final Path home;
     private final int port;
     private final HttpSql http;
-    private @Nullable Process process;
+    private @Nullable EngineProcess process;
     private boolean closed;
 
-    private LocalClickHouse(Path home, int port) {
+    private LocalClickHouse(@Nullable ServerProgram program, Path home, int port) {
+        this.program = program;
         this.home = home;
         this.port = port;
         this.http = new HttpSql("http://127.0.0.1:" + port, "default", "");
@@ -36,11 +34,26 @@ public final class LocalClickHouse implements ClickHouseServer {
 
     /** Starts with more elements inside the root of config.xml. The text {@code {port}} in them becomes the HTTP port. */
     public static LocalClickHouse start(String extraConfigXml) {
+        return start(null, extraConfigXml);
+    }
+
+    /**
+     * The same with a server's program, which unlike the library build can replicate. That is the file named by the
+     * system property {@code clickhouse.program}, or else {@code clickhouse} on the PATH.
+     */
+    public static LocalClickHouse startProgram(String extraConfigXml) {
+        return start(ServerProgram.find(), extraConfigXml);
+    }
+
+    static LocalClickHouse start(@Nullable ServerProgram program, String extraConfigXml) {
         try {
-            int port = freePort();
-            var server = new LocalClickHouse(Files.createTempDirectory("clickhouse-"), port);
+            int port = Ports.free();
+            var server = new LocalClickHouse(program, Files.createTempDirectory("clickhouse-"), port);
             try {
-                EngineConfig.write(server.home, extraConfigXml.replace("{port}", Integer.toString(port)));
+                EngineConfig.write(
+                        server.home,
+                        (program == null ? "" : ServerProgram.config(server.home, port))
+                                + extraConfigXml.replace("{port}", Integer.toString(port)));
                 server.restart();
                 return server;
             } catch (IOException | RuntimeException e) {
@@ -52,20 +65,6 @@ public final class LocalClickHouse implements ClickHouseServer {
         }
     }
 
-    // Below the range of outgoing connections, one of which could take the port between a kill and a restart.
-    private static int freePort() throws IOException {
-        for (int tries = 1; ; tries++) {
-            int port = ThreadLocalRandom.current().nextInt(30_000, 32_768);
-            try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
-                return socket.getLocalPort();
-            } catch (BindException taken) {
-                if (tries == 100) {
-                    throw taken;
-                }
-            }
-        }
-    }
-
     public int port() {
         return port;
     }
@@ -73,10 +72,28 @@ public final class LocalClickHouse implements ClickHouseServer {
     /** Ends the server with SIGKILL and waits until it is gone. Its data stays. */
     public synchronized void kill() {
         if (process != null) {
-            // Through the handle, which leaves stdin open: its closing tells the child to delete the data.
-            process.toHandle().destroyForcibly();
-            process.onExit().join();
+            process.kill();
             process = null;
+        }
+    }
+
+    /** Stops the server with SIGSTOP, so that it neither answers nor refuses until {@link #thaw}. */
+    public void freeze() {
+        signal("STOP");
+    }
+
+    public void thaw() {
+        signal("CONT");
+    }
+
+    private synchronized void signal(String name) {
+        if (process == null) {
+            throw new IllegalStateException("This ClickHouse is not running");
+        }
+        try {
+            process.signal(name);
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot signal ClickHouse", e);
         }
     }
 
@@ -87,7 +104,7 @@ public final class LocalClickHouse implements ClickHouseServer {
         }
         kill();
         try {
-            process = EngineProcess.launch(home, port, http);
+            process = EngineProcess.launch(program, home, port, http);
         } catch (IOException e) {
             throw new UncheckedIOException("Cannot start a local ClickHouse", e);
         } catch (InterruptedException e) {

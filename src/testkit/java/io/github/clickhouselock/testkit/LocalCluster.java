@@ -2,10 +2,6 @@ package io.github.clickhouselock.testkit;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.Callable;
-import org.apache.curator.test.InstanceSpec;
-import org.apache.curator.test.TestingServer;
 
 /**
  * Two real ClickHouse processes that share one embedded ZooKeeper, for {@code protocol=keeper}. Everything listens on
@@ -14,22 +10,18 @@ import org.apache.curator.test.TestingServer;
 public final class LocalCluster implements AutoCloseable {
     private static final String LOOPBACK = "127.0.0.1";
 
-    private final TestingServer zooKeeper;
+    private final EmbeddedZooKeeper zooKeeper;
     private final List<LocalClickHouse> servers = new ArrayList<>();
 
-    private LocalCluster(TestingServer zooKeeper) {
+    private LocalCluster(EmbeddedZooKeeper zooKeeper) {
         this.zooKeeper = zooKeeper;
     }
 
     /** Starts ZooKeeper and both servers. */
     public static LocalCluster start() {
-        Map<String, Object> loopbackOnly = Map.of("clientPortAddress", LOOPBACK);
-        InstanceSpec spec = new InstanceSpec(null, -1, -1, -1, true, -1, -1, -1, loopbackOnly, LOOPBACK);
-        LocalCluster cluster = new LocalCluster(call(() -> new TestingServer(spec, true)));
+        LocalCluster cluster = new LocalCluster(EmbeddedZooKeeper.start(-1));
         // Every library build has the same server UUID, so with one sessions_path they would end each other's sessions.
-        String config = "<zookeeper><node><host>" + LOOPBACK + "</host><port>" + spec.getPort() + "</port></node>"
-                + "<sessions_path>/sessions/{port}</sessions_path></zookeeper>"
-                + "<keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix>";
+        String config = "<zookeeper>" + cluster.zooKeeper.node() + "<sessions_path>/sessions/{port}</sessions_path></zookeeper>" + ReplicatedCluster.KEEPER_MAP;
         try {
             cluster.servers.add(LocalClickHouse.start(config));
             cluster.servers.add(LocalClickHouse.start(config));
@@ -59,34 +51,17 @@ public final class LocalCluster implements AutoCloseable {
 
     /** Stops ZooKeeper, and keeps its data. */
     public void stopZooKeeper() {
-        call(() -> {
-            zooKeeper.stop();
-            return zooKeeper;
-        });
+        zooKeeper.stop();
     }
 
     /** Starts ZooKeeper again on the same port. */
     public void restartZooKeeper() {
-        call(() -> {
-            zooKeeper.restart();
-            return zooKeeper;
-        });
+        zooKeeper.restart();
     }
 
     @Override
     public void close() {
         servers.forEach(LocalClickHouse::close);
-        call(() -> {
-            zooKeeper.close();
-            return zooKeeper;
-        });
-    }
-
-    private static TestingServer call(Callable<TestingServer> action) {
-        try {
-            return action.call();
-        } catch (Exception e) {
-            throw new IllegalStateException("The embedded ZooKeeper failed", e);
-        }
+        zooKeeper.close();
     }
 }
