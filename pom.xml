@@ -30,7 +30,7 @@
     <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere.
          Javadoc checks the tags itself, and unlike Error Prone knows @hidden. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF -Xep:InvalidBlockTag:OFF</errorprone>
-    <test.excludedTags>slow</test.excludedTags>
+    <test.excludedTags>slow,cluster</test.excludedTags>
     <!-- Most tests wait for a lease or a server, so three JVMs pay even on two cores. -->
     <test.forks>3</test.forks>
   </properties>
@@ -554,9 +554,19 @@
     <profile>
       <id>all</id>
       <properties>
-        <test.excludedTags/>
+        <test.excludedTags>cluster</test.excludedTags>
         <!-- The slow tests start JVMs of their own. -->
         <test.forks>2</test.forks>
+      </properties>
+    </profile>
+    <!-- Only the tests on replicas. They need clickhouse on the PATH, or -Dclickhouse.program=FILE. -->
+    <profile>
+      <id>cluster</id>
+      <properties>
+        <groups>cluster</groups>
+        <test.excludedTags/>
+        <!-- The classes share their clusters. -->
+        <test.forks>1</test.forks>
       </properties>
     </profile>
   </profiles>

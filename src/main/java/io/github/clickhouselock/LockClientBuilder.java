@@ -70,8 +70,9 @@ public final class LockClientBuilder {
     }
 
     /**
-     * By default {@link Protocol#QUEUE}, or {@link Protocol#KEEPER} if the table is one of that protocol, the URL lists
-     * several servers, or the server is ClickHouse Cloud.
+     * By default {@link Protocol#QUEUE} on a server with no Keeper, and otherwise what the cluster has chosen for the
+     * table: {@link Protocol#KEEPER} for a new one, where that can run. Setting {@code QUEUE} says that this server
+     * stands alone.
      */
     public LockClientBuilder protocol(@Nullable Protocol protocol) {
         this.protocol = protocol;

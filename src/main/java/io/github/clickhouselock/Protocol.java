@@ -5,7 +5,7 @@ import io.github.clickhouselock.wiring.StoreKind;
 
 /** How the lock is kept in ClickHouse. Every client of one table must use the same protocol. */
 public enum Protocol {
-    /** For one server: first come, first served, with fencing tokens. */
+    /** For one server: first come, first served, with fencing tokens. Setting it keeps a replica out of its cluster's choice. */
     QUEUE,
     /** For a table shared with Meltano: no tokens and no fairness. */
     CLASSIC,

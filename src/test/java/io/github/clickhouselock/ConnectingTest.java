@@ -9,7 +9,6 @@ import com.sun.net.httpserver.HttpServer;
 import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Relay;
-import io.github.clickhouselock.support.Warnings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -191,14 +190,11 @@ class ConnectingTest {
     }
 
     @Test
-    void twoDatabasesInOneUrlGetAWarningThatNamesBoth() {
-        try (Warnings warnings = new Warnings()) {
-            assertThat(new ServerUrl("http://h:8123/etl?database=x").database()).isEqualTo("etl");
-            assertThat(warnings.containing("serverUrl"))
-                    .singleElement()
-                    .asString()
-                    .contains("'etl'", "'x'");
-        }
+    void twoDatabasesInOneUrlAreRefusedByName() {
+        assertThatThrownBy(() -> new ServerUrl("http://h:8123/etl?database=x"))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContainingAll("'etl'", "'x'");
+        assertThat(new ServerUrl("http://h:8123/etl?database=etl").database()).isEqualTo("etl");
     }
 
     @ParameterizedTest

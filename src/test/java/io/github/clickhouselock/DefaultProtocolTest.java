@@ -3,6 +3,7 @@ package io.github.clickhouselock;
 import static io.github.clickhouselock.support.Fixture.get;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.clickhouselock.camel.ClickHouseLockComponent;
 import io.github.clickhouselock.support.FaultProxy;
@@ -14,8 +15,10 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** With no protocol set, and the warnings about set-ups that work but are risky. */
+/** With no protocol set, and set-ups that are risky. */
 class DefaultProtocolTest {
     private static final String CLOUD_MODE = "system.settings WHERE name = 'cloud_mode'";
 
@@ -40,10 +43,36 @@ class DefaultProtocolTest {
     }
 
     @Test
-    void oneOrdinaryServerGetsQueueAndNoWarning() throws Exception {
-        client(db.server.url(), null).acquire(db.request("sales")).close();
-        assertThat(engine()).isEqualTo("ReplacingMergeTree");
-        assertThat(warnings.containing(db.table)).isEmpty();
+    void aServerWithNoKeeperGetsQueueForNoNewGrantAndNoNewStatementPerLock() throws Exception {
+        Fixture alone = new Fixture(Protocol.QUEUE, Fixture.localServer());
+        db.closing(alone.builder(alone.server.url()).build()).check();
+        FaultProxy link = db.closing(new FaultProxy(alone.server.url()));
+        LockClient client = db.closing(
+                alone.builder(link.url()).protocol(null).username("no_kill").build());
+        client.check();
+        assertThat(link.statements()).noneMatch(sql -> sql.startsWith("CREATE"));
+        link.clearStatements();
+
+        client.acquire(db.request("sales")).close();
+
+        assertThat(link.statements()).hasSize(3);
+        assertThat(client.internals().protocolInUse()).contains("queue");
+        assertThat(warnings.containing(alone.table)).isEmpty();
+    }
+
+    @Test
+    void aNewTableGetsKeeperWhereKeeperMapRuns() {
+        client(db.server.url(), null).check();
+        assertThat(engine()).isEqualTo("KeeperMap");
+    }
+
+    /** The server is made to answer as one that lacks the function, and has or lacks {@code system.zookeeper}. */
+    @ParameterizedTest
+    @CsvSource({"(SELECT '' AS path), KeeperMap", "system.zookeeper, ReplacingMergeTree"})
+    void anOlderServerShowsItsKeeperByASystemTable(String table, String engine) {
+        proxy.rewrite(sql -> sql.replace("generateSerialID", "noSuchFunction").replace("system.zookeeper", table));
+        client(proxy.url(), null).check();
+        assertThat(engine()).isEqualTo(engine);
     }
 
     @Test
@@ -80,7 +109,8 @@ class DefaultProtocolTest {
     @Test
     void aTableThatTheServerMadeDifferentlyIsNotLeftBehind() {
         proxy.rewrite(sql -> sql.replace("ENGINE = ReplacingMergeTree(version)", "ENGINE = MergeTree"));
-        assertThatThrownBy(client(proxy.url(), null)::check).hasMessageContaining("must be ReplacingMergeTree");
+        assertThatThrownBy(client(proxy.url(), Protocol.QUEUE)::check)
+                .hasMessageContaining("must be ReplacingMergeTree");
         assertThat(engine()).isEmpty();
     }
 
@@ -99,17 +129,19 @@ class DefaultProtocolTest {
     }
 
     @Test
-    void queueOnAReplicaWarnsOnce() {
-        LocalClickHouse replica = db.closing(LocalClickHouse.start("<macros><replica>r1</replica></macros>"));
-        LockClient client = db.closing(LockClient.builder()
-                .serverUrl(replica.serverUrl(replica.createDatabase()))
-                .build());
-        client.check();
-        client.check();
-        assertThat(warnings.containing("part of a cluster"))
-                .singleElement()
-                .asString()
-                .contains("replica r1", "protocol=keeper");
+    void aClusterWithNoKeeperIsRefusedUnlessQueueIsSet() {
+        LocalClickHouse member = db.closing(
+                LocalClickHouse.start("""
+                <tcp_port>{port}</tcp_port>
+                <remote_servers><pair>
+                  <shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>
+                  <shard><replica><host>127.0.0.1</host><port>%d</port></replica></shard>
+                </pair></remote_servers>""".formatted(Fixture.cluster().server(1).port())));
+        LockClientBuilder builder = LockClient.builder().serverUrl(member.serverUrl(member.createDatabase()));
+
+        assertThatThrownBy(db.closing(builder.build())::check)
+                .hasMessageContainingAll("'pair'", "no Keeper", "protocol=queue");
+        db.closing(builder.protocol(Protocol.QUEUE).build()).check();
     }
 
     @Test
@@ -133,17 +165,29 @@ class DefaultProtocolTest {
     }
 
     @Test
-    void aTableThatDoesNotSyncItsMergesWorksAndGetsOneWarningWhoseAlterMendsIt() throws Exception {
+    void aTableThatDoesNotSyncItsMergesIsMended() {
         client(db.server.url(), Protocol.QUEUE).check();
-        assertThat(fileSyncsOfAMerge()).isPositive();
         db.server.query("ALTER TABLE " + db.qualified() + " RESET SETTING min_rows_to_fsync_after_merge");
-        LockClient client = client(db.server.url(), Protocol.QUEUE);
-        client.check();
-        client.acquire(db.request("sales")).close();
-        String warning = warnings.containing("power loss").get(0);
-        db.server.query(warning.substring(warning.indexOf("ALTER TABLE")));
+
         client(db.server.url(), Protocol.QUEUE).check();
-        assertThat(warnings.containing("power loss")).hasSize(1);
+
+        assertThat(fileSyncsOfAMerge()).isPositive();
+        assertThat(db.server.query("SHOW CREATE " + db.qualified())).contains("min_rows_to_fsync_after_merge = 1");
+    }
+
+    @Test
+    void aUserWhoMayNotMendItIsRefusedWithTheStatement() {
+        client(db.server.url(), Protocol.QUEUE).check();
+        db.server.query("ALTER TABLE " + db.qualified() + " RESET SETTING min_rows_to_fsync_after_merge");
+        LockClient client = db.closing(db.builder(db.server.url())
+                .protocol(Protocol.QUEUE)
+                .username("no_kill")
+                .build());
+
+        String refusal = catchThrowable(client::check).getMessage();
+        assertThat(refusal).contains("power loss");
+        db.server.query(refusal.substring(refusal.indexOf("ALTER TABLE")));
+        client.check();
     }
 
     private long fileSyncsOfAMerge() {

@@ -254,7 +254,7 @@ class HistoryTest {
     }
 
     @Test
-    void onAClusterEachServerHasTheRowsThatItWasSent() throws Exception {
+    void onAClusterAReaderGetsTheRowsOfEveryServerThatItLists() throws Exception {
         Fixture cluster = new Fixture(Protocol.KEEPER);
         for (int server = 0; server < 2; server++) {
             try (LockClient client = cluster.builder(
@@ -263,11 +263,14 @@ class HistoryTest {
                     .history(MONTH)
                     .build()) {
                 client.acquire(db.request("sales")).close();
-
-                assertThat(client.history("sales", Instant.EPOCH))
-                        .extracting(LockHistoryEntry::owner)
-                        .containsExactly("on " + server);
             }
+        }
+
+        try (LockClient reader =
+                cluster.builder(Fixture.cluster().serverUrl(cluster.database)).build()) {
+            assertThat(reader.history("sales", Instant.EPOCH))
+                    .extracting(LockHistoryEntry::owner)
+                    .containsExactly("on 0", "on 1");
         }
     }
 }

@@ -12,6 +12,7 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
 import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.store.history.JdbcHistory;
+import io.github.clickhouselock.store.history.Reach;
 import io.github.clickhouselock.store.memory.MemoryDatabase;
 import io.github.clickhouselock.store.session.Jdbc;
 import io.github.clickhouselock.store.table.Database;
@@ -25,6 +26,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -68,12 +70,19 @@ public final class Wiring {
             pastHolds = memory.history();
         } else {
             Database tables = tables("sql");
-            Function<StoreKind, Stores> open = chosen -> {
-                inUse = chosen;
-                return Stores.open(chosen, loop, tables, clientId, settings.owner());
+            inUse = known;
+            BiFunction<StoreKind, Database, Stores> open = (protocol, database) -> {
+                inUse = protocol;
+                return Stores.open(protocol, loop, database, clientId, settings.owner());
             };
-            stores = known != null ? open.apply(known) : DetectedStores.of(tables, open);
-            pastHolds = new JdbcHistory(tables("history"));
+            if (known == null || known == StoreKind.KEEPER) {
+                ChosenStores chosen = new ChosenStores(tables, known != null, open);
+                stores = chosen.deferred();
+                pastHolds = new JdbcHistory(tables("history"), chosen::reachOfHistory);
+            } else {
+                stores = open.apply(known, tables);
+                pastHolds = new JdbcHistory(tables("history"), () -> CompletableFuture.completedFuture(Reach.AS_NAMED));
+            }
         }
         engine = new LockEngine(loop, stores.locks());
         callbacks = new CallbackThreads(settings.executor(), threads("work"));

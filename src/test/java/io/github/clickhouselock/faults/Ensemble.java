@@ -1,5 +1,6 @@
 package io.github.clickhouselock.faults;
 
+import io.github.clickhouselock.testkit.ReplicatedCluster;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -43,7 +44,7 @@ final class Ensemble implements AutoCloseable {
     }
 
     // Below the range of outgoing connections, one of which could take the port of a node while it is down.
-    private static int freePort() {
+    static int freePort() {
         while (true) {
             int port = 10_000 + NEXT_PORT.incrementAndGet() % 20_000;
             try (var socket = new ServerSocket(port, 1, InetAddress.getLoopbackAddress())) {
@@ -56,13 +57,14 @@ final class Ensemble implements AutoCloseable {
 
     /** For a ClickHouse server's config.xml. */
     String config() {
+        return zooKeeperSection() + ReplicatedCluster.KEEPER_MAP;
+    }
+
+    String zooKeeperSection() {
         return nodes.getInstances().stream()
                 .map(node -> "<node><host>" + LOOPBACK + "</host><port>" + node.getPort() + "</port></node>")
                 .collect(Collectors.joining(
-                        "",
-                        "<zookeeper>",
-                        "<sessions_path>/sessions/{port}</sessions_path></zookeeper>"
-                                + "<keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix>"));
+                        "", "<zookeeper>", "<sessions_path>/sessions/{port}</sessions_path></zookeeper>"));
     }
 
     void killLeader(int millis) throws Exception {

@@ -17,17 +17,23 @@ class FaultSuiteTest {
     @ParameterizedTest
     @EnumSource(names = {"QUEUE", "KEEPER"})
     void oneRoundOfEveryFaultBreaksNoPromise(Protocol protocol) throws Exception {
-        List<Fault> kinds = Fault.of(protocol);
-        int round = (int) kinds.stream()
+        assertNoPromiseIsBroken(oneRound(protocol));
+    }
+
+    static Plan oneRound(Protocol protocol) {
+        int round = (int) Fault.of(protocol).stream()
                 .filter(fault -> fault.target != Fault.Target.STANDING)
                 .count();
+        return Plan.of(protocol, 1, 100, round);
+    }
 
-        Report report = Run.of(Plan.of(protocol, 1, 100, round));
+    static void assertNoPromiseIsBroken(Plan plan) throws Exception {
+        Report report = Run.of(plan);
 
         System.out.println(report.summary());
         assertThat(report.findings().violations()).as(report.summary()).isEmpty();
         assertThat(report.reachedTargets()).as(report.summary()).isTrue();
-        assertThat(report.faults()).containsAll(kinds);
+        assertThat(report.faults()).containsAll(plan.kinds());
         assertThat(report.findings().concurrency()).containsEntry(Workload.SEMAPHORE, Workload.PERMITS);
         assertThat(report.findings().concurrency().get(Workload.MIXED)).isGreaterThan(1);
         assertThat(report.extras()).contains(Hold.Extra.values());

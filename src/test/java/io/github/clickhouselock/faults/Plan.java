@@ -15,6 +15,7 @@ import java.util.function.BinaryOperator;
  * @param kinds the faults to deal from
  * @param sabotage rewrites a worker's SQL, given its owner name, to take a rule out of the protocol
  * @param loads whether the workers load files, in place of every other workload
+ * @param onReplicas whether it runs on two replicas with no protocol set, which are set up to choose {@code protocol}
  */
 record Plan(
         Protocol protocol,
@@ -24,9 +25,26 @@ record Plan(
         int names,
         List<Fault> kinds,
         BinaryOperator<String> sabotage,
-        boolean loads) {
+        boolean loads,
+        boolean onReplicas) {
     /** A longer soak is several runs with different seeds. */
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
+
+    Plan(
+            Protocol protocol,
+            long seed,
+            int acquisitions,
+            int faults,
+            int names,
+            List<Fault> kinds,
+            BinaryOperator<String> sabotage,
+            boolean loads) {
+        this(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, false);
+    }
+
+    Plan onNewReplicas() {
+        return new Plan(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, true);
+    }
 
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
         // Many names let statements be batched, which a long run needs for its throughput.

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /** A run's own ClickHouse or cluster, since it kills them, and the faults that hit them. */
 final class Servers implements AutoCloseable {
@@ -19,24 +20,51 @@ final class Servers implements AutoCloseable {
     final String database;
 
     private final Protocol protocol;
-    /** Only under keeper. */
+    private final boolean onReplicas;
+    /** Also the replica that no worker uses, where the other alone grants. */
+    private final List<LocalClickHouse> started;
+    /** Only under keeper, or on replicas. */
     final Ensemble ensemble;
 
     Servers(Protocol protocol) throws Exception {
+        this(protocol, false);
+    }
+
+    Servers(Protocol protocol, boolean onReplicas) throws Exception {
         this.protocol = protocol;
-        ensemble = protocol == Protocol.KEEPER ? new Ensemble() : null;
-        all = ensemble == null
-                ? List.of(LocalClickHouse.start())
-                : List.of(LocalClickHouse.start(ensemble.config()), LocalClickHouse.start(ensemble.config()));
-        database = all.get(0).createDatabase();
-        all.stream().skip(1).forEach(server -> server.query("CREATE DATABASE " + database));
+        this.onReplicas = onReplicas;
+        boolean isKeeper = protocol == Protocol.KEEPER;
+        ensemble = isKeeper || onReplicas ? new Ensemble() : null;
+        if (onReplicas) {
+            started = replicas(isKeeper ? ensemble.config() : ensemble.zooKeeperSection());
+        } else {
+            started = isKeeper
+                    ? List.of(LocalClickHouse.start(ensemble.config()), LocalClickHouse.start(ensemble.config()))
+                    : List.of(LocalClickHouse.start());
+        }
+        all = isKeeper ? started : started.subList(0, 1);
+        database = started.get(0).createDatabase();
+        started.stream().skip(1).forEach(server -> server.query("CREATE DATABASE " + database));
+    }
+
+    private static List<LocalClickHouse> replicas(String config) {
+        List<Integer> ports = List.of(Ensemble.freePort(), Ensemble.freePort());
+        String cluster = ports.stream()
+                .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
+                .collect(Collectors.joining("", "<remote_servers><main><shard>", "</shard></main></remote_servers>"));
+        return ports.stream()
+                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port + "</tcp_port>"))
+                .toList();
     }
 
     void createTable() {
         MutationWorkload.createTable(all.get(0), database);
-        for (LocalClickHouse server : all) {
-            try (LockClient client = client(server)) {
-                client.check();
+        // On replicas the workers find nothing, and make the choice among themselves.
+        if (!onReplicas) {
+            for (LocalClickHouse server : all) {
+                try (LockClient client = client(server)) {
+                    client.check();
+                }
             }
         }
     }
@@ -134,8 +162,9 @@ final class Servers implements AutoCloseable {
 
     // Not a load's own tables, which come and go.
     private List<String> tables() {
-        return query("SELECT name FROM system.tables WHERE database = '" + database
-                        + "' AND engine != 'MaterializedView' AND position(name, '_load_') = 0")
+        return query(
+                        "SELECT name FROM system.tables WHERE database = '" + database
+                                + "' AND engine NOT IN ('MaterializedView', 'ReplicatedMergeTree') AND position(name, '_load_') = 0")
                 .lines()
                 .map(table -> database + "." + table)
                 .toList();
@@ -152,13 +181,13 @@ final class Servers implements AutoCloseable {
     LockClient client(LocalClickHouse server) {
         return LockClient.builder()
                 .serverUrl(server.serverUrl(database))
-                .protocol(protocol)
+                .protocol(onReplicas ? null : protocol)
                 .build();
     }
 
     @Override
     public void close() throws IOException {
-        all.forEach(LocalClickHouse::close);
+        started.forEach(LocalClickHouse::close);
         if (ensemble != null) {
             ensemble.close();
         }

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.Protocol;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
@@ -12,11 +13,16 @@ public final class Soak {
     public static void main(String[] args) throws Exception {
         List<Plan> plans;
         try {
-            plans = args.length > 0 && args[0].equals("loads") ? loadPlans(args) : plans(args);
+            plans = switch (args.length > 0 ? args[0] : "") {
+                case "loads" -> loadPlans(args);
+                case "replicas" -> replicaPlans(args);
+                default -> plans(args);
+            };
         } catch (IllegalArgumentException e) {
             System.err.println(e.getMessage());
             System.err.println("Usage: bin/soak [all|queue|keeper|classic] [seed] [acquisitions] [faults]");
             System.err.println("       bin/soak loads [all|queue|keeper] [seed] [loads] [faults]");
+            System.err.println("       bin/soak replicas [all|queue|keeper] [seed] [acquisitions] [faults]");
             System.exit(2);
             return;
         }
@@ -35,6 +41,17 @@ public final class Soak {
                             && report.findings().violations().isEmpty());
         }
         System.exit(passed ? 0 : 1);
+    }
+
+    private static List<Plan> replicaPlans(String[] args) {
+        List<Plan> plans = plans(Arrays.copyOfRange(args, 1, args.length)).stream()
+                .filter(plan -> !plan.isClassic())
+                .map(Plan::onNewReplicas)
+                .toList();
+        if (plans.isEmpty()) {
+            throw new IllegalArgumentException("replicas choose queue or keeper");
+        }
+        return plans;
     }
 
     private static List<Plan> loadPlans(String[] args) {

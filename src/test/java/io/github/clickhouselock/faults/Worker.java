@@ -98,6 +98,7 @@ final class Worker implements AutoCloseable {
                         "-Dworker.owner=" + owner(),
                         "-Dworker.database=" + database,
                         "-Dworker.protocol=" + plan.protocol().name(),
+                        "-Dworker.setsProtocol=" + !plan.onReplicas(),
                         "-Dworker.names=" + plan.names(),
                         "-Dworker.loads=" + plan.loads(),
                         "-Dworker.directory=" + directory,

@@ -103,7 +103,9 @@ public final class WorkerMain {
 
     private static ClickHouseLockComponent component() {
         ClickHouseLockComponent component = new ClickHouseLockComponent();
-        component.setProtocol(setting("protocol"));
+        if (setsProtocol()) {
+            component.setProtocol(setting("protocol"));
+        }
         component.setDatabase(setting("database"));
         component.setOwner(setting("owner"));
         component.setLease(Workload.LEASE_MILLIS + "ms");
@@ -121,11 +123,15 @@ public final class WorkerMain {
                 .serverUrl(setting("firstServerLink"))
                 .username(setting("user"))
                 .password(setting("user").equals("app") ? "s3cret" : "")
-                .protocol(Protocol.valueOf(setting("protocol")))
+                .protocol(setsProtocol() ? Protocol.valueOf(setting("protocol")) : null)
                 .database(setting("database"))
                 .owner(setting("owner"))
                 .requestTimeout(Duration.ofSeconds(2))
                 .build();
+    }
+
+    private static boolean setsProtocol() {
+        return Boolean.parseBoolean(setting("setsProtocol"));
     }
 
     private static String setting(String name) {

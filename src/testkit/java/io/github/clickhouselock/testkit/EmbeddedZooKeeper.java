@@ -17,7 +17,8 @@ final class EmbeddedZooKeeper implements AutoCloseable {
     /** A session may last from 2 to 20 ticks. A tick of -1 is ZooKeeper's own. */
     static EmbeddedZooKeeper start(int tickMillis) {
         Map<String, Object> loopbackOnly = Map.of("clientPortAddress", LOOPBACK);
-        InstanceSpec spec = new InstanceSpec(null, Ports.free(), -1, -1, true, -1, tickMillis, -1, loopbackOnly, LOOPBACK);
+        InstanceSpec spec =
+                new InstanceSpec(null, Ports.free(), -1, -1, true, -1, tickMillis, -1, loopbackOnly, LOOPBACK);
         try {
             return new EmbeddedZooKeeper(new TestingServer(spec, true));
         } catch (Exception e) {

@@ -25,7 +25,8 @@ final class EngineProcess {
     static EngineProcess launch(@Nullable ServerProgram program, Path home, int port, HttpSql http)
             throws IOException, InterruptedException {
         Path output = home.resolve("output.log");
-        ProcessBuilder builder = new ProcessBuilder(program == null ? libraryCommand(home, port) : program.command(home))
+        ProcessBuilder builder = new ProcessBuilder(
+                        program == null ? libraryCommand(home, port) : program.command(home))
                 .directory(home.toFile())
                 .redirectErrorStream(true)
                 .redirectOutput(output.toFile());

@@ -21,7 +21,8 @@ public final class LocalCluster implements AutoCloseable {
     public static LocalCluster start() {
         LocalCluster cluster = new LocalCluster(EmbeddedZooKeeper.start(-1));
         // Every library build has the same server UUID, so with one sessions_path they would end each other's sessions.
-        String config = "<zookeeper>" + cluster.zooKeeper.node() + "<sessions_path>/sessions/{port}</sessions_path></zookeeper>" + ReplicatedCluster.KEEPER_MAP;
+        String config = "<zookeeper>" + cluster.zooKeeper.node()
+                + "<sessions_path>/sessions/{port}</sessions_path></zookeeper>" + ReplicatedCluster.KEEPER_MAP;
         try {
             cluster.servers.add(LocalClickHouse.start(config));
             cluster.servers.add(LocalClickHouse.start(config));

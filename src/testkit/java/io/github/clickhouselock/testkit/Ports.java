@@ -14,7 +14,8 @@ final class Ports {
     private static final int FIRST = 30_000;
     private static final int COUNT = 32_768 - FIRST;
     /** They are dealt in turn, because a cluster chooses all its ports before any is bound. */
-    private static final AtomicInteger NEXT = new AtomicInteger(ThreadLocalRandom.current().nextInt(COUNT));
+    private static final AtomicInteger NEXT =
+            new AtomicInteger(ThreadLocalRandom.current().nextInt(COUNT));
 
     private Ports() {}
 

@@ -42,8 +42,9 @@ public final class ReplicatedCluster implements AutoCloseable {
             throw new IllegalArgumentException("A cluster needs at least one shard and one replica");
         }
         ServerProgram program = ServerProgram.find();
-        List<Integer> nativePorts =
-                IntStream.range(0, shards * replicas).mapToObj(i -> Ports.free()).toList();
+        List<Integer> nativePorts = IntStream.range(0, shards * replicas)
+                .mapToObj(i -> Ports.free())
+                .toList();
         EmbeddedZooKeeper zooKeeper = EmbeddedZooKeeper.start(TICK_MILLIS);
         String shared = "<zookeeper>" + zooKeeper.node() + "<session_timeout_ms>" + SESSION_MILLIS
                 + "</session_timeout_ms></zookeeper>" + remoteServers(nativePorts, replicas) + extraConfigXml;

@@ -16,15 +16,12 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * A parsed {@code serverUrl}. Credentials are split off here, so that no later message can show them. {@code URI} cannot
  * do the splitting: it takes neither a list of hosts nor a password as people paste it.
  */
 public final class ServerUrl {
-    private static final Logger LOG = LoggerFactory.getLogger(ServerUrl.class);
     private static final Pattern FORM = Pattern.compile(
             "(?<scheme>https?|jdbc:(?:clickhouse|ch)(?::https?)?|clickhouse(?:s|db)?(?:\\+\\w+)?)://"
                     + "(?:(?<user>[^:?]*)(?::(?<password>[^?]*))?@)?"
@@ -79,11 +76,9 @@ public final class ServerUrl {
 
     private static @Nullable String database(@Nullable String inPath, @Nullable String inQuery) {
         if (inPath != null && inQuery != null && !inPath.equals(inQuery)) {
-            LOG.warn(
-                    "serverUrl names database {} in its path and {} in its query. The locks are in {}; remove the other",
-                    Text.quote(inPath),
-                    Text.quote(inQuery),
-                    Text.quote(inPath));
+            throw new IllegalArgumentException("serverUrl names database " + Text.quote(inPath) + " in its path and "
+                    + Text.quote(inQuery) + " in its query, and clients of the two would not exclude each other."
+                    + " Remove one; releases up to 1.2.0 kept the locks in " + Text.quote(inPath));
         }
         return inPath != null ? inPath : inQuery;
     }

@@ -3,25 +3,20 @@ package io.github.clickhouselock.store.history;
 import io.github.clickhouselock.store.HistoryStore;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.session.SideTableFailure;
-import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.sql.ResultRow;
 import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.SideSchema;
 import io.github.clickhouselock.store.table.Table;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** History in a table beside the lock table. */
 public final class JdbcHistory implements HistoryStore {
@@ -42,21 +37,30 @@ public final class JdbcHistory implements HistoryStore {
             " TTL toDateTime(ended_at) + toIntervalSecond(retention_s)",
             SideSchema.Kind.ANY_ENGINE);
 
-    private static final int NO_SUCH_TABLE = 60;
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss.SSSSSS", Locale.ROOT)
             .withZone(ZoneOffset.UTC);
 
     private final Database database;
-    private final Table table;
+    private final Supplier<CompletableFuture<Reach>> reach;
+    private @Nullable Table table;
 
     /** {@code database} has connections and threads of its own, so that no trouble here reaches a lock. */
-    public JdbcHistory(Database database) {
+    public JdbcHistory(Database database, Supplier<CompletableFuture<Reach>> reach) {
         this.database = database;
-        table = database.beside(SCHEMA.holds(), SCHEMA);
+        this.reach = reach;
     }
 
     @Override
     public CompletableFuture<Void> append(List<Entry> entries, Duration retention) {
+        return reach.get().thenCompose(known -> {
+            if (table == null) {
+                table = database.on(known.grantor()).beside(SCHEMA.holds(), SCHEMA);
+            }
+            return append(table, entries, retention);
+        });
+    }
+
+    private static CompletableFuture<Void> append(Table table, List<Entry> entries, Duration retention) {
         return table.execute(into -> "INSERT INTO " + into.sql()
                 + " (ended_at, name, owner, token, waited_ms, held_ms, outcome, id, retention_s)" + Session.PINNED
                 + " VALUES "
@@ -71,46 +75,15 @@ public final class JdbcHistory implements HistoryStore {
                 + Sql.literal(entry.outcome()) + "," + Sql.literal(entry.id()) + "," + retention.toSeconds() + ")";
     }
 
-    // A reader creates nothing, and so needs no grant but SELECT.
     @Override
     public CompletableFuture<List<Entry>> read(Scope scope, Instant since, int most) {
-        return database.jdbc().run(session -> {
-            TableName from = database.locate(session, database.nameBeside(SCHEMA.holds()));
-            try {
-                return session.query(
-                        "SELECT id, toUnixTimestamp64Micro(ended_at) AS micros, name, owner, ifNull(token, 0), waited_ms, held_ms, outcome FROM "
-                                + from.sql() + " WHERE " + Sql.inScope("name", scope) + " AND micros >= "
-                                + micros(since)
-                                + " AND micros + retention_s * 1000000 > " + Sql.NOW
-                                + " ORDER BY micros DESC LIMIT 1 BY id LIMIT " + most,
-                        JdbcHistory::entry);
-            } catch (SQLException e) {
-                if (Failures.code(e) == NO_SUCH_TABLE) {
-                    return List.of();
-                }
-                throw new SideTableFailure(SCHEMA.user(), from.table(), e);
-            }
-        });
-    }
-
-    private static long micros(Instant time) {
-        return time.isBefore(Instant.EPOCH) ? 0 : TimeUnit.MICROSECONDS.convert(Duration.between(Instant.EPOCH, time));
-    }
-
-    private static Entry entry(ResultRow row) throws SQLException {
-        return new Entry(
-                row.getString(1),
-                Instant.EPOCH.plus(row.getLong(2), ChronoUnit.MICROS),
-                row.getString(3),
-                row.getString(4),
-                row.getLong(5),
-                row.getLong(6),
-                row.getLong(7),
-                row.getString(8));
+        return reach.get()
+                .thenCompose(known ->
+                        new HistoryRead(database.on(known.grantor()), scope, since, most).whole(known.servers()));
     }
 
     @Override
     public void close() {
-        table.close();
+        database.jdbc().close();
     }
 }

@@ -68,19 +68,23 @@ public record KeeperMove(Server server, TableName table) implements Movable {
         return closeUnless("revision > " + HIGHEST_UNUSED, note);
     }
 
-    // Keeper applies the update whole or not at all. A row that no client has made yet is made first, at revision
-    // zero. Dead claims go, or a late renewal could make a guard true again.
-    private boolean closeUnless(String obstacle, String note) {
-        server.execute(
+    /**
+     * The statements, for strict mode, that close it unless {@code obstacle} is true of a row. Keeper applies the update
+     * whole or not at all. A row that no client has made yet is made first, at revision zero. Dead claims go, or a late
+     * renewal could make a guard true again.
+     */
+    public static List<String> closing(TableName table, String obstacle, String note) {
+        return List.of(
                 "INSERT INTO " + table.sql() + " SELECT number, 0, " + Sql.literal("0" + Bucket.encode(List.of()))
                         + " FROM numbers(" + Bucket.COUNT + ") WHERE number NOT IN (SELECT bucket FROM " + table.sql()
                         + ")",
-                STRICT);
+                "ALTER TABLE " + table.sql() + " UPDATE locks = " + Sql.literal(CLOSED + BucketClaim.escape(note)) + ","
+                        + " revision = revision + 1 + throwIf(" + obstacle + ") WHERE NOT " + IS_CLOSED);
+    }
+
+    private boolean closeUnless(String obstacle, String note) {
         try {
-            server.execute(
-                    "ALTER TABLE " + table.sql() + " UPDATE locks = " + Sql.literal(CLOSED + BucketClaim.escape(note))
-                            + "," + " revision = revision + 1 + throwIf(" + obstacle + ") WHERE NOT " + IS_CLOSED,
-                    STRICT);
+            closing(table, obstacle, note).forEach(statement -> server.execute(statement, STRICT));
             return true;
         } catch (StoreException e) {
             if (e.code() == Failures.THROWN_ON_PURPOSE) {

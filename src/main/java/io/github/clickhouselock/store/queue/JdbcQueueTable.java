@@ -144,11 +144,11 @@ public final class JdbcQueueTable implements QueueTable {
     }
 
     private StoreException refuseFromNowOn() {
-        StoreException refusal = StoreException.refused(
-                "Another table has answered as "
-                        + table.shape().name()
-                        + " (its UUID changed), so this client grants no more locks. If several servers"
-                        + " answer at this address, use protocol=keeper. If the table was replaced on purpose, restart every client");
+        StoreException refusal = StoreException.refused("Another table has answered as "
+                + table.shape().name()
+                + " (its UUID changed), so this client grants no more locks. If several servers"
+                + " answer at this address, use protocol=keeper. If the table was replaced on purpose, restart every client"
+                + table.grantor().map(chosen -> ". " + chosen.refusal()).orElse(""));
         secondTable = refusal;
         return refusal;
     }

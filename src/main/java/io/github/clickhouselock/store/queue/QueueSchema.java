@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.queue;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Schema;
 import io.github.clickhouselock.store.table.ServerFacts;
@@ -10,6 +11,7 @@ import io.github.clickhouselock.store.table.TableShape;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -17,6 +19,9 @@ import org.slf4j.LoggerFactory;
 public final class QueueSchema implements Schema {
     /** Longer than the longest lease, or the TTL could drop a tombstone and revive its claim. */
     private static final Duration SHORTEST_TTL = Duration.ofDays(2);
+
+    /** No grant, and a profile with {@code allow_ddl=0}. */
+    private static final Set<Integer> MAY_NOT_ALTER = Set.of(Failures.ACCESS_DENIED, 392);
 
     private static final Logger LOG = LoggerFactory.getLogger(QueueSchema.class);
     private static final List<String> DURABLE =
@@ -92,24 +97,43 @@ public final class QueueSchema implements Schema {
     }
 
     @Override
-    public void advise(Session session, TableShape shape) {
+    public boolean reopen(Session session, TableShape shape) throws SQLException {
+        List<String> statements = QueueClosing.reopening(shape);
+        if (statements.isEmpty()) {
+            return false;
+        }
+        alter(session, shape, statements, "was closed because its cluster chose another");
+        LOG.info("Table {} is open again, because protocol=queue says that its server stands alone", shape.name());
+        return true;
+    }
+
+    @Override
+    public void mend(Session session, TableShape shape) throws SQLException {
         List<String> missing = DURABLE.stream()
                 .filter(setting -> !(shape.definition() + ",").contains(setting + ","))
                 .toList();
         if (!missing.isEmpty()) {
-            LOG.warn(
-                    "Table {} does not sync all its writes to disk, so a power loss could drop a held lock. Mend it, with"
-                            + " the clients running, by: ALTER TABLE {} MODIFY SETTING {}",
-                    shape.name(),
-                    shape.name().sql(),
-                    String.join(", ", missing));
+            alter(
+                    session,
+                    shape,
+                    List.of("ALTER TABLE " + shape.name().sql() + " MODIFY SETTING " + String.join(", ", missing)),
+                    "does not sync all its writes to disk, so a power loss could drop a held lock");
+            LOG.info("Table {} now syncs all its writes to disk", shape.name());
         }
-        ServerFacts.signOfCluster(session)
-                .ifPresent(sign -> LOG.warn(
-                        "Table {} uses protocol=queue on a server that seems to be part of a cluster: {}. Clients that"
-                                + " reach different servers would hold one lock at the same time. Point every client at"
-                                + " this one server, or use protocol=keeper with a new table",
-                        shape.name(),
-                        sign));
+    }
+
+    private static void alter(Session session, TableShape shape, List<String> statements, String defect)
+            throws SQLException {
+        try {
+            for (String statement : statements) {
+                session.executeRepeatable(statement + Session.PINNED);
+            }
+        } catch (SQLException e) {
+            if (!MAY_NOT_ALTER.contains(Failures.code(e))) {
+                throw e;
+            }
+            throw StoreException.refused("Table " + shape.name() + " " + defect + ", and this user may not alter it."
+                    + " Other clients can go on while someone who may runs: " + String.join("; ", statements));
+        }
     }
 }

@@ -6,9 +6,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What a failure means for the lock's own tables and settings. */
 final class LockFailures {
-    private static final String ENABLE_KEEPER_MAP =
-            "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
-
     private LockFailures() {}
 
     static StoreException explain(Throwable failure, String server) {
@@ -16,9 +13,7 @@ final class LockFailures {
         return Failures.explain(
                 failure,
                 server,
-                code -> Failures.detail(failure).contains("keeper_map_path_prefix")
-                        ? ENABLE_KEEPER_MAP
-                        : fix(code, table));
+                code -> Failures.isKeeperMapOff(failure) ? Failures.ENABLE_KEEPER_MAP : fix(code, table));
     }
 
     private static @Nullable String fix(int code, String table) {

@@ -15,6 +15,11 @@ public final class Failures {
     /** The statement's own {@code throwIf} failed it. */
     public static final int THROWN_ON_PURPOSE = 395;
 
+    public static final int NO_SUCH_TABLE = 60;
+    public static final int ACCESS_DENIED = 497;
+    public static final String ENABLE_KEEPER_MAP =
+            "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
+
     private static final int LONGEST_DETAIL = 400;
 
     private Failures() {}
@@ -49,9 +54,14 @@ public final class Failures {
             case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
             case 392 ->
                 "forbids this user the ALTER and CREATE statements that the lock needs: set allow_ddl=1 in its profile";
-            case 497 -> "denied access: grant this user the privilege that it names";
+            case ACCESS_DENIED -> "denied access: grant this user the privilege that it names";
             default -> null;
         };
+    }
+
+    public static boolean isKeeperMapOff(Throwable failure) {
+        return detail(failure).contains("keeper_map_path_prefix")
+                && code(failure) != StoreException.VIOLATED_CONSTRAINT;
     }
 
     /** ClickHouse's error code, or zero if it sent none. */

@@ -12,8 +12,30 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name null for the connection's own
  * @param lockSchemas every protocol's, to tell a user whose table was made by another
+ * @param grantor null unless one server of a cluster has been chosen to have them
  */
-public record Database(Jdbc jdbc, @Nullable String name, String lockTable, boolean create, List<Schema> lockSchemas) {
+public record Database(
+        Jdbc jdbc,
+        @Nullable String name,
+        String lockTable,
+        boolean create,
+        List<Schema> lockSchemas,
+        @Nullable Grantor grantor) {
+    public Database(Jdbc jdbc, @Nullable String name, String lockTable, boolean create, List<Schema> lockSchemas) {
+        this(jdbc, name, lockTable, create, lockSchemas, null);
+    }
+
+    public Database on(@Nullable Grantor chosen) {
+        return new Database(jdbc, name, lockTable, create, lockSchemas, chosen);
+    }
+
+    /** Refuses a server, or a table's identity, other than the chosen one's. */
+    public void requireGrantor(String identity) {
+        if (grantor != null) {
+            grantor.require(identity);
+        }
+    }
+
     public Table lockTable(Schema schema) {
         return new Table(this, lockTable, schema);
     }

@@ -44,6 +44,14 @@ public interface Schema {
     /** Refuses a server on which the DDL would make a table that {@link #accept} refuses. */
     default void requireFitServer(Session session) throws SQLException {}
 
+    /** Opens a table that is closed, if this client has the right to. True if it was closed so. */
+    default boolean reopen(Session session, TableShape shape) throws SQLException {
+        return false;
+    }
+
+    /** Changes or refuses an accepted table whose settings are unsafe. */
+    default void mend(Session session, TableShape shape) throws SQLException {}
+
     /** Warns of what works but is risky. Called once, when the table is first opened. */
     default void advise(Session session, TableShape shape) {}
 

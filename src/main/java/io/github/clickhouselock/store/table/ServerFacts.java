@@ -4,7 +4,6 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.session.Session;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,19 +18,6 @@ public final class ServerFacts {
                         "SELECT 1 FROM system.settings WHERE name = 'cloud_mode' AND value IN ('1', 'true')",
                         row -> true)
                 .isEmpty();
-    }
-
-    /** Why this server seems to be one of several, if it does. */
-    public static Optional<String> signOfCluster(Session session) {
-        return Stream.of(
-                        "SELECT concat('it has the ', engine, ' table ', database, '.', name) FROM system.tables"
-                                + " WHERE match(engine, '^(Replicated|Shared)')",
-                        "SELECT concat('database ', name, ' is ', engine) FROM system.databases WHERE engine IN ('Replicated', 'Shared')",
-                        "SELECT concat('it is replica ', substitution) FROM system.macros WHERE macro = 'replica'",
-                        "SELECT concat('it knows cluster ', cluster) FROM system.clusters WHERE NOT startsWith(cluster, 'test_')"
-                                + " GROUP BY cluster HAVING count() > 1")
-                .flatMap(query -> firstIfAllowed(session, query).stream())
-                .findFirst();
     }
 
     /** For advice, which must not need a grant of its own. */

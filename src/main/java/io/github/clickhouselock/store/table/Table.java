@@ -20,7 +20,6 @@ import org.slf4j.LoggerFactory;
 
 /** One table: created on demand, and checked before its first use. */
 public final class Table {
-    private static final int NO_SUCH_TABLE = 60;
     private static final Set<Integer> NO_SUCH_COLUMN = Set.of(16, 47);
     private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
     /** Enough for a balancer to have sent a {@code CREATE} to each of its servers. */
@@ -48,7 +47,7 @@ public final class Table {
                 try {
                     return work.run(session, shape);
                 } catch (SQLException e) {
-                    if (!isMissingOnThisServer(e)) {
+                    if (!isMissingOnThisServer(e) && !wasReopened(session, shape.name(), e)) {
                         throw e;
                     }
                 }
@@ -75,6 +74,10 @@ public final class Table {
         return requireNonNull(opened.get());
     }
 
+    public Optional<Grantor> grantor() {
+        return Optional.ofNullable(database.grantor());
+    }
+
     public void close() {
         jdbc.close();
     }
@@ -84,6 +87,10 @@ public final class Table {
             try {
                 return work.run(session);
             } catch (SQLException e) {
+                if (database.grantor() != null && mayBeAnotherTable(e)) {
+                    session.query("SELECT toString(serverUUID())", row -> row.getString(1))
+                            .forEach(database::requireGrantor);
+                }
                 TableShape known = opened.get();
                 if (known != null && NO_SUCH_COLUMN.contains(Failures.code(e))) {
                     TableShape.read(session, known.name(), purposeBeside()).ifPresent(TableShape::requireOpen);
@@ -91,6 +98,28 @@ public final class Table {
                 throw purposeBeside() == null ? e : new SideTableFailure(schema.user(), table, e);
             }
         });
+    }
+
+    private static boolean mayBeAnotherTable(SQLException failure) {
+        return Failures.code(failure) == Failures.NO_SUCH_TABLE || mayBeClosed(failure);
+    }
+
+    /** Such a statement has changed nothing. */
+    private static boolean mayBeClosed(SQLException failure) {
+        int code = Failures.code(failure);
+        return NO_SUCH_COLUMN.contains(code) || code == StoreException.VIOLATED_CONSTRAINT;
+    }
+
+    private boolean wasReopened(Session session, TableName name, SQLException failure) throws SQLException {
+        return mayBeClosed(failure) && reopen(session, TableShape.read(session, name, purposeBeside()));
+    }
+
+    private boolean reopen(Session session, Optional<TableShape> found) throws SQLException {
+        if (found.isEmpty()) {
+            return false;
+        }
+        database.requireGrantor(found.get().identity());
+        return schema.reopen(session, found.get());
     }
 
     private @Nullable String purposeBeside() {
@@ -121,12 +150,15 @@ public final class Table {
     }
 
     private boolean isMissingOnThisServer(SQLException failure) {
-        return schema.spansServers() && Failures.code(failure) == NO_SUCH_TABLE;
+        return schema.spansServers() && Failures.code(failure) == Failures.NO_SUCH_TABLE;
     }
 
     /** Empty if a statement has reached a server that lacks it. */
     private Optional<TableShape> open(Session session, TableName name) throws SQLException {
         Optional<TableShape> found = TableShape.read(session, name, purposeBeside());
+        if (reopen(session, found)) {
+            found = TableShape.read(session, name, purposeBeside());
+        }
         boolean created = false;
         if (found.isEmpty()) {
             // A new table would know nothing of the locks held in the old one.
@@ -143,7 +175,9 @@ public final class Table {
         if (found.isEmpty()) {
             return found;
         }
+        database.requireGrantor(found.get().identity());
         accept(session, found.get(), created);
+        schema.mend(session, found.get());
         try {
             for (String probe : schema.probes(name, opened.get() == null)) {
                 session.executeRepeatable(probe);
@@ -162,12 +196,12 @@ public final class Table {
 
     private void accept(Session session, TableShape shape, boolean created) {
         try {
-            shape.requireOpen();
-            shape.requireColumns(schema, database.lockSchemas());
-            schema.accept(shape);
+            shape.requireFit(schema, database.lockSchemas());
         } catch (StoreException refusal) {
             // The server made something else of our DDL. Left there, it would also be in the way of the right protocol.
-            if (created && !schema.spansServers()) {
+            if (created
+                    && !schema.spansServers()
+                    && TableShape.closedNoteIn(shape.comment()).isEmpty()) {
                 try {
                     session.executeRepeatable(
                             "DROP TABLE IF EXISTS " + shape.name().sql() + Session.PINNED);

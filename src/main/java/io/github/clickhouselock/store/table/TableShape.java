@@ -82,6 +82,18 @@ public record TableShape(
         return comment.contains(CLOSED) ? comment.substring(0, comment.indexOf(CLOSED)) : comment;
     }
 
+    /** The UUID of the server that has it. */
+    public String server() {
+        return identity.substring(identity.indexOf('/') + 1);
+    }
+
+    /** Refuses it unless it is open, and is what the schema needs. */
+    public void requireFit(Schema schema, List<Schema> others) {
+        requireOpen();
+        requireColumns(schema, others);
+        schema.accept(this);
+    }
+
     void requireOpen() {
         closedNoteIn(comment).ifPresent(note -> {
             throw StoreException.closed(note);

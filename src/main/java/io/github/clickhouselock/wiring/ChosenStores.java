@@ -12,60 +12,66 @@ import io.github.clickhouselock.store.RoundResult;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.session.Session;
-import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.choice.Election;
+import io.github.clickhouselock.store.choice.Verdict;
+import io.github.clickhouselock.store.history.Reach;
 import io.github.clickhouselock.store.table.Database;
-import io.github.clickhouselock.store.table.ServerFacts;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
-/** The stores of a client whose protocol is not set. It is chosen at first contact, because only the server can tell. */
-final class DetectedStores {
-    private static final Logger LOG = LoggerFactory.getLogger(Events.LOGGER);
-
+/** The stores of a client that goes by its cluster's choice. They are opened at first contact, when it is known. */
+final class ChosenStores {
     private final Database database;
-    private final Function<StoreKind, Stores> open;
-    private @Nullable CompletableFuture<Stores> chosen;
+    private final Election election;
+    private final BiFunction<StoreKind, Database, Stores> open;
+    private @Nullable CompletableFuture<Chosen> chosen;
 
-    private DetectedStores(Database database, Function<StoreKind, Stores> open) {
+    private record Chosen(Verdict verdict, Stores stores) {}
+
+    ChosenStores(Database database, boolean wantsKeeper, BiFunction<StoreKind, Database, Stores> open) {
         this.database = database;
         this.open = open;
+        election = new Election(database, wantsKeeper);
+        if (wantsKeeper) {
+            database.jdbc().allowOtherServers();
+        }
     }
 
-    static Stores of(Database database, Function<StoreKind, Stores> open) {
-        DetectedStores detected = new DetectedStores(database, open);
+    /** Each waits for the choice, and fails as it does. */
+    Stores deferred() {
         return new Stores(
-                detected.new Locks(),
-                detected.new States(),
-                () -> detected.stores()
-                        .thenCompose(stores -> requireNonNull(stores.keys()).get()));
+                new Locks(),
+                new States(),
+                () -> stores().thenCompose(
+                                stores -> requireNonNull(stores.keys()).get()));
+    }
+
+    CompletableFuture<Reach> reachOfHistory() {
+        return chosen().thenApply(Chosen::verdict)
+                .thenApply(verdict -> verdict.isKeeper() && verdict.wasElected()
+                        ? new Reach(
+                                null,
+                                session -> Election.servers(session, database.locate(session, database.lockTable())))
+                        : new Reach(verdict.grantor(), Reach.AS_NAMED.servers()));
     }
 
     private CompletableFuture<Stores> stores() {
-        if (chosen == null || chosen.isCompletedExceptionally()) {
-            chosen = database.jdbc().run(this::detect).thenApply(open);
-        }
-        return chosen;
+        return chosen().thenApply(Chosen::stores);
     }
 
-    /** It is {@code keeper} only where {@code queue} could not work. */
-    private StoreKind detect(Session session) throws SQLException {
-        TableName name = database.locate(session, database.lockTable());
-        List<String> engine = session.query("SELECT engine " + name.catalogRow(), row -> row.getString(1));
-        if (engine.isEmpty() ? ServerFacts.isCloud(session) : engine.contains("KeeperMap")) {
-            LOG.info(
-                    "Using protocol=keeper for {}: {}",
-                    name,
-                    engine.isEmpty() ? "this is ClickHouse Cloud" : "it is a keeper table");
-            return StoreKind.KEEPER;
+    private CompletableFuture<Chosen> chosen() {
+        if (chosen == null || chosen.isCompletedExceptionally()) {
+            chosen = election.verdict()
+                    .thenApply(verdict -> new Chosen(
+                            verdict,
+                            open.apply(
+                                    verdict.isKeeper() ? StoreKind.KEEPER : StoreKind.QUEUE,
+                                    database.on(verdict.grantor()))));
         }
-        return StoreKind.QUEUE;
+        return chosen;
     }
 
     private final class Locks implements LockStore {
@@ -111,7 +117,7 @@ final class DetectedStores {
         public void close() {
             database.jdbc().close();
             if (chosen != null) {
-                chosen.thenAccept(stores -> stores.locks().close());
+                chosen.thenAccept(known -> known.stores().locks().close());
             }
         }
     }

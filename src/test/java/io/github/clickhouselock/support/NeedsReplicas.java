@@ -1,0 +1,13 @@
+package io.github.clickhouselock.support;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.Tag;
+
+/** Starts ClickHouse's server program, and so runs only under {@code mvn -Pcluster}. */
+@Tag("cluster")
+@Target({ElementType.TYPE, ElementType.METHOD})
+@Retention(RetentionPolicy.RUNTIME)
+public @interface NeedsReplicas {}
