@@ -1,5 +1,6 @@
 package io.github.clickhouselock.cluster;
 
+import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.SALES;
 import static io.github.clickhouselock.cluster.Site.assertExclude;
 import static io.github.clickhouselock.cluster.Site.assertSentTo;
@@ -34,7 +35,7 @@ class InterruptedChoiceTest {
                 died = diesAfter(site, site.a, statements);
 
                 LockClient second = site.client(site.b);
-                Throwable refusal = catchThrowable(() -> second.acquire(SALES));
+                Throwable refusal = catchThrowable(() -> site.hold(second));
                 LockClient first = site.client(site.a);
                 if (setup.hasKeeperMap()) {
                     assertThat(refusal).isNull();
@@ -43,7 +44,7 @@ class InterruptedChoiceTest {
                     assertSentTo(site.b, () -> first.acquire(SALES));
                 } else {
                     assertSentTo(site.a, () -> second.acquire(SALES));
-                    assertThat(tryOnce(first)).isPresent();
+                    assertGranted(first);
                 }
             }
             assertThat(statements).isGreaterThan(10);
@@ -58,7 +59,7 @@ class InterruptedChoiceTest {
             for (boolean died = true; died; site.closeClients()) {
                 site.table = "locks_" + ++statements;
                 site.alone(site.a).check();
-                site.alone(site.b).acquire(SALES);
+                site.hold(site.alone(site.b));
                 died = diesAfter(site, site.a, statements);
 
                 assertSentTo(site.b, site.client(site.a)::check);
@@ -110,13 +111,13 @@ class InterruptedChoiceTest {
                 assertWaits(second, "ClickHouse at");
                 assertThat(site.engine(site.a, "") + site.engine(site.b, "")).isEmpty();
                 if (!setup.hasKeeperMap()) {
-                    assertThat(tryOnce(ofChosenTable)).isPresent();
+                    assertGranted(ofChosenTable);
                 }
             } finally {
                 site.cluster.restartZooKeeper();
             }
 
-            first.acquire(SALES);
+            site.hold(first);
             if (setup.hasKeeperMap()) {
                 await().ignoreExceptions().untilAsserted(second::check);
                 assertThat(tryOnce(second)).isEmpty();
@@ -141,8 +142,8 @@ class InterruptedChoiceTest {
             site.b.kill();
             try {
                 assertWaits(undecided, "cannot be asked");
-                assertThat(tryOnce(ofKeeperTable)).isPresent();
-                assertThat(tryOnce(withKeeperSet)).isPresent();
+                assertGranted(ofKeeperTable);
+                assertGranted(withKeeperSet);
             } finally {
                 site.b.restart();
             }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.cluster;
 
+import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.SALES;
 import static io.github.clickhouselock.cluster.Site.assertExclude;
 import static io.github.clickhouselock.cluster.Site.assertSentTo;
@@ -60,7 +61,7 @@ class NewTableTest {
     @Test
     void serversThatKnowNothingOfEachOtherAgreeThroughKeeper() throws Exception {
         try (Site site = new Site(Setup.ATOMIC)) {
-            site.open(site.blind(site.a)).acquire(SALES);
+            site.hold(site.open(site.blind(site.a)));
 
             assertSentTo(site.a, () -> site.open(site.blind(site.b)).acquire(SALES));
         }
@@ -75,7 +76,7 @@ class NewTableTest {
             CompletableFuture<Lease> late = site.client(proxy.url()).acquireAsync(SALES);
             assertThat(proposal.awaitArrival()).contains(site.b.query("SELECT serverUUID()"));
 
-            site.client(site.a).acquire(SALES);
+            site.hold(site.client(site.a));
             proposal.open();
 
             assertThatThrownBy(late::join).hasMessageContaining(site.a.query("SELECT serverUUID()"));
@@ -88,7 +89,7 @@ class NewTableTest {
         try (Site site = new Site(setup)) {
             FaultProxy proxy = site.proxy(site.a);
             LockClient running = site.client(proxy.url());
-            running.acquire(SALES);
+            running.acquire(SALES).close();
 
             proxy.target(site.b.url());
 
@@ -100,7 +101,7 @@ class NewTableTest {
     @Test
     void aProxyThatMovesJustAfterTheChoiceOpensNoTableOnTheOtherServer() throws Exception {
         try (Site site = new Site(Setup.ATOMIC)) {
-            site.client(site.a).acquire(SALES);
+            site.hold(site.client(site.a));
             FaultProxy proxy = site.proxy(site.a);
             Gate choice = proxy.holdReply(sql -> sql.contains("locks_choice"));
             CompletableFuture<Lease> rival = site.client(proxy.url()).acquireAsync(SALES);
@@ -127,11 +128,10 @@ class NewTableTest {
     @Test
     void aServerThatIsSetToQueueStandsAlone() throws Exception {
         try (Site site = new Site(Setup.ATOMIC)) {
-            site.client(site.a).acquire(SALES);
+            site.hold(site.client(site.a));
             FaultProxy proxy = site.proxy(site.b);
 
-            assertThat(tryOnce(site.open(site.builder(proxy.url()).protocol(Protocol.QUEUE))))
-                    .isPresent();
+            assertGranted(site.open(site.builder(proxy.url()).protocol(Protocol.QUEUE)));
             assertThat(proxy.statements()).noneMatch(sql -> sql.contains("choice") || sql.contains("system.clusters"));
         }
     }
@@ -143,7 +143,7 @@ class NewTableTest {
             site.a.query("DROP DATABASE " + site.database);
             site.a.query("CREATE DATABASE " + site.database);
 
-            assertThat(tryOnce(site.client(site.a))).isPresent();
+            assertGranted(site.client(site.a));
         }
     }
 }

@@ -50,6 +50,7 @@ final class Site implements AutoCloseable {
     String table = "locks";
 
     private final List<LockClient> clients = new ArrayList<>();
+    private final List<Lease> leases = new ArrayList<>();
     private final List<FaultProxy> proxies = new ArrayList<>();
 
     Site(Setup setup) {
@@ -127,6 +128,15 @@ final class Site implements AutoCloseable {
         server.query("INSERT INTO " + qualified("") + " (state_id, state, behind) VALUES ('old', 'released', '')");
     }
 
+    /** Until the clients are closed, which would otherwise wait for it. */
+    void hold(LockClient client) throws InterruptedException {
+        leases.add(client.acquire(SALES));
+    }
+
+    static void assertGranted(LockClient client) throws InterruptedException {
+        tryOnce(client).orElseThrow().close();
+    }
+
     static Optional<Lease> tryOnce(LockClient client) throws InterruptedException {
         return client.tryAcquire(SALES.withTimeout(Duration.ZERO));
     }
@@ -163,6 +173,8 @@ final class Site implements AutoCloseable {
 
     void closeClients() {
         proxies.forEach(FaultProxy::heal);
+        leases.forEach(Lease::close);
+        leases.clear();
         clients.forEach(LockClient::close);
         clients.clear();
         proxies.forEach(FaultProxy::close);

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.cluster;
 
+import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.SALES;
 import static io.github.clickhouselock.cluster.Site.assertExclude;
 import static io.github.clickhouselock.cluster.Site.assertRefused;
@@ -111,7 +112,7 @@ class TakingPartTest {
             if (setup.hasKeeperMap()) {
                 assertExclude(first, second);
             } else {
-                assertThat(tryOnce(first)).isPresent();
+                assertGranted(first);
                 assertSentTo(site.a, second::check);
             }
         }
