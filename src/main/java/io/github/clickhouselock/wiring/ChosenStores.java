@@ -52,9 +52,7 @@ final class ChosenStores {
     CompletableFuture<Reach> reachOfHistory() {
         return chosen().thenApply(Chosen::verdict)
                 .thenApply(verdict -> verdict.isKeeper() && verdict.wasElected()
-                        ? new Reach(
-                                null,
-                                session -> Election.servers(session, database.locate(session, database.lockTable())))
+                        ? new Reach(null, election::servers)
                         : new Reach(verdict.grantor(), Reach.AS_NAMED.servers()));
     }
 

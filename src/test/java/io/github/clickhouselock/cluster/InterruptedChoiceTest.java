@@ -107,8 +107,8 @@ class InterruptedChoiceTest {
             LockClient second = site.client(site.b);
             site.cluster.stopZooKeeper();
             try {
-                assertWaits(first, "ClickHouse at");
-                assertWaits(second, "ClickHouse at");
+                assertWaits(first, "Keeper");
+                assertWaits(second, "Keeper");
                 assertThat(site.engine(site.a, "") + site.engine(site.b, "")).isEmpty();
                 if (!setup.hasKeeperMap()) {
                     assertGranted(ofChosenTable);

@@ -15,6 +15,8 @@ import io.github.clickhouselock.cluster.Site.Setup;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.NeedsReplicas;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -122,6 +124,21 @@ class NewTableTest {
             balancer.balance(List.of(site.a.url(), site.b.url()));
 
             assertExclude(site.client(balancer.url()), site.client(site.b));
+        }
+    }
+
+    @Test
+    void theManualsQueryShowsTheChoice() throws Exception {
+        try (Site site = new Site(Setup.ATOMIC)) {
+            site.table = "camel_lock";
+            site.client(site.a).check();
+            String query = Files.readAllLines(Path.of("docs", "deployment.md")).stream()
+                    .filter(line -> line.startsWith("SELECT comment"))
+                    .findFirst()
+                    .orElseThrow();
+
+            assertThat(site.a.query(query.replace("'etl'", "'" + site.database + "'")))
+                    .contains("|queue|", ":" + site.a.port());
         }
     }
 

@@ -14,6 +14,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.cluster.Site.Setup;
+import io.github.clickhouselock.migration.Migration;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.NeedsReplicas;
@@ -102,6 +103,22 @@ class OldTablesTest {
                 assertThat(site.engine(site.a, "")).isEmpty();
                 assertThat(state(site.client(site.b))).isEqualTo("of b");
             }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"ATOMIC_WITH_KEEPER_MAP", "REPLICATED_WITH_KEEPER_MAP"})
+    void theMigrationThatTheErrorAdvisesLetsEveryServerGrant(Setup setup) throws Exception {
+        try (Site site = new Site(setup)) {
+            site.useAlone(site.a, "of a");
+            assertSentTo(site.a, site.client(site.b)::check);
+
+            Migration.run(site.client(site.a), "moved", Protocol.KEEPER);
+
+            assertRefused(() -> site.client(site.a).acquire(SALES)).hasMessageContaining("'moved'");
+            site.table = "moved";
+            assertThat(state(site.client(site.b))).isEqualTo("of a");
+            assertExclude(site.client(site.a), site.client(site.b));
         }
     }
 

@@ -30,6 +30,7 @@ public final class Election {
     private static final String TAKING_PART = "CREATE TABLE and SELECT on %s, TABLE ENGINE ON ReplicatedMergeTree,"
             + " TABLE ENGINE ON KeeperMap, SELECT ON system.clusters and REMOTE ON *.*";
     private static final int TABLE_EXISTS = 57;
+    private static final int KEEPER_FAILED = 999;
     /** Behind a balancer, the server that answers may not be one that has joined. */
     private static final int MOST_ROUNDS = 6;
 
@@ -51,8 +52,8 @@ public final class Election {
     }
 
     /** How many servers can have a table of their own under {@code keeper}, as far as this one knows. */
-    public static long servers(Session session, TableName lockTable) throws SQLException {
-        Surroundings around = new Surroundings(session, lockTable);
+    public long servers(Session session) throws SQLException {
+        Surroundings around = new Surroundings(session, lockTable(session));
         return Math.max(
                 around.joined(),
                 around.clusters().stream().mapToLong(Map.Entry::getValue).max().orElse(1));
@@ -78,7 +79,7 @@ public final class Election {
             return Optional.of(Verdict.unopposed(true));
         }
         Surroundings around = new Surroundings(session, name);
-        if (!around.hasKeeper()) {
+        if (!hasKeeper(around)) {
             if (isKeeper) {
                 throw StoreException.refused("ClickHouse " + Failures.ENABLE_KEEPER_MAP);
             }
@@ -88,6 +89,20 @@ public final class Election {
         return own.canBeReplica()
                 ? Optional.empty()
                 : Optional.of(Verdict.unopposed(own.table() == Kind.NONE && createKeeperTable(session, name)));
+    }
+
+    private boolean hasKeeper(Surroundings around) throws SQLException {
+        try {
+            return around.hasKeeper();
+        } catch (SQLException e) {
+            // A client with several servers tries the next.
+            if (wantsKeeper || Failures.code(e) != KEEPER_FAILED) {
+                throw e;
+            }
+            throw StoreException.unavailable("This server's Keeper does not answer, so it cannot agree with the others on"
+                    + " who grants the locks of table " + around.lockTable() + ". Start Keeper; or, if this server is"
+                    + " meant to have locks of its own, set protocol=queue. It said: " + Failures.detail(e));
+        }
     }
 
     private static Choice recordedBy(Candidate server, TableName name) {

@@ -11,19 +11,21 @@ import java.util.Map;
 
 /** What a server can tell of Keeper and of the other servers. */
 record Surroundings(Session session, TableName lockTable) {
+    private static final int BAD_ARGUMENTS = 36;
     private static final int UNKNOWN_FUNCTION = 46;
-    private static final int NO_SUCH_TABLE = 60;
     private static final int NOT_CONFIGURED = 139;
+    private static final int TOO_MANY_SERIES = 290;
 
     /** Whether one is configured, which takes no grant to ask. It fails while Keeper is down. */
     boolean hasKeeper() throws SQLException {
         try {
-            // For no rows it counts nothing, and only connects.
-            session.query("SELECT generateSerialID(toString(number)) FROM numbers(0)", row -> true);
+            // The function connects to Keeper, and only then rejects the empty name, so it counts nothing.
+            session.query("SELECT generateSerialID('')", row -> true);
             return true;
         } catch (SQLException e) {
             return switch (Failures.code(e)) {
                 case NOT_CONFIGURED -> false;
+                case BAD_ARGUMENTS, TOO_MANY_SERIES -> true;
                 case UNKNOWN_FUNCTION -> hasTableOfKeeper();
                 default -> throw e;
             };
@@ -37,7 +39,7 @@ record Surroundings(Session session, TableName lockTable) {
             return true;
         } catch (SQLException e) {
             return switch (Failures.code(e)) {
-                case NO_SUCH_TABLE -> false;
+                case Failures.NO_SUCH_TABLE -> false;
                 case Failures.ACCESS_DENIED -> true;
                 default -> throw e;
             };
