@@ -1,8 +1,8 @@
 package io.github.clickhouselock.cluster;
 
-import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.SALES;
 import static io.github.clickhouselock.cluster.Site.assertExclude;
+import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.assertSentTo;
 import static io.github.clickhouselock.cluster.Site.tryOnce;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,10 +1,9 @@
 package io.github.clickhouselock.cluster;
 
-import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.SALES;
 import static io.github.clickhouselock.cluster.Site.assertExclude;
+import static io.github.clickhouselock.cluster.Site.assertGranted;
 import static io.github.clickhouselock.cluster.Site.assertSentTo;
-import static io.github.clickhouselock.cluster.Site.tryOnce;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

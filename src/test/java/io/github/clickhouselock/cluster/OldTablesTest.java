@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockClientBuilder;
+import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.cluster.Site.Setup;
 import io.github.clickhouselock.migration.Migration;
@@ -119,6 +120,31 @@ class OldTablesTest {
             site.table = "moved";
             assertThat(state(site.client(site.b))).isEqualTo("of a");
             assertExclude(site.client(site.a), site.client(site.b));
+        }
+    }
+
+    @Test
+    void inAReplicatedDatabaseAMigrationThatDiesAfterEachAlterIsFinishedByTheNext() throws Exception {
+        try (Site site = new Site(Setup.REPLICATED_WITH_KEEPER_MAP)) {
+            for (String last : List.of("TO closing", "has begun to close", "TO closed", "have moved")) {
+                String moved = site.table + "_moved";
+                site.useAlone(site.a, "of a");
+                FaultProxy proxy = site.proxy(site.a);
+                proxy.dropReply(sql -> sql.contains("ALTER TABLE") && sql.contains(last));
+
+                assertThatThrownBy(() -> Migration.run(site.client(proxy.url()), moved, Protocol.KEEPER))
+                        .isInstanceOf(LockStoreException.class);
+                Migration.run(site.client(site.a), moved, Protocol.KEEPER);
+
+                assertThatThrownBy(() -> site.claimAsOldClient(site.a)).hasMessageContaining("behind");
+                site.table = moved;
+                assertThat(state(site.client(site.b))).isEqualTo("of a");
+                site.table = moved + "_next";
+            }
+            site.useAlone(site.a, "of a");
+            assertRefused(() -> Migration.run(site.client(site.a), "other", Protocol.QUEUE))
+                    .hasMessageContaining("Replicated database");
+            assertThat(state(site.client(site.a))).isEqualTo("of a");
         }
     }
 

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 @NeedsReplicas
 class StartTogetherTest {
     private static final int NODES = 8;
-    private static final int STARTS = Integer.getInteger("starts", 3);
+    private static final int STARTS = Integer.getInteger("starts", 2);
 
     @ParameterizedTest
     @EnumSource

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.choice;
 
 import io.github.clickhouselock.store.session.Session;
+import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.ResultRow;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -69,9 +70,31 @@ public record Candidate(
                 row.getString(7));
     }
 
-    /** The catalog does not count a {@code keeper} table's rows. */
-    Candidate withLocks() {
-        return new Candidate(uuid, address, table, comment, true, hasData, recorded);
+    /** The catalog does not count a {@code keeper} table's rows, so its own server is asked. */
+    Candidate withItsUse(Session session, TableName lockTable) throws SQLException {
+        if (table != Kind.KEEPER) {
+            return this;
+        }
+        try {
+            boolean hasRows = !session.query("SELECT 1 FROM " + lockTable.sql() + " LIMIT 1", row -> true)
+                    .isEmpty();
+            return new Candidate(uuid, address, table, comment, hasRows, hasData, recorded);
+        } catch (SQLException e) {
+            // Behind a balancer, another server has answered.
+            if (Failures.code(e) == Failures.NO_SUCH_TABLE) {
+                return this;
+            }
+            throw e;
+        }
+    }
+
+    boolean hasJoined() {
+        return !recorded.isEmpty();
+    }
+
+    /** Of a server that {@link #hasJoined}. */
+    Choice choice(TableName lockTable) {
+        return Choice.parse(recorded, ChoiceTable.nameFor(lockTable));
     }
 
     boolean canBeReplica() {

@@ -22,7 +22,7 @@ record ChoiceTable(TableName lockTable, boolean inReplicatedDatabase) {
     /** A replicated database would wait minutes for a replica that is down. This server has run it all the same. */
     static final String WITHOUT_WAITING = Session.PINNED + ", distributed_ddl_task_timeout=0";
 
-    private static final int TABLE_EXISTS = 57;
+    static final int TABLE_EXISTS = 57;
     private static final Set<Integer> DIFFERS_FROM_KEEPERS = Set.of(122, 342);
 
     static TableName nameFor(TableName lockTable) {
@@ -30,12 +30,7 @@ record ChoiceTable(TableName lockTable, boolean inReplicatedDatabase) {
     }
 
     static ChoiceTable of(Session session, TableName lockTable) throws SQLException {
-        return new ChoiceTable(
-                lockTable,
-                session.query(
-                                "SELECT engine FROM system.databases WHERE name = " + Sql.literal(lockTable.database()),
-                                row -> row.getString(1))
-                        .contains("Replicated"));
+        return new ChoiceTable(lockTable, !session.query(lockTable.ifInReplicatedDatabase(), row -> true).isEmpty());
     }
 
     String ddl(Choice choice) {

@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
 
 /**
  * Finds the cluster's choice for a lock table, or has it made. Any statement may be the last or be sent again: a client
@@ -29,7 +28,6 @@ import java.util.stream.Stream;
 public final class Election {
     private static final String TAKING_PART = "CREATE TABLE and SELECT on %s, TABLE ENGINE ON ReplicatedMergeTree,"
             + " TABLE ENGINE ON KeeperMap, SELECT ON system.clusters and REMOTE ON *.*";
-    private static final int TABLE_EXISTS = 57;
     private static final int KEEPER_FAILED = 999;
     /** Behind a balancer, the server that answers may not be one that has joined. */
     private static final int MOST_ROUNDS = 6;
@@ -67,8 +65,8 @@ public final class Election {
     private Optional<Verdict> settled(Session session) throws SQLException {
         TableName name = lockTable(session);
         Candidate own = Candidate.glance(session, name);
-        if (!own.recorded().isEmpty()) {
-            return Optional.of(obey(session, name, own, recordedBy(own, name)));
+        if (own.hasJoined()) {
+            return Optional.of(obey(session, name, own, own.choice(name)));
         }
         boolean isKeeper = wantsKeeper || own.table() == Kind.KEEPER;
         if (!own.canBeReplica() && isKeeper) {
@@ -88,7 +86,8 @@ public final class Election {
         }
         return own.canBeReplica()
                 ? Optional.empty()
-                : Optional.of(Verdict.unopposed(own.table() == Kind.NONE && createKeeperTable(session, name)));
+                : Optional.of(Verdict.unopposed(
+                        own.table() == Kind.NONE && voter(around).createKeeperTable()));
     }
 
     private boolean hasKeeper(Surroundings around) throws SQLException {
@@ -99,14 +98,12 @@ public final class Election {
             if (wantsKeeper || Failures.code(e) != KEEPER_FAILED) {
                 throw e;
             }
-            throw StoreException.unavailable("This server's Keeper does not answer, so it cannot agree with the others on"
-                    + " who grants the locks of table " + around.lockTable() + ". Start Keeper; or, if this server is"
-                    + " meant to have locks of its own, set protocol=queue. It said: " + Failures.detail(e));
+            throw StoreException.unavailable(
+                    "This server's Keeper does not answer, so it cannot agree with the others on"
+                            + " who grants the locks of table " + around.lockTable()
+                            + ". Start Keeper; or, if this server is"
+                            + " meant to have locks of its own, set protocol=queue. It said: " + Failures.detail(e));
         }
-    }
-
-    private static Choice recordedBy(Candidate server, TableName name) {
-        return Choice.parse(server.recorded(), ChoiceTable.nameFor(name));
     }
 
     // One server must need no grant for this, so a user who may not look goes on.
@@ -163,16 +160,17 @@ public final class Election {
         Surroundings around = new Surroundings(session, name);
         String address = around.address();
         ChoiceTable table = ChoiceTable.of(session, name);
+        Voter voter = voter(around);
         Choice proposal = null;
         for (int round = 0; round < MOST_ROUNDS; round++) {
             Candidate own = Candidate.of(session, name, address);
-            if (!own.recorded().isEmpty()) {
-                return obey(session, name, own, recordedBy(own, name));
+            if (own.hasJoined()) {
+                return obey(session, name, own, own.choice(name));
             }
             requireUsable(session, name, own);
-            own = withItsUse(session, name, own);
+            own = own.withItsUse(session, name);
             if (proposal == null) {
-                proposal = vote(around, address, own, listed).orElse(null);
+                proposal = voter.vote(own, address, listed).orElse(null);
             }
             if (proposal != null) {
                 proposal = propose(session, table, own, proposal);
@@ -180,6 +178,10 @@ public final class Election {
         }
         throw StoreException.unavailable("Table " + ChoiceTable.nameFor(name)
                 + " was created, but is not on every server yet, or is hidden from this user; grant SELECT on it");
+    }
+
+    private Voter voter(Surroundings around) {
+        return new Voter(around, wantsKeeper, database.create());
     }
 
     /** A table that no client could use must not fix the choice. */
@@ -190,105 +192,6 @@ public final class Election {
             for (TableShape shape : session.query(TableShape.query(name), TableShape.reader(name, null))) {
                 shape.requireFit(wantsKeeper ? new KeeperSchema() : new QueueSchema(), database.lockSchemas());
             }
-        }
-    }
-
-    private static Candidate withItsUse(Session session, TableName name, Candidate own) throws SQLException {
-        return own.table() == Kind.KEEPER && hasLocksInKeeper(session, name) ? own.withLocks() : own;
-    }
-
-    private static boolean hasLocksInKeeper(Session session, TableName name) throws SQLException {
-        try {
-            return !session.query("SELECT 1 FROM " + name.sql() + " LIMIT 1", row -> true)
-                    .isEmpty();
-        } catch (SQLException e) {
-            // Behind a balancer, another server has answered.
-            if (Failures.code(e) == Failures.NO_SUCH_TABLE) {
-                return false;
-            }
-            throw e;
-        }
-    }
-
-    /** Empty if this server has changed, and must be looked at again. */
-    private Optional<Choice> vote(Surroundings around, String address, Candidate own, List<Candidate> listed)
-            throws SQLException {
-        Session session = around.session();
-        TableName name = around.lockTable();
-        if (Ballot.isUnbeatable(own)) {
-            return Ballot.vote(own, List.of(), false, wantsKeeper);
-        }
-        List<Candidate> members;
-        boolean sawAll;
-        try {
-            members = around.members(address, false);
-            sawAll = !members.isEmpty();
-        } catch (SQLException e) {
-            if (Failures.code(e) == 0 || Failures.code(e) == Failures.ACCESS_DENIED) {
-                throw e;
-            }
-            // If the server that cannot be asked has held locks under keeper, this one can see them too.
-            if (!wantsKeeper && own.table() == Kind.NONE && database.create() && createKeeperTable(session, name)) {
-                return Optional.empty();
-            }
-            members = reachableMembers(around, address, e);
-            sawAll = false;
-        }
-        List<Candidate> others =
-                Stream.concat(members.stream(), listed.stream()).toList();
-        Optional<Choice> vote = others.stream()
-                .filter(other -> !other.recorded().isEmpty())
-                .findFirst()
-                .map(other -> recordedBy(other, name));
-        if (vote.isEmpty()) {
-            vote = Ballot.vote(own, others, sawAll, wantsKeeper);
-        }
-        if (vote.isPresent()) {
-            return vote;
-        }
-        // Only a CREATE shows whether KeeperMap can run.
-        return Optional.of(createKeeperTable(session, name) ? Choice.keeper(sawAll) : Choice.queueOn(own, sawAll));
-    }
-
-    /** Only a client that has asked for {@code keeper} goes on without the others. */
-    private List<Candidate> reachableMembers(Surroundings around, String address, SQLException failure)
-            throws SQLException {
-        if (!wantsKeeper) {
-            throw StoreException.unavailable("Another server of this cluster may have table " + around.lockTable()
-                    + " in use, and cannot be asked. Start it or mend remote_servers; or, if the table is new, set"
-                    + " protocol=keeper. It said: " + Failures.detail(failure));
-        }
-        try {
-            return around.members(address, true);
-        } catch (SQLException e) {
-            if (Failures.code(e) == 0) {
-                throw e;
-            }
-            return List.of();
-        }
-    }
-
-    /** False if the server has {@code KeeperMap} switched off, and this client can do without. */
-    private boolean createKeeperTable(Session session, TableName name) throws SQLException {
-        if (!database.create()) {
-            throw StoreException.refused("Table " + name + " does not exist or is hidden from this user, and"
-                    + " createTable is false. Create it with: " + new KeeperSchema().ddl(name)
-                    + (wantsKeeper
-                            ? ""
-                            : " or, on the one server that is to grant, with: " + new QueueSchema().ddl(name)));
-        }
-        try {
-            session.executeRepeatable(
-                    new KeeperSchema().ddl(name).replaceFirst(" IF NOT EXISTS", "") + ChoiceTable.WITHOUT_WAITING);
-            return true;
-        } catch (SQLException e) {
-            if (Failures.code(e) == TABLE_EXISTS) {
-                return Candidate.glance(session, name).table() != Kind.QUEUE;
-            }
-            if (wantsKeeper || !Failures.isKeeperMapOff(e)) {
-                throw e;
-            }
-            return false;
         }
     }
 
@@ -314,7 +217,7 @@ public final class Election {
 
     private Verdict obey(Session session, TableName name, Candidate own, Choice choice) throws SQLException {
         if (!choice.admits(own)) {
-            throw new Loser(name, withItsUse(session, name, own), choice).refuse(session);
+            throw new Loser(name, own.withItsUse(session, name), choice).refuse(session);
         }
         if (wantsKeeper && !choice.isKeeper()) {
             throw StoreException.refused(

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.GrantedClaim;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -16,6 +17,7 @@ public record QueueMove(Server server, TableName table) implements Movable {
     /** Until it is known that no holder slipped in. */
     private static final String CLOSING = "A migration has begun to close it; run clickhouse-lock migrate again";
 
+    private static final Map<String, String> WAIT = Map.of("alter_sync", "1");
     private static final String STAMP = "toUnixTimestamp64Micro(locked_at)";
 
     private String comment() {
@@ -51,6 +53,9 @@ public record QueueMove(Server server, TableName table) implements Movable {
 
     @Override
     public boolean closeIfUnused(String note) {
+        if (isInReplicatedDatabase()) {
+            throw StoreException.refused("Table " + table + " is in a Replicated database, where every replica would get a queue table and only one the data. Nothing was moved; move to protocol keeper, under another name");
+        }
         return closeIf(this::isUnused, note);
     }
 
@@ -59,29 +64,50 @@ public record QueueMove(Server server, TableName table) implements Movable {
         String comment = comment();
         String plain = TableShape.withoutClosedNote(comment);
         if (plain.equals(comment)) {
-            alter("behind TO closing", plain + TableShape.CLOSED + CLOSING);
+            alter("behind", "closing", plain + TableShape.CLOSED + CLOSING);
         }
         if (!mayClose.getAsBoolean()) {
             reopenIfHalfClosed();
             return false;
         }
-        alter("closing TO closed", plain + TableShape.CLOSED + note);
+        alter("closing", "closed", plain + TableShape.CLOSED + note);
         return true;
     }
 
     @Override
     public void reopenIfHalfClosed() {
         String comment = comment();
-        if (comment.endsWith(CLOSING)) {
-            alter("closing TO behind", TableShape.withoutClosedNote(comment));
+        // One that has come as far as the column "closed" has no holder, and only lacks its note.
+        if (has("closing") || (comment.endsWith(CLOSING) && has("behind"))) {
+            alter("closing", "behind", TableShape.withoutClosedNote(comment));
         }
     }
 
-    private void alter(String renaming, String comment) {
-        server.execute(
-                "ALTER TABLE " + table.sql() + " RENAME COLUMN " + renaming + ", MODIFY COMMENT "
-                        + Sql.literal(comment),
-                Map.of("alter_sync", "1"));
+    private void alter(String column, String renamed, String comment) {
+        String alter = "ALTER TABLE " + table.sql() + " ";
+        String renaming = "RENAME COLUMN " + column + " TO " + renamed;
+        String commenting = "MODIFY COMMENT " + Sql.literal(comment);
+        if (!isInReplicatedDatabase()) {
+            server.execute(alter + renaming + ", " + commenting, WAIT);
+            return;
+        }
+        // There a comment takes a statement of its own, so a crash may have come between the two.
+        if (!has(renamed)) {
+            server.execute(alter + renaming, WAIT);
+        }
+        server.execute(alter + commenting, WAIT);
+    }
+
+    private boolean has(String column) {
+        return !server.query(
+                        "SELECT 1 FROM system.columns WHERE database = " + Sql.literal(table.database()) + " AND table = "
+                                + Sql.literal(table.table()) + " AND name = " + Sql.literal(column),
+                        row -> true)
+                .isEmpty();
+    }
+
+    private boolean isInReplicatedDatabase() {
+        return !server.query(table.ifInReplicatedDatabase(), row -> true).isEmpty();
     }
 
     @Override
@@ -97,7 +123,7 @@ public record QueueMove(Server server, TableName table) implements Movable {
     @Override
     public void open(long highestToken) {
         long now = server.query("SELECT " + Sql.NOW, row -> row.getLong(1)).get(0);
-        alter("closed TO behind", TableShape.withoutClosedNote(comment()) + TokenLead.noteFor(highestToken - now));
+        alter("closed", "behind", TableShape.withoutClosedNote(comment()) + TokenLead.noteFor(highestToken - now));
     }
 
     @Override

@@ -13,6 +13,11 @@ public record TableName(String database, String table) {
         return "FROM system.tables WHERE database = " + Sql.literal(database) + " AND name = " + Sql.literal(table);
     }
 
+    /** A query that returns a row only then. */
+    public String ifInReplicatedDatabase() {
+        return "SELECT 1 FROM system.databases WHERE name = " + Sql.literal(database) + " AND engine = 'Replicated'";
+    }
+
     /** The table that is named after this one. */
     public TableName beside(String suffix) {
         return new TableName(database, table + "_" + suffix);
