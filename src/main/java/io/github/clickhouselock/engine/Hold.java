@@ -40,6 +40,7 @@ public final class Hold {
     private final CompletableFuture<String> loss = new CompletableFuture<>();
 
     private volatile boolean guarded;
+    private volatile boolean mayHaveMutations;
 
     Hold(ActiveClaim active, AcquireRequest request, ClaimInfo info, boolean abandoned) {
         this.active = active;
@@ -130,12 +131,27 @@ public final class Hold {
 
     /** Empty if the protocol has none. */
     public Optional<String> guard() {
+        mayHaveMutations = true;
+        return statementGuard();
+    }
+
+    /** For a holder that sends no mutation with it, so that its release has none to wait for. */
+    public Optional<String> statementGuard() {
         guarded = true;
         // Asked for first, so that a release which this look does not see will know of the guard.
         Optional<String> guard = active.claim.guard();
-        // A detached hold lives on in the store, which then has the last word.
-        boolean mayBeLive = request.spec().detachable() ? !isLost() : isValid();
+        boolean mayBeLive = mayBeLive();
         return guard.map(text -> mayBeLive ? text : Guard.NEVER);
+    }
+
+    /** See {@link GrantedClaim#proveFence}. A guard that is never true needs no fence. */
+    public CompletableFuture<Void> proveFence() {
+        return mayBeLive() ? active.claim.proveFence() : completedFuture(null);
+    }
+
+    // A detached hold lives on in the store, which then has the last word.
+    private boolean mayBeLive() {
+        return request.spec().detachable() ? !isLost() : isValid();
     }
 
     /** See {@link GrantedClaim#unannouncedGuard}. */
@@ -237,7 +253,7 @@ public final class Hold {
     }
 
     private Optional<GuardedMutations> mutations() {
-        return guarded ? active.claim.mutations() : Optional.empty();
+        return mayHaveMutations ? active.claim.mutations() : Optional.empty();
     }
 
     // The loss has been passed to the loop by the time that it is announced.
