@@ -97,7 +97,8 @@ final class LoadCommand implements Callable<Integer> {
                 Loader loader = new Loader(client)) {
             requireNoRunAround(client, loader.lockName(table));
             int status = 0;
-            for (List<String> together : mode() == LoadMode.APPEND ? files.stream().map(List::of).toList() : List.of(files)) {
+            for (List<String> together :
+                    mode() == LoadMode.APPEND ? files.stream().map(List::of).toList() : List.of(files)) {
                 status = Math.max(status, load(loader, request, together, results));
             }
             return status;
@@ -167,7 +168,8 @@ final class LoadCommand implements Callable<Integer> {
         }
     }
 
-    private int load(Loader loader, LoadRequest request, List<String> together, List<Map<String, @Nullable Object>> results)
+    private int load(
+            Loader loader, LoadRequest request, List<String> together, List<Map<String, @Nullable Object>> results)
             throws InterruptedException {
         List<LoadResult> loaded;
         String first = together.get(0);
@@ -183,7 +185,9 @@ final class LoadCommand implements Callable<Integer> {
                     + (together.size() > 1 && !(e instanceof LoadInDoubtException)
                             ? ". The files are one replacement, so none of them was loaded"
                             : ""));
-            String outcome = e instanceof LoadRejectedException ? "rejected" : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable";
+            String outcome = e instanceof LoadRejectedException
+                    ? "rejected"
+                    : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable";
             together.forEach(file -> results.add(fields(file, outcome, 0, e.getMessage())));
             return ExitStatus.of(e).orElseThrow();
         }
@@ -191,7 +195,9 @@ final class LoadCommand implements Callable<Integer> {
             LoadResult result = loaded.get(i);
             results.add(fields(together.get(i), result.skipped() ? "skipped" : "loaded", result.rows(), null));
             output.ifText(together.get(i)
-                    + (result.skipped() ? ": skipped, because it is in already" : ": loaded " + result.rows() + " rows"));
+                    + (result.skipped()
+                            ? ": skipped, because it is in already"
+                            : ": loaded " + result.rows() + " rows"));
         }
         return 0;
     }
@@ -201,7 +207,8 @@ final class LoadCommand implements Callable<Integer> {
             return LoadBody.stream(System.in);
         }
         if (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file))) {
-            throw new UncheckedIOException(Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
+            throw new UncheckedIOException(
+                    Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
         }
         return LoadBody.file(Path.of(file));
     }

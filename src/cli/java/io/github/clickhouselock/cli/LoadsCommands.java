@@ -1,15 +1,15 @@
 package io.github.clickhouselock.cli;
 
-import java.util.List;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.load.Settlement;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.ArgGroup;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -70,7 +70,8 @@ final class LoadsCommands {
             @Parameters(paramLabel = "TABLE", description = TABLE) String table,
             @Parameters(paramLabel = "ID", arity = "0..1", description = ID) @Nullable String id,
             @Option(names = "--all", description = "Every load of the table.") boolean all,
-            @Option(names = "--prefix", paramLabel = "TEXT", description = "Every id that starts with this.") @Nullable String prefix,
+            @Option(names = "--prefix", paramLabel = "TEXT", description = "Every id that starts with this.") @Nullable
+                    String prefix,
             @Mixin Output output)
             throws InterruptedException {
         if (Stream.of(id != null, all, prefix != null).filter(given -> given).count() != 1 || "".equals(prefix)) {
@@ -79,15 +80,22 @@ final class LoadsCommands {
         try (LockClient client = parent.options.server().build();
                 Loader loader = new Loader(client)) {
             List<String> views = loader.viewsOf(table);
-            long count = id == null ? loader.forgetAll(table, requireNonNullElse(prefix, "")) : loader.forget(table, id) ? 1 : 0;
+            long count = id == null
+                    ? loader.forgetAll(table, requireNonNullElse(prefix, ""))
+                    : loader.forget(table, id) ? 1 : 0;
             output.ifJson(Output.row("forgotten", count > 0, "count", count, "views", views));
             if (count == 0) {
                 output.ifText(id == null ? "The ledger has no such load" : Text.quote(id) + " was not loaded");
                 return;
             }
-            output.ifText((id == null ? "Forgot " + count + " load(s). Their" : Text.quote(id) + " was loaded, and is forgotten. Its")
+            output.ifText((id == null
+                            ? "Forgot " + count + " load(s). Their"
+                            : Text.quote(id) + " was loaded, and is forgotten. Its")
                     + " rows were not removed from the table"
-                    + (views.isEmpty() ? "" : ", nor from " + String.join(", ", views) + ". Take them out of each before you append again"));
+                    + (views.isEmpty()
+                            ? ""
+                            : ", nor from " + String.join(", ", views)
+                                    + ". Take them out of each before you append again"));
         }
     }
 
@@ -99,7 +107,9 @@ final class LoadsCommands {
             @Parameters(paramLabel = "TABLE", description = TABLE) String table,
             @Parameters(paramLabel = "ID", description = ID) String id,
             @ArgGroup(multiplicity = "1") Answer answer,
-            @Option(names = "--part", paramLabel = "NAME", description = "Only this one of the undecided parts.") @Nullable String part,
+            @Option(names = "--part", paramLabel = "NAME", description = "Only this one of the undecided parts.")
+                    @Nullable
+                    String part,
             @Mixin Output output)
             throws InterruptedException {
         Settlement settlement = answer.publish
@@ -107,9 +117,13 @@ final class LoadsCommands {
                 : answer.alreadyLoaded ? Settlement.ALREADY_LOADED : Settlement.DISCARD;
         try (LockClient client = parent.options.server().build();
                 Loader loader = new Loader(client)) {
-            boolean wasInDoubt = part == null ? loader.settle(table, id, settlement) : loader.settle(table, id, part, settlement);
+            boolean wasInDoubt =
+                    part == null ? loader.settle(table, id, settlement) : loader.settle(table, id, part, settlement);
             output.ifJson(Map.of("settled", wasInDoubt));
-            output.ifText(Text.quote(id) + (wasInDoubt ? (part == null ? " is settled" : " has its part " + Text.quote(part) + " settled") : " is not in doubt"));
+            output.ifText(Text.quote(id)
+                    + (wasInDoubt
+                            ? (part == null ? " is settled" : " has its part " + Text.quote(part) + " settled")
+                            : " is not in doubt"));
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
@@ -7,7 +9,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /** Keeps the ledger with its table through a {@code RENAME}, an {@code EXCHANGE}, or a {@code DROP} and a new {@code CREATE}. */
 record Bindings(Home home, TableLock lock) {
@@ -25,8 +26,11 @@ record Bindings(Home home, TableLock lock) {
         if (survey.isBound()) {
             return survey;
         }
-        if (Described.byName(home, table.name()).filter(now -> now.identity().equals(table.identity())).isEmpty()) {
-            throw StoreException.unavailable("Table " + table.name() + " has just been replaced, so nothing was done. Try again");
+        if (Described.byName(home, table.name())
+                .filter(now -> now.identity().equals(table.identity()))
+                .isEmpty()) {
+            throw StoreException.unavailable(
+                    "Table " + table.name() + " has just been replaced, so nothing was done. Try again");
         }
         bind(survey, table);
         return recovery.finishAll(question);
@@ -40,7 +44,10 @@ record Bindings(Home home, TableLock lock) {
         Contents contents = Contents.readVisible(home, table.name());
         Binding ofName = survey.ofName();
         Binding ofTable = survey.ofTable();
-        long now = Stream.of(ofName, ofTable).filter(Objects::nonNull).mapToLong(binding -> binding.version() + 1).reduce(survey.now(), Math::max);
+        long now = Stream.of(ofName, ofTable)
+                .filter(Objects::nonNull)
+                .mapToLong(binding -> binding.version() + 1)
+                .reduce(survey.now(), Math::max);
         if (ofName == null && ofTable == null) {
             // Nothing says that earlier loads went elsewhere, unless the table is empty.
             long since = table.keepsRows() && contents.partitions().isEmpty() ? now : 0;
@@ -83,8 +90,13 @@ record Bindings(Home home, TableLock lock) {
         Publisher publisher = new Publisher(home, lock);
         publisher.write(home.ledger().landed(binding.identity(), id, survey.last(id), new Ledger.Landing(0, Set.of())));
         if (skips.isGone(survey.last(id))) {
-            publisher.write(home.ledger().bound(new Binding(
-                    binding.name(), binding.identity(), Math.max(survey.now(), binding.version() + 1), 0, skips.table().highestBlock())));
+            publisher.write(home.ledger()
+                    .bound(new Binding(
+                            binding.name(),
+                            binding.identity(),
+                            Math.max(survey.now(), binding.version() + 1),
+                            0,
+                            skips.table().highestBlock())));
         }
     }
 }

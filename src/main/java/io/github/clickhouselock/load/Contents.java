@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
-
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -9,6 +7,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
 
@@ -31,7 +30,10 @@ record Contents(SortedMap<String, Partition> partitions) {
     }
 
     long highestBlock() {
-        return partitions.values().stream().mapToLong(Partition::highestBlock).max().orElse(0);
+        return partitions.values().stream()
+                .mapToLong(Partition::highestBlock)
+                .max()
+                .orElse(0);
     }
 
     /** Of each of these tables, in one statement that has this condition. */
@@ -58,12 +60,15 @@ record Contents(SortedMap<String, Partition> partitions) {
 
     /** Of this table; nothing if all of its rows have been deleted. */
     Contents unlessAllDeleted(Home home, TableName table) {
-        boolean mayBeEmpty = !partitions.isEmpty() && partitions.values().stream().allMatch(Partition::mayBeEmpty);
+        boolean mayBeEmpty =
+                !partitions.isEmpty() && partitions.values().stream().allMatch(Partition::mayBeEmpty);
         return mayBeEmpty && !hasRow(home, table, "1") ? NONE : this;
     }
 
     private static boolean hasRow(Home home, TableName table, String condition) {
-        return !home.server().query("SELECT 1 FROM " + table.sql() + " WHERE " + condition + " LIMIT 1", row -> true).isEmpty();
+        return !home.server()
+                .query("SELECT 1 FROM " + table.sql() + " WHERE " + condition + " LIMIT 1", row -> true)
+                .isEmpty();
     }
 
     private static List<Row> rows(Server server, Collection<TableName> tables, String condition) {
@@ -75,6 +80,12 @@ record Contents(SortedMap<String, Partition> partitions) {
                 row -> new Row(
                         new TableName(row.getString(1), row.getString(2)),
                         row.getString(3),
-                        new Partition(row.getLong(4), row.getLong(5), row.getLong(6), row.getLong(7), row.getLong(8), row.getInt(9) == 1)));
+                        new Partition(
+                                row.getLong(4),
+                                row.getLong(5),
+                                row.getLong(6),
+                                row.getLong(7),
+                                row.getLong(8),
+                                row.getInt(9) == 1)));
     }
 }

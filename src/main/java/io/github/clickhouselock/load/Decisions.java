@@ -23,7 +23,8 @@ final class Decisions {
 
     /** Whether a committed load is in the ledger, or was overtaken by another attempt before any of it was published. */
     static boolean isOver(Plan plan, Function<String, Ledger.Entry> last) {
-        return plan.members().stream().anyMatch(member -> last.apply(member.id()).version() > member.follows());
+        return plan.members().stream()
+                .anyMatch(member -> last.apply(member.id()).version() > member.follows());
     }
 
     /**
@@ -33,9 +34,15 @@ final class Decisions {
      * @param keepsOrder whether, in a table, a later row wins over an earlier one
      */
     static boolean blocks(
-            Workspace doubtful, LoadMode mode, List<String> ids, List<Plan.Move> moves, Predicate<TableName> keepsOrder) {
+            Workspace doubtful,
+            LoadMode mode,
+            List<String> ids,
+            List<Plan.Move> moves,
+            Predicate<TableName> keepsOrder) {
         LoadMode other = doubtful.load().mode();
-        if (!Collections.disjoint(doubtful.ids(), ids) || other == LoadMode.REPLACE_TABLE || mode == LoadMode.REPLACE_TABLE) {
+        if (!Collections.disjoint(doubtful.ids(), ids)
+                || other == LoadMode.REPLACE_TABLE
+                || mode == LoadMode.REPLACE_TABLE) {
             return true;
         }
         boolean replaces = other != LoadMode.APPEND || mode != LoadMode.APPEND;
@@ -43,7 +50,9 @@ final class Decisions {
                 .filter(move -> replaces || keepsOrder.test(move.into()))
                 .anyMatch(move -> doubtful.plan().moves().stream()
                         .anyMatch(kept -> kept.into().equals(move.into())
-                                && !Collections.disjoint(kept.partitions().keySet(), move.partitions().keySet())));
+                                && !Collections.disjoint(
+                                        kept.partitions().keySet(),
+                                        move.partitions().keySet())));
     }
 
     /** Whether the tables show a move that was answered. If not, the parts themselves must tell. */

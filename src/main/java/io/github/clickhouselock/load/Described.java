@@ -35,9 +35,10 @@ record Described(
     private static final String IDENTITY = "if(empty(uuid), hex(cityHash64(database, name)), toString(uuid))";
 
     private static final String NAME = ViewQuery.NAME;
-    private static final Pattern VIEW =
-            Pattern.compile("CREATE MATERIALIZED VIEW " + NAME + "\\." + NAME + "(?: UUID '[^']*')?(?: TO " + NAME + "\\." + NAME + ")?");
-    private static final Pattern SECURITY = Pattern.compile("(?: DEFINER = " + NAME + ")? SQL SECURITY (DEFINER|NONE) ");
+    private static final Pattern VIEW = Pattern.compile("CREATE MATERIALIZED VIEW " + NAME + "\\." + NAME
+            + "(?: UUID '[^']*')?(?: TO " + NAME + "\\." + NAME + ")?");
+    private static final Pattern SECURITY =
+            Pattern.compile("(?: DEFINER = " + NAME + ")? SQL SECURITY (DEFINER|NONE) ");
     private static final Pattern FIRST_OR_LAST = Pattern.compile("AggregateFunction\\((any|first_|last_|groupArray)");
 
     static Optional<Described> byName(Home home, TableName name) {
@@ -47,7 +48,9 @@ record Described(
     /** Wherever it has been moved from this name. With no identity, whichever table has the name. */
     static Optional<Described> byIdentity(Home home, TableName name, String identity) {
         Optional<Described> named = byName(home, name);
-        return identity.isEmpty() || named.filter(table -> table.identity.equals(identity)).isPresent()
+        return identity.isEmpty()
+                        || named.filter(table -> table.identity.equals(identity))
+                                .isPresent()
                 ? named
                 : read(home, "FROM system.tables WHERE " + IDENTITY + " = " + Sql.literal(identity));
     }
@@ -102,7 +105,9 @@ record Described(
 
     /** Whether parts can pass between the two. */
     boolean isBuiltLike(Described other) {
-        return elements().equals(other.elements()) && partitionKey.equals(other.partitionKey) && keys.equals(other.keys);
+        return elements().equals(other.elements())
+                && partitionKey.equals(other.partitionKey)
+                && keys.equals(other.keys);
     }
 
     /** Its columns, indexes, projections and constraints. */
@@ -128,6 +133,8 @@ record Described(
     /** Whether a view's query runs with other rights and row policies than those of the user who inserts. */
     boolean runsAsAnother() {
         Matcher security = SECURITY.matcher(definition);
-        return security.find() && (security.group(1) == null || !ViewQuery.plain(security.group(1)).equals(reader));
+        return security.find()
+                && (security.group(1) == null
+                        || !ViewQuery.plain(security.group(1)).equals(reader));
     }
 }

@@ -1,11 +1,10 @@
 package io.github.clickhouselock.load;
 
-import java.util.stream.LongStream;
-
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
 /**

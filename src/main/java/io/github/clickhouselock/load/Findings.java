@@ -1,12 +1,13 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
 
 /**
  * What is left of a committed load.
@@ -29,7 +30,8 @@ record Findings(
                     partition,
                     requireNonNull(move.partitions().get(partition)),
                     staged.stream()
-                            .filter(part -> part.hasLiveRows() && part.partition().equals(partition))
+                            .filter(part ->
+                                    part.hasLiveRows() && part.partition().equals(partition))
                             .toList(),
                     table,
                     restarted);
@@ -63,13 +65,15 @@ record Findings(
                     kept.add(nameOf(source, partition));
                     partitions.add(partition);
                 } else {
-                    partlyIn |= evidence.staged().stream().mapToLong(Part::rows).sum() < evidence.before().stagedRows();
+                    partlyIn |= evidence.staged().stream().mapToLong(Part::rows).sum()
+                            < evidence.before().stagedRows();
                 }
                 boolean hasDuePart = false;
                 for (Part part : evidence.staged()) {
                     Evidence.Finding finding = evidence.ofPart(part);
                     if (finding == Evidence.Finding.DONE) {
-                        arrived.computeIfAbsent(source, first -> new ArrayList<>()).add(part);
+                        arrived.computeIfAbsent(source, first -> new ArrayList<>())
+                                .add(part);
                         continue;
                     }
                     partitions.add(partition);
@@ -99,10 +103,11 @@ record Findings(
             for (String partition : look.move().partitions().keySet()) {
                 Evidence evidence = look.of(partition);
                 // Format 1 does not say which partitions the table had, so rows that may be newer are not surely so.
-                Evidence.Finding finding =
-                        look.move().identity().isEmpty() && evidence.before().stagedRows() == 0 && evidence.hasNewerRows()
-                                ? Evidence.Finding.UNDECIDED
-                                : evidence.ofReplacement();
+                Evidence.Finding finding = look.move().identity().isEmpty()
+                                && evidence.before().stagedRows() == 0
+                                && evidence.hasNewerRows()
+                        ? Evidence.Finding.UNDECIDED
+                        : evidence.ofReplacement();
                 isUndecided |= finding == Evidence.Finding.UNDECIDED;
                 partlyIn |= finding == Evidence.Finding.DONE;
                 if (finding != Evidence.Finding.DONE) {

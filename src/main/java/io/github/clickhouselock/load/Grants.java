@@ -2,8 +2,6 @@ package io.github.clickhouselock.load;
 
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Sql;
-import io.github.clickhouselock.store.sql.TableName;
-import java.util.List;
 
 /** Finds a missing grant before the upload, where it would otherwise show only after the commit. */
 final class Grants {
@@ -16,7 +14,10 @@ final class Grants {
         require(home, "SELECT, INSERT, ALTER TABLE, CREATE TABLE, DROP TABLE ON " + workspaces);
         require(home, "SELECT, INSERT ON " + home.ledger().name().sql());
         for (Shape.Table table : shape.tables()) {
-            require(home, "SELECT, INSERT" + (mode == LoadMode.APPEND ? "" : ", ALTER DELETE") + " ON " + table.name().sql());
+            require(
+                    home,
+                    "SELECT, INSERT" + (mode == LoadMode.APPEND ? "" : ", ALTER DELETE") + " ON "
+                            + table.name().sql());
         }
         if (!home.server().abilities().isAtLeast(26, 5)) {
             // For input(), through which strict reading gets its text.
@@ -26,7 +27,8 @@ final class Grants {
 
     private static void require(Home home, String grant) {
         if (home.server().query("CHECK GRANT " + grant, row -> row.getInt(1)).contains(0)) {
-            throw StoreException.refused("This user lacks a grant that a load needs. Run: GRANT " + grant + " TO <user>");
+            throw StoreException.refused(
+                    "This user lacks a grant that a load needs. Run: GRANT " + grant + " TO <user>");
         }
     }
 }

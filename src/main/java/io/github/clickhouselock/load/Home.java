@@ -1,9 +1,5 @@
 package io.github.clickhouselock.load;
 
-import org.jspecify.annotations.Nullable;
-
-import static java.util.Objects.requireNonNull;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
@@ -13,7 +9,6 @@ import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.TableShape;
 import java.util.Collection;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,6 +16,7 @@ import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The server that has a table, with the ledger and the workspaces of its loads. Behind a balancer another server could
@@ -48,7 +44,13 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity) 
      *
      * @param now in microseconds
      */
-    record Survey(Question question, List<Workspace> workspaces, Ledger.Extract ledger, long fingerprint, long now, long uptime) {
+    record Survey(
+            Question question,
+            List<Workspace> workspaces,
+            Ledger.Extract ledger,
+            long fingerprint,
+            long now,
+            long uptime) {
         List<Workspace> where(Predicate<Workspace> condition) {
             return workspaces.stream().filter(condition).toList();
         }
@@ -84,8 +86,9 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity) 
     /** Creates the ledger if that is allowed, and checks it. */
     static Home open(Server server, TableName lockTable, boolean mayCreate) {
         if (!server.abilities().isAtLeast(25, 1)) {
-            throw StoreException.refused(server.describe() + " is version " + server.abilities().version()
-                    + ", which cannot guard the statement that publishes a load. Upgrade it to 25.8 or later");
+            throw StoreException.refused(
+                    server.describe() + " is version " + server.abilities().version()
+                            + ", which cannot guard the statement that publishes a load. Upgrade it to 25.8 or later");
         }
         Ledger ledger = ledgerOf(lockTable);
         String engine = server
@@ -150,12 +153,14 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity) 
 
     /** In one statement, because most of a statement's cost is fixed. The other rows borrow the shape of the ledger's. */
     Survey survey(Question question) {
-        List<TableName> tables = Stream.concat(Stream.of(ledger.name()), question.watched().stream()).toList();
+        List<TableName> tables = Stream.concat(Stream.of(ledger.name()), question.watched().stream())
+                .toList();
         Map<String, List<Ledger.Row>> rows = server
                 .query(
                         "SELECT 'workspace', name, '', '', '', comment, toInt64(0), toInt64(0), toInt64(0) "
                                 + listing(lockTable, Workspace.prefix(lockTable, question.target()))
-                                + " UNION ALL SELECT if(database = " + Sql.literal(lockTable.database()) + " AND name = "
+                                + " UNION ALL SELECT if(database = " + Sql.literal(lockTable.database())
+                                + " AND name = "
                                 + Sql.literal(ledger.name().table()) + ", 'ledger', 'watched'), name, '', '', '', "
                                 + TableShape.IDENTITY + ", " + Described.FINGERPRINT + ", " + Sql.NOW
                                 + ", uptime() FROM system.tables WHERE " + among("name", tables)
@@ -175,7 +180,9 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity) 
                                 .map(row -> new Workspace.Listed(row.id(), row.reason()))
                                 .toList()),
                 new Ledger.Extract(rows.getOrDefault("entry", List.of())),
-                rows.getOrDefault("watched", List.of()).stream().mapToLong(Ledger.Row::version).sum(),
+                rows.getOrDefault("watched", List.of()).stream()
+                        .mapToLong(Ledger.Row::version)
+                        .sum(),
                 own.rows(),
                 own.bytes());
     }

@@ -106,8 +106,9 @@ final class Homes implements AutoCloseable {
     }
 
     private static StoreException missing(TableName target) {
-        return StoreException.refused("Table " + target
-                + " does not exist, or is hidden from this user. Create it, or name it with its database, as in db.events");
+        return StoreException.refused(
+                "Table " + target
+                        + " does not exist, or is hidden from this user. Create it, or name it with its database, as in db.events");
     }
 
     Home open(Server server) {
@@ -134,7 +135,8 @@ final class Homes implements AutoCloseable {
     }
 
     /** Under keeper, nodes may reach different servers, each with a table and a ledger of its own. The first one counts. */
-    private void requireSameServerAsOthers(Home home, TableName target, LoadRequest terms, boolean claims) throws InterruptedException {
+    private void requireSameServerAsOthers(Home home, TableName target, LoadRequest terms, boolean claims)
+            throws InterruptedException {
         String name = lockName(target) + ":#loads";
         client.status(name);
         if (!wiring.protocolInUse().orElseThrow().capabilities().spansServers()) {
@@ -165,7 +167,8 @@ final class Homes implements AutoCloseable {
             shapes.put(use, shape);
         }
         if (!shape.obstacles().isEmpty() && !request.ignoreViews) {
-            throw StoreException.refused(shape.obstacles().get(0) + ". Set ignoreViews (--ignore-views) to load all the same");
+            throw StoreException.refused(
+                    shape.obstacles().get(0) + ". Set ignoreViews (--ignore-views) to load all the same");
         }
         return shape;
     }
@@ -173,8 +176,9 @@ final class Homes implements AutoCloseable {
     private static Described loadable(Home home, TableName target, LoadMode mode) {
         Described table = Described.byName(home, target).orElseThrow(() -> missing(target));
         if (!table.canBeStaged() || (!table.keepsRows() && mode != LoadMode.APPEND)) {
-            throw StoreException.refused("Table " + target + " is a " + table.engine()
-                    + " table. A load needs a MergeTree table of any kind that is on one server alone, and so not Replicated, Shared or Distributed; or, to append, a Null table");
+            throw StoreException.refused(
+                    "Table " + target + " is a " + table.engine()
+                            + " table. A load needs a MergeTree table of any kind that is on one server alone, and so not Replicated, Shared or Distributed; or, to append, a Null table");
         }
         return table;
     }

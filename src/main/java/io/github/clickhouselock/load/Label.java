@@ -1,26 +1,26 @@
 package io.github.clickhouselock.load;
 
-import java.io.StringReader;
-import java.util.SortedMap;
-import java.util.stream.LongStream;
+import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.io.IOException;
+import java.io.StringReader;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.Properties;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * The comment of a load's tables: a line that marks them as ours, and then properties. A plan is written in format 2. That
@@ -32,7 +32,8 @@ record Label(Load load, @Nullable Plan plan) {
 
     private static final int FORMAT = 2;
     private static final Pattern FIRST_LINE = Pattern.compile("clickhouse-lock load, format (\\d+)");
-    private static final Pattern MODE = Pattern.compile("(APPEND|REPLACE_PARTITIONS|REPLACE_TABLE)( \\(format 2\\b.*)?");
+    private static final Pattern MODE =
+            Pattern.compile("(APPEND|REPLACE_PARTITIONS|REPLACE_TABLE)( \\(format 2\\b.*)?");
 
     String text() {
         Fields fields = new Fields(new Properties(), "");
@@ -88,10 +89,14 @@ record Label(Load load, @Nullable Plan plan) {
                     .put("source", move.source())
                     .put("identity", move.identity())
                     .put("views", String.join(" ", move.views()))
-                    .put("partitions", move.partitions().entrySet().stream()
-                            .map(each -> each.getKey() + "," + each.getValue().stagedRows() + ","
-                                    + each.getValue().targetRows() + "," + each.getValue().highestBlock())
-                            .collect(Collectors.joining(" ")));
+                    .put(
+                            "partitions",
+                            move.partitions().entrySet().stream()
+                                    .map(each -> each.getKey() + ","
+                                            + each.getValue().stagedRows() + ","
+                                            + each.getValue().targetRows() + ","
+                                            + each.getValue().highestBlock())
+                                    .collect(Collectors.joining(" ")));
         }
     }
 
@@ -123,15 +128,15 @@ record Label(Load load, @Nullable Plan plan) {
     }
 
     private static StoreException later(TableName table) {
-        return StoreException.refused("Table " + table
-                + " holds a load of a later release, which this one cannot finish. Upgrade this node, or let a newer one run: clickhouse-lock cleanup");
+        return StoreException.refused(
+                "Table " + table
+                        + " holds a load of a later release, which this one cannot finish. Upgrade this node, or let a newer one run: clickhouse-lock cleanup");
     }
 
     // Format 1 has one member, whose fields have no prefix, and no version of its own.
     private static Plan plan(Fields fields) {
-        List<Plan.Member> members = fields.has("members")
-                ? fields.each("members", "member", Label::member)
-                : List.of(member(fields));
+        List<Plan.Member> members =
+                fields.has("members") ? fields.each("members", "member", Label::member) : List.of(member(fields));
         return new Plan(
                 members,
                 fields.has("version")

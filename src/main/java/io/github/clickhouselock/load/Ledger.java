@@ -1,9 +1,5 @@
 package io.github.clickhouselock.load;
 
-import java.util.ArrayList;
-import java.util.Map;
-import java.util.Set;
-
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.ResultRow;
 import io.github.clickhouselock.store.sql.Server;
@@ -12,8 +8,11 @@ import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +30,13 @@ record Ledger(TableName name) {
     private static final int PAGE = 10_000;
 
     /** The last word on an id. {@code landing} is null for a load of an earlier release, or into another table. */
-    record Entry(long version, boolean loaded, String digest, long rows, LoadMode mode, @Nullable Landing landing) {
+    record Entry(
+            long version,
+            boolean loaded,
+            String digest,
+            long rows,
+            LoadMode mode,
+            @Nullable Landing landing) {
         static final Entry NONE = new Entry(0, false, "", 0, LoadMode.APPEND, null);
 
         Entry having(@Nullable Landing where) {
@@ -42,7 +47,9 @@ record Ledger(TableName name) {
     /** The partitions that a replacement filled, and the table's highest block after it; zero if that is unknown. */
     record Landing(long lastBlock, Set<String> partitions) {
         String text() {
-            return partitions.stream().map(id -> " " + id).collect(Collectors.joining("", Long.toString(lastBlock), ""));
+            return partitions.stream()
+                    .map(id -> " " + id)
+                    .collect(Collectors.joining("", Long.toString(lastBlock), ""));
         }
 
         static Landing parse(String text) {
@@ -52,11 +59,27 @@ record Ledger(TableName name) {
     }
 
     /** The columns that decide something. A binding has its identity as the digest, its name as the reason, and then its last block and {@code since}. */
-    record Row(String target, String id, String outcome, String mode, String digest, String reason, long version, long rows, long bytes) {
+    record Row(
+            String target,
+            String id,
+            String outcome,
+            String mode,
+            String digest,
+            String reason,
+            long version,
+            long rows,
+            long bytes) {
         static Row read(ResultRow row) throws SQLException {
             return new Row(
-                    row.getString(1), row.getString(2), row.getString(3), row.getString(4), row.getString(5),
-                    row.getString(6), row.getLong(7), row.getLong(8), row.getLong(9));
+                    row.getString(1),
+                    row.getString(2),
+                    row.getString(3),
+                    row.getString(4),
+                    row.getString(5),
+                    row.getString(6),
+                    row.getLong(7),
+                    row.getLong(8),
+                    row.getLong(9));
         }
 
         String sql() {
@@ -85,7 +108,11 @@ record Ledger(TableName name) {
                     named.digest(),
                     named.rows(),
                     LoadMode.valueOf(named.mode().toUpperCase(Locale.ROOT)),
-                    own != null && own.version() == named.version() && !own.reason().isEmpty() ? Landing.parse(own.reason()) : null);
+                    own != null
+                                    && own.version() == named.version()
+                                    && !own.reason().isEmpty()
+                            ? Landing.parse(own.reason())
+                            : null);
         }
 
         @Nullable
@@ -135,7 +162,9 @@ record Ledger(TableName name) {
         String keys = Sql.literals(List.of(Targets.qualified(question.target()), key(question.identity())));
         return "SELECT target, id, untuple(argMax((outcome, mode, digest, reason, version, rows, bytes), (version, ended_at))) FROM "
                 + name.sql() + " WHERE outcome != 'rejected' AND ((target = '" + BINDINGS + "' AND id IN " + keys + ")"
-                + (question.ids().isEmpty() ? "" : " OR (target IN " + keys + " AND id IN " + Sql.literals(question.ids()) + ")")
+                + (question.ids().isEmpty()
+                        ? ""
+                        : " OR (target IN " + keys + " AND id IN " + Sql.literals(question.ids()) + ")")
                 + ") GROUP BY target, id";
     }
 
@@ -144,25 +173,45 @@ record Ledger(TableName name) {
         List<Row> rows = new ArrayList<>(rows(target, "loaded", "", load, plan));
         Plan.Origin origin = plan.origin();
         if (origin != null) {
-            rows.addAll(rows(key(origin.identity()), "landed", new Landing(lastBlock, origin.filled()).text(), load, plan));
+            rows.addAll(
+                    rows(key(origin.identity()), "landed", new Landing(lastBlock, origin.filled()).text(), load, plan));
             rows.addAll(rows(new Binding(target, origin.identity(), plan.version(), origin.since(), lastBlock)));
         }
         return insert(rows, load.owner(), load.startedAt());
     }
 
     Change discarded(Load load, Plan plan) {
-        return insert(rows(Targets.qualified(load.target()), "forgotten", "", load, plan), load.owner(), load.startedAt());
+        return insert(
+                rows(Targets.qualified(load.target()), "forgotten", "", load, plan), load.owner(), load.startedAt());
     }
 
     private static List<Row> rows(String target, String outcome, String reason, Load load, Plan plan) {
         return plan.members().stream()
-                .map(member -> new Row(target, member.id(), outcome, text(load.mode()), member.digest(), reason, plan.version(), member.rows(), member.bytes()))
+                .map(member -> new Row(
+                        target,
+                        member.id(),
+                        outcome,
+                        text(load.mode()),
+                        member.digest(),
+                        reason,
+                        plan.version(),
+                        member.rows(),
+                        member.bytes()))
                 .toList();
     }
 
     Change landed(String identity, String id, Entry entry, Landing landing) {
         return insert(
-                List.of(new Row(key(identity), id, "landed", text(entry.mode()), entry.digest(), landing.text(), entry.version(), entry.rows(), 0)),
+                List.of(new Row(
+                        key(identity),
+                        id,
+                        "landed",
+                        text(entry.mode()),
+                        entry.digest(),
+                        landing.text(),
+                        entry.version(),
+                        entry.rows(),
+                        0)),
                 "",
                 entry.version());
     }
@@ -172,14 +221,26 @@ record Ledger(TableName name) {
     }
 
     private static List<Row> rows(Binding binding) {
-        return Stream.concat(Stream.of(binding.name()), binding.identity().isEmpty() ? Stream.empty() : Stream.of(key(binding.identity())))
-                .map(key -> new Row(BINDINGS, key, "table", "", binding.identity(), binding.name(), binding.version(), binding.lastBlock(), binding.since()))
+        return Stream.concat(
+                        Stream.of(binding.name()),
+                        binding.identity().isEmpty() ? Stream.empty() : Stream.of(key(binding.identity())))
+                .map(key -> new Row(
+                        BINDINGS,
+                        key,
+                        "table",
+                        "",
+                        binding.identity(),
+                        binding.name(),
+                        binding.version(),
+                        binding.lastBlock(),
+                        binding.since()))
                 .toList();
     }
 
     private Change insert(List<Row> rows, String owner, long startedAt) {
-        return new Change(insert() + "untuple(arrayJoin(" + rows.stream().map(Row::sql).collect(Collectors.joining(", ", "[", "]"))
-                + ")), " + Sql.literal(owner) + ", " + time(startedAt) + ", now64(6) WHERE 1");
+        return new Change(insert() + "untuple(arrayJoin("
+                + rows.stream().map(Row::sql).collect(Collectors.joining(", ", "[", "]")) + ")), " + Sql.literal(owner)
+                + ", " + time(startedAt) + ", now64(6) WHERE 1");
     }
 
     private String insert() {
@@ -195,12 +256,15 @@ record Ledger(TableName name) {
                 + Stream.of(Targets.qualified(load.target()), load.id(), "rejected", text(load.mode()), "", reason)
                         .map(Sql::literal)
                         .collect(Collectors.joining(", "))
-                + ", " + Sql.NOW + ", 0, 0, " + Sql.literal(load.owner()) + ", " + time(load.startedAt()) + ", now64(6)";
+                + ", " + Sql.NOW + ", 0, 0, " + Sql.literal(load.owner()) + ", " + time(load.startedAt())
+                + ", now64(6)";
     }
 
     long countLoaded(Home home, TableName target, Selection selection) {
         return home.server()
-                .query("SELECT toInt64(count()) " + loadedOf(target, selection) + " AND " + home.isThisServer(), row -> row.getLong(1))
+                .query(
+                        "SELECT toInt64(count()) " + loadedOf(target, selection) + " AND " + home.isThisServer(),
+                        row -> row.getLong(1))
                 .get(0);
     }
 

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
@@ -16,7 +18,6 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
 
 /** One call of {@link Loader#load}: it looks, uploads without the table's lock, and then commits and publishes with it. */
 final class LoadAttempt {
@@ -53,19 +54,23 @@ final class LoadAttempt {
     }
 
     List<LoadResult> run() throws InterruptedException {
-        UploadSettings.requireKnown(request.settings.keySet(), home.server().abilities().settings());
+        UploadSettings.requireKnown(
+                request.settings.keySet(), home.server().abilities().settings());
         Home.Survey survey = lookAndTidy();
         Load load = new Load(target, current.id, request.mode, client.owner(), survey.now());
         try {
             requireNotBlocked(survey, load, List.of());
             return isLoaded(survey) ? skipped() : stageAndPublish(load, survey);
         } catch (BadData bad) {
-            throw reject(new Load(target, current.id, load.mode(), load.owner(), load.startedAt()), String.valueOf(bad.getMessage()));
+            throw reject(
+                    new Load(target, current.id, load.mode(), load.owner(), load.startedAt()),
+                    String.valueOf(bad.getMessage()));
         }
     }
 
     private Home.Question question() {
-        return new Home.Question(target, shape.root().identity(), ids, shape.watched().keySet());
+        return new Home.Question(
+                target, shape.root().identity(), ids, shape.watched().keySet());
     }
 
     private Home.Survey lookAndTidy() throws InterruptedException {
@@ -76,16 +81,27 @@ final class LoadAttempt {
             shape = homes.shape(home, target, request);
         }
         Home.Survey first = cached.question().equals(question()) ? cached : home.survey(question());
-        List<Workspace> suspect = first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
+        List<Workspace> suspect =
+                first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
         new Sweeper(home, client).sweep(suspect);
         Optional<TableName> former = Bindings.formerName(first);
         if (former.isPresent()) {
             finishUnder(former.get());
         }
         // A table's very first load can bind it later, when it has the lock anyway.
-        boolean mustBind = !first.isBound() && (first.ofName() != null || first.ofTable() != null || skipCheck().isWorthReading(first));
-        if (!mustBind && suspect.stream().noneMatch(other -> other.isDue()
-                        && (isSame(other) || first.now() - other.plan().remainder().markedAt() > OLD))) {
+        boolean mustBind = !first.isBound()
+                && (first.ofName() != null
+                        || first.ofTable() != null
+                        || skipCheck().isWorthReading(first));
+        if (!mustBind
+                && suspect.stream()
+                        .noneMatch(other -> other.isDue()
+                                && (isSame(other)
+                                        || first.now()
+                                                        - other.plan()
+                                                                .remainder()
+                                                                .markedAt()
+                                                > OLD))) {
             return first;
         }
         try (TableLock lock = lockTable()) {
@@ -142,7 +158,8 @@ final class LoadAttempt {
         for (Workspace doubtful : survey.where(Workspace::isInDoubt)) {
             if (Decisions.blocks(doubtful, load.mode(), ids, moves, shape::keepsOrder)) {
                 throw new LoadInDoubtException(
-                        (isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ") + doubtful.doubt());
+                        (isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ")
+                                + doubtful.doubt());
             }
         }
     }
@@ -151,7 +168,9 @@ final class LoadAttempt {
         Workspace bare = Workspace.fresh(home.lockTable(), load);
         List<Staging> stagings = members.size() == 1
                 ? List.of(new Staging(home, shape, bare, 0))
-                : members.stream().map(member -> Staging.further(home, shape, bare)).toList();
+                : members.stream()
+                        .map(member -> Staging.further(home, shape, bare))
+                        .toList();
         // What has not been gathered into the head yet.
         Workspace workspace = bare;
         // Losing it stops nothing: if another node then drops the upload, its commit fails.
@@ -211,7 +230,8 @@ final class LoadAttempt {
         }
     }
 
-    private List<LoadResult> publish(TableLock lock, Workspace staged, Home.Survey atStart) throws InterruptedException {
+    private List<LoadResult> publish(TableLock lock, Workspace staged, Home.Survey atStart)
+            throws InterruptedException {
         Publisher publisher = new Publisher(home, lock);
         Home.Survey survey = finishEarlierLoads(lock);
         requireNotBlocked(survey, staged.load(), List.of());
@@ -235,7 +255,9 @@ final class LoadAttempt {
         } catch (StoreException failure) {
             recover(new Recovery(home, lock), staged.load(), plan, failure);
         }
-        return plan.members().stream().map(member -> new LoadResult(false, member.rows())).toList();
+        return plan.members().stream()
+                .map(member -> new LoadResult(false, member.rows()))
+                .toList();
     }
 
     private static void requireNotOvertaken(Member member, Home.Survey atStart, Home.Survey now) {
@@ -256,7 +278,9 @@ final class LoadAttempt {
                 LOG.debug("Could not finish the {}", load.describe(), again);
                 continue;
             }
-            if (plan.ids().stream().map(survey::last).allMatch(last -> last.loaded() && last.version() == plan.version())) {
+            if (plan.ids().stream()
+                    .map(survey::last)
+                    .allMatch(last -> last.loaded() && last.version() == plan.version())) {
                 return;
             }
             requireNotBlocked(survey, load, List.of());

@@ -89,8 +89,11 @@ public final class Loader implements AutoCloseable {
         if (request.mode == LoadMode.APPEND || files.isEmpty()) {
             throw new IllegalArgumentException("A replacement needs a replace mode, and at least one file");
         }
-        if (files.size() > 1 && (request.id != null || files.stream().map(file -> file.name).distinct().count() < files.size())) {
-            throw new IllegalArgumentException("The files of a replacement each need a name of their own, which is their id");
+        if (files.size() > 1
+                && (request.id != null
+                        || files.stream().map(file -> file.name).distinct().count() < files.size())) {
+            throw new IllegalArgumentException(
+                    "The files of a replacement each need a name of their own, which is their id");
         }
         return observed(request, files, null);
     }
@@ -106,8 +109,11 @@ public final class Loader implements AutoCloseable {
         return observed(request, List.of(body), held).get(0);
     }
 
-    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held) throws InterruptedException {
-        if (bodies.stream().anyMatch(body -> body.name.isEmpty() && (request.id == null || (request.format == null && body.query == null)))) {
+    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held)
+            throws InterruptedException {
+        if (bodies.stream()
+                .anyMatch(body -> body.name.isEmpty()
+                        && (request.id == null || (request.format == null && body.query == null)))) {
             throw new IllegalArgumentException(
                     request.id == null
                             ? "A load that is not of a file needs an id, by which a second attempt is known; set loadId or --id"

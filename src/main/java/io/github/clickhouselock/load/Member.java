@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.clickhouselock.internal.Limits;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -8,8 +11,6 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 /** One body of an attempt, and what has been learnt of it. */
 final class Member {
@@ -70,12 +71,18 @@ final class Member {
     /** The one of its ids under which this content is loaded, or else its own. */
     String knownId(Home.Survey survey) {
         return ids.stream()
-                .filter(known -> survey.last(known).loaded() && survey.last(known).digest().equals(digest()))
+                .filter(known -> survey.last(known).loaded()
+                        && survey.last(known).digest().equals(digest()))
                 .findFirst()
                 .orElse(id);
     }
 
     Plan.Member planned(Home.Survey survey) {
-        return new Plan.Member(id, digest(), requireNonNull(tally).rows(), requireNonNull(content).bytes(), survey.last(id).version());
+        return new Plan.Member(
+                id,
+                digest(),
+                requireNonNull(tally).rows(),
+                requireNonNull(content).bytes(),
+                survey.last(id).version());
     }
 }

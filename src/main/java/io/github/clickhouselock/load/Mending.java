@@ -1,10 +1,11 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** An operator's changes to one table's loads, under its lock. */
 record Mending(Home home, TableLock lock, TableName target) {
@@ -55,6 +56,7 @@ record Mending(Home home, TableLock lock, TableName target) {
         Described table = Described.byName(home, target).orElse(null);
         return table == null
                 ? new Recovery(home, lock).finishAll(Home.Question.about(target, ids))
-                : new Bindings(home, lock).finishAndBind(new Home.Question(target, table.identity(), ids, Set.of()), table);
+                : new Bindings(home, lock)
+                        .finishAndBind(new Home.Question(target, table.identity(), ids, Set.of()), table);
     }
 }

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
-import java.util.stream.LongStream;
+import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -10,11 +9,12 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.LongStream;
 
 /** Reads the parts of a committed load's tables, from which {@link Findings} are made. */
 record Parts(Home home, Workspace workspace) {
@@ -39,7 +39,8 @@ record Parts(Home home, Workspace workspace) {
         // Asked afterwards, so that it also knows of a restart just before the parts were read.
         boolean restarted = mayHaveRestarted();
         List<Findings.Look> looks = IntStream.range(0, moves.size())
-                .mapToObj(i -> new Findings.Look(withSurplus(moves.get(i), landed.get(i)), staged.get(i), landed.get(i), restarted))
+                .mapToObj(i -> new Findings.Look(
+                        withSurplus(moves.get(i), landed.get(i)), staged.get(i), landed.get(i), restarted))
                 .toList();
         return workspace.load().mode() == LoadMode.APPEND ? Findings.ofAppend(looks) : Findings.ofReplacement(looks);
     }
@@ -49,7 +50,8 @@ record Parts(Home home, Workspace workspace) {
         return Decisions.mayHaveRestarted(workspace.plan().remainder(), clock.now(), clock.uptime());
     }
 
-    // A server lists its replaced parts only some time after its start. This waits for that, and needs no further grant.
+    // A server lists its replaced parts only some time after its start. This waits for that, and needs no further
+    // grant.
     private void awaitReplacedParts(TableName table) {
         home.server().execute("ALTER TABLE " + table.sql() + " ATTACH PARTITION ID " + Sql.literal(NO_PARTITION));
     }
@@ -62,7 +64,10 @@ record Parts(Home home, Workspace workspace) {
     }
 
     private static long lowestMark(Plan.Move move) {
-        return move.partitions().values().stream().mapToLong(Plan.Mark::highestBlock).min().orElseThrow();
+        return move.partitions().values().stream()
+                .mapToLong(Plan.Mark::highestBlock)
+                .min()
+                .orElseThrow();
     }
 
     /** A label of format 1 does not list the partitions that a replacement of the whole table must empty. */
@@ -76,7 +81,8 @@ record Parts(Home home, Workspace workspace) {
         long surelyOlder = LongStream.concat(
                         move.partitions().values().stream().mapToLong(Plan.Mark::highestBlock),
                         table.stream()
-                                .filter(part -> part.modifiedAt() + SECOND < workspace.plan().remainder().markedAt())
+                                .filter(part -> part.modifiedAt() + SECOND
+                                        < workspace.plan().remainder().markedAt())
                                 .mapToLong(part -> Math.max(part.lastBlock(), part.version())))
                 .max()
                 .orElseThrow();
@@ -93,7 +99,8 @@ record Parts(Home home, Workspace workspace) {
                         "SELECT replaceRegexpOne(partition_id, '^patch-[0-9a-f]+-', ''), name, toInt64(rows), min_block_number, max_block_number,"
                                 + " toInt64(data_version), level, if(empty(uuid), '', toString(uuid)), hash_of_all_files, active,"
                                 + " toInt64(modification_time) * " + SECOND + " FROM system.parts WHERE "
-                                + Home.among("table", List.of(table)) + " AND " + condition + " AND " + Home.stillHas(workspace),
+                                + Home.among("table", List.of(table)) + " AND " + condition + " AND "
+                                + Home.stillHas(workspace),
                         row -> new Part(
                                 row.getString(1),
                                 row.getString(2),
@@ -112,7 +119,9 @@ record Parts(Home home, Workspace workspace) {
     boolean hasReplacedOnes(Plan.Move move) {
         Map<String, List<Part>> old = read(move.into(), "rows > 0 AND " + relevantTo(move)).stream()
                 .filter(part -> move.partitions().containsKey(part.partition())
-                        && part.firstBlock() <= requireNonNull(move.partitions().get(part.partition())).highestBlock())
+                        && part.firstBlock()
+                                <= requireNonNull(move.partitions().get(part.partition()))
+                                        .highestBlock())
                 .collect(Collectors.groupingBy(Part::partition));
         return old.values().stream().anyMatch(parts -> parts.stream().noneMatch(Part::active));
     }

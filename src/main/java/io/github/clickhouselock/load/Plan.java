@@ -1,11 +1,10 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
-
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 

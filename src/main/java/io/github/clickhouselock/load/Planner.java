@@ -1,6 +1,6 @@
 package io.github.clickhouselock.load;
 
-import java.util.SortedMap;
+import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.read.BadData;
 import io.github.clickhouselock.store.StoreException;
@@ -11,11 +11,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /** Makes the plan of a staged load, and refuses one that ClickHouse would not let be published. */
 record Planner(Home home, Shape shape, Workspace workspace) {
@@ -30,7 +30,8 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                         + survey.where(Workspace::isCommitted).size() + ", 'Another load was committed late') = 0)");
         LoadMode mode = workspace.load().mode();
         Contents target = contents.apply(shape.root().name());
-        Set<String> replaced = new HashSet<>(mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
+        Set<String> replaced = new HashSet<>(
+                mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
         if (mode == LoadMode.REPLACE_PARTITIONS) {
             replaced.retainAll(touched);
         }
@@ -40,21 +41,28 @@ record Planner(Home home, Shape shape, Workspace workspace) {
         for (int i = 0; i < shape.tables().size(); i++) {
             int partitions = contents.apply(workspace.source(i)).partitions().size();
             if (partitions > MOST_PARTITIONS) {
-                throw new BadData("its rows fall into " + partitions + " partitions of " + shape.tables().get(i).name()
-                        + ", and one load takes " + MOST_PARTITIONS + ". Split it");
+                throw new BadData("its rows fall into " + partitions + " partitions of "
+                        + shape.tables().get(i).name() + ", and one load takes " + MOST_PARTITIONS + ". Split it");
             }
         }
         requireDroppable(target, replaced);
-        long since = requireNonNull(survey.ofName()).since(target.unlessAllDeleted(home, shape.root().name()), survey.now());
+        long since = requireNonNull(survey.ofName())
+                .since(target.unlessAllDeleted(home, shape.root().name()), survey.now());
         long follows = members.stream().mapToLong(Plan.Member::follows).reduce(since, Math::max);
         return new Plan(
                 members,
-                Math.max(survey.now(), Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
+                Math.max(
+                        survey.now(),
+                        Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
                 token,
                 new Plan.Origin(
                         shape.root().identity(),
                         since,
-                        mode == LoadMode.APPEND ? Set.of() : contents.apply(workspace.headTable()).partitions().keySet(),
+                        mode == LoadMode.APPEND
+                                ? Set.of()
+                                : contents.apply(workspace.headTable())
+                                        .partitions()
+                                        .keySet(),
                         ignoreViews),
                 new Plan.Remainder(moves(0, replaced, contents), survey.now(), survey.uptime(), false),
                 null);
@@ -76,7 +84,8 @@ record Planner(Home home, Shape shape, Workspace workspace) {
             Stream.concat(staged.partitions().keySet().stream(), i == 0 ? replaced.stream() : Stream.empty())
                     .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), before.rowsOf(id), highest)));
             if (table.described().keepsRows() && !marks.isEmpty()) {
-                moves.add(new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
+                moves.add(
+                        new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
             }
         }
         return moves;
@@ -86,7 +95,8 @@ record Planner(Home home, Shape shape, Workspace workspace) {
         return Contents.read(
                 home.server(),
                 Stream.concat(
-                                IntStream.range(first, first + shape.tables().size()).mapToObj(workspace::source),
+                                IntStream.range(first, first + shape.tables().size())
+                                        .mapToObj(workspace::source),
                                 shape.tables().stream().map(Shape.Table::name))
                         .toList(),
                 Home.stillHas(workspace) + andCondition);
@@ -99,9 +109,10 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                 .orElse(null);
         long limit = largest == null ? 0 : dropLimit();
         if (largest != null && limit > 0 && largest.getValue().bytes() > limit) {
-            throw StoreException.refused("Partition " + largest.getKey() + " of " + shape.root().name() + " has "
-                    + largest.getValue().bytes() + " bytes, and ClickHouse replaces none over " + limit
-                    + ". Raise max_partition_size_to_drop in this user's profile");
+            throw StoreException.refused(
+                    "Partition " + largest.getKey() + " of " + shape.root().name() + " has "
+                            + largest.getValue().bytes() + " bytes, and ClickHouse replaces none over " + limit
+                            + ". Raise max_partition_size_to_drop in this user's profile");
         }
     }
 

@@ -40,7 +40,8 @@ record Publisher(Home home, TableLock lock) {
     void store(Workspace workspace) {
         guarded(
                 "1",
-                "ALTER TABLE " + workspace.headTable().sql() + " MODIFY COMMENT " + Sql.literal(workspace.label().text()));
+                "ALTER TABLE " + workspace.headTable().sql() + " MODIFY COMMENT "
+                        + Sql.literal(workspace.label().text()));
     }
 
     Workspace rename(Workspace workspace) {
@@ -68,10 +69,12 @@ record Publisher(Home home, TableLock lock) {
     private String replacement(TableName source, Plan.Move move) {
         return Stream.concat(
                         move.partitions().entrySet().stream()
-                                .sorted(Comparator.comparing(each -> each.getValue().stagedRows() == 0))
+                                .sorted(Comparator.comparing(
+                                        each -> each.getValue().stagedRows() == 0))
                                 .map(each -> each.getValue().stagedRows() == 0
                                         ? "DROP PARTITION ID " + Sql.literal(each.getKey())
-                                        : "REPLACE PARTITION ID " + Sql.literal(each.getKey()) + " FROM " + source.sql()),
+                                        : "REPLACE PARTITION ID " + Sql.literal(each.getKey()) + " FROM "
+                                                + source.sql()),
                         replacedPartsReturn() ? Stream.of(REMOVE_REPLACED) : Stream.empty())
                 .collect(Collectors.joining(", ", "ALTER TABLE " + move.into().sql() + " ", ""));
     }
@@ -135,7 +138,9 @@ record Publisher(Home home, TableLock lock) {
 
     /** Writes the ledger, and only then drops the tables. */
     private void recordLoaded(Workspace workspace, Contents target) {
-        write(Home.stillHas(workspace), home.ledger().loaded(workspace.load(), workspace.plan(), target.highestBlock()));
+        write(
+                Home.stillHas(workspace),
+                home.ledger().loaded(workspace.load(), workspace.plan(), target.highestBlock()));
         drop(workspace);
     }
 

@@ -61,7 +61,8 @@ record Recovery(Home home, TableLock lock) {
         }
         Inspection inspection = inspect(workspace);
         Findings findings = inspection.findings();
-        boolean partlyIn = !inspection.lostItsTarget() && (findings.partlyIn() || workspace.plan().remainder().partlyIn());
+        boolean partlyIn = !inspection.lostItsTarget()
+                && (findings.partlyIn() || workspace.plan().remainder().partlyIn());
         String doubt = doubt(workspace, inspection, failures);
         if (doubt == null) {
             try {
@@ -82,9 +83,13 @@ record Recovery(Home home, TableLock lock) {
             }
         }
         // For good: only an operator's word ends it.
-        List<String> undecided = findings.undecided().isEmpty() || inspection.lostItsTarget() ? findings.kept() : findings.undecided();
-        Workspace doubtful = workspace.having(workspace.plan()
-                .having(workspace.plan().remainder().having(findings.left(), partlyIn), new Plan.Doubt(doubt, undecided)));
+        List<String> undecided =
+                findings.undecided().isEmpty() || inspection.lostItsTarget() ? findings.kept() : findings.undecided();
+        Workspace doubtful = workspace.having(workspace
+                .plan()
+                .having(
+                        workspace.plan().remainder().having(findings.left(), partlyIn),
+                        new Plan.Doubt(doubt, undecided)));
         new Publisher(home, lock).store(doubtful);
         LOG.error("{}", doubtful.doubt());
     }
@@ -121,9 +126,12 @@ record Recovery(Home home, TableLock lock) {
                 () -> home.server().query(running, row -> true).isEmpty());
         // One of those may have stored another plan.
         Home.Survey survey = home.survey(Home.Question.about(found.load().target(), found.ids()));
-        Workspace workspace = survey.where(each -> each.stem().equals(renamed.stem()) && Objects.equals(each.head(), renamed.head())).stream()
+        Workspace workspace = survey
+                .where(each -> each.stem().equals(renamed.stem()) && Objects.equals(each.head(), renamed.head()))
+                .stream()
                 .findFirst()
-                .orElseThrow(() -> StoreException.unavailable("Another node has taken over the " + found.load().describe()));
+                .orElseThrow(() -> StoreException.unavailable(
+                        "Another node has taken over the " + found.load().describe()));
         if (Decisions.isOver(workspace.plan(), survey::last)) {
             publisher.drop(workspace);
             return Optional.empty();
@@ -137,7 +145,8 @@ record Recovery(Home home, TableLock lock) {
         Set<TableName> existing = new HashSet<>();
         boolean lostItsTarget = false;
         for (Plan.Move move : workspace.plan().moves()) {
-            Described table = Described.byIdentity(home, move.into(), move.identity()).orElse(null);
+            Described table =
+                    Described.byIdentity(home, move.into(), move.identity()).orElse(null);
             if (table != null) {
                 moves.add(new Plan.Move(move.source(), table.name(), move.identity(), move.views(), move.partitions()));
                 existing.add(table.name());
@@ -151,7 +160,12 @@ record Recovery(Home home, TableLock lock) {
         Findings findings = parts.findings(moves, existing);
         lock.requireValid();
         findings.arrived().forEach(parts::dropStaged);
-        new Publisher(home, lock).makeReplacementLast(workspace, moves.stream().filter(move -> existing.contains(move.into())).toList());
+        new Publisher(home, lock)
+                .makeReplacementLast(
+                        workspace,
+                        moves.stream()
+                                .filter(move -> existing.contains(move.into()))
+                                .toList());
         return new Inspection(findings, lostItsTarget);
     }
 }

@@ -40,7 +40,8 @@ final class Replanner {
             // A copy of the statement that filled a table must fail, once that table can be emptied by a move.
             workspace = publisher.rename(workspace);
         }
-        workspace = workspace.having(workspace.plan().having(new Plan.Remainder(moves, clock.now(), clock.uptime(), partlyIn), null));
+        workspace = workspace.having(
+                workspace.plan().having(new Plan.Remainder(moves, clock.now(), clock.uptime(), partlyIn), null));
         publisher.store(workspace);
         publisher.publish(workspace, String.join(" AND ", conditions));
     }
@@ -51,11 +52,15 @@ final class Replanner {
             return;
         }
         Shape shape = ShapeReader.read(home, describe(workspace.load().target()), LoadMode.APPEND);
-        long staged = workspace.others().stream().filter(role -> role.startsWith("v")).count();
+        long staged =
+                workspace.others().stream().filter(role -> role.startsWith("v")).count();
         if (shape.views().size() > staged
                 || shape.watched().values().stream()
-                        .anyMatch(view -> view.into().isPresent() && view.modifiedAt() > workspace.plan().remainder().markedAt())) {
-            throw new Obstacle("a view of its table is newer than the load, and will not get its rows. Rebuild that view after publishing");
+                        .anyMatch(view -> view.into().isPresent()
+                                && view.modifiedAt()
+                                        > workspace.plan().remainder().markedAt())) {
+            throw new Obstacle(
+                    "a view of its table is newer than the load, and will not get its rows. Rebuild that view after publishing");
         }
     }
 
@@ -63,19 +68,26 @@ final class Replanner {
         Described into = describe(move.into());
         TableName source = workspace.source(move.source());
         LoadMode mode = workspace.load().mode();
-        Shape shape = ShapeReader.read(home, into, mode, view -> move.identity().isEmpty() || move.views().contains(view));
+        Shape shape = ShapeReader.read(
+                home,
+                into,
+                mode,
+                view -> move.identity().isEmpty() || move.views().contains(view));
         Plan.Origin origin = workspace.plan().origin();
         if (!into.canBeStaged() || !into.keepsRows()) {
             throw new Obstacle("table " + into.name() + " is now a " + into.engine() + " table");
         }
         if (!shape.obstacles().isEmpty() && !onOperatorsWord && origin != null && !origin.ignoreViews()) {
-            throw new Obstacle("a view was made after its commit. " + shape.obstacles().get(0) + ". Rebuild that view after publishing");
+            throw new Obstacle("a view was made after its commit. "
+                    + shape.obstacles().get(0) + ". Rebuild that view after publishing");
         }
         conditions.add(shape.isUnchanged());
         Set<String> partitions = move.partitions().keySet();
         Set<String> replaced = mode == LoadMode.APPEND ? Set.of() : partitions;
         if (shape.views().isEmpty() && describe(source).isBuiltLike(into)) {
-            new Planner(home, shape, workspace).moves(move.source(), replaced).forEach(marked -> keep(marked.only(partitions)));
+            new Planner(home, shape, workspace)
+                    .moves(move.source(), replaced)
+                    .forEach(marked -> keep(marked.only(partitions)));
             return;
         }
         List<String> columns = columnsInCommon(source, into.name());
@@ -102,7 +114,8 @@ final class Replanner {
         List<String> before = storedColumns(kept);
         List<String> now = storedColumns(table);
         if (!now.containsAll(before) && !before.containsAll(now)) {
-            throw new Obstacle("a column of " + table + " may have been renamed. Rename or drop it in " + kept + " too, before you publish");
+            throw new Obstacle("a column of " + table + " may have been renamed. Rename or drop it in " + kept
+                    + " too, before you publish");
         }
         return before.stream().filter(now::contains).toList();
     }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.internal.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -8,7 +10,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Carries out an operator's answer to a load in doubt. */
 record Settling(Home home, TableLock lock) {
@@ -27,11 +28,13 @@ record Settling(Home home, TableLock lock) {
         Recovery.Inspection inspection = recovery.inspect(workspace);
         Findings findings = inspection.findings();
         boolean partlyIn = !inspection.lostItsTarget()
-                && (workspace.plan().remainder().partlyIn() || !findings.arrived().isEmpty());
+                && (workspace.plan().remainder().partlyIn()
+                        || !findings.arrived().isEmpty());
         if (settlement == Settlement.DISCARD) {
             if (partlyIn && workspace.load().mode() == LoadMode.APPEND) {
-                throw new IllegalArgumentException("A part of the " + found.load().describe()
-                        + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
+                throw new IllegalArgumentException(
+                        "A part of the " + found.load().describe()
+                                + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
             }
             publisher.recordDiscarded(workspace);
             return;
@@ -45,17 +48,23 @@ record Settling(Home home, TableLock lock) {
         Set<String> decided = part == null ? Set.copyOf(undecided) : Set.of(part);
         undecided.removeAll(decided);
         undecided.retainAll(findings.kept());
-        List<Plan.Move> left = settlement == Settlement.ALREADY_LOADED ? without(workspace, findings.left(), decided) : findings.left();
+        List<Plan.Move> left = settlement == Settlement.ALREADY_LOADED
+                ? without(workspace, findings.left(), decided)
+                : findings.left();
         partlyIn |= settlement == Settlement.ALREADY_LOADED;
         if (!undecided.isEmpty()) {
-            publisher.store(workspace.having(workspace.plan()
-                    .having(workspace.plan().remainder().having(left, partlyIn), new Plan.Doubt(doubt.reason(), undecided))));
+            publisher.store(workspace.having(workspace
+                    .plan()
+                    .having(
+                            workspace.plan().remainder().having(left, partlyIn),
+                            new Plan.Doubt(doubt.reason(), undecided))));
             return;
         }
         try {
             new Replanner(home, workspace, true).finish(publisher, left, partlyIn);
         } catch (Replanner.Obstacle obstacle) {
-            throw new LoadInDoubtException("The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
+            throw new LoadInDoubtException(
+                    "The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
         }
     }
 
@@ -68,10 +77,14 @@ record Settling(Home home, TableLock lock) {
             partitions.removeIf(id -> names.contains(Findings.nameOf(move.source(), id)));
             if (workspace.load().mode() == LoadMode.APPEND) {
                 Map<String, Part> staged = parts.staged(move);
-                List<Part> dropped = names.stream().map(staged::get).filter(Objects::nonNull).toList();
+                List<Part> dropped =
+                        names.stream().map(staged::get).filter(Objects::nonNull).toList();
                 parts.dropStaged(move.source(), dropped);
-                partitions.removeIf(id -> dropped.stream().anyMatch(part -> part.partition().equals(id))
-                        && staged.values().stream().filter(part -> part.partition().equals(id)).allMatch(dropped::contains));
+                partitions.removeIf(
+                        id -> dropped.stream().anyMatch(part -> part.partition().equals(id))
+                                && staged.values().stream()
+                                        .filter(part -> part.partition().equals(id))
+                                        .allMatch(dropped::contains));
             }
             if (!partitions.isEmpty()) {
                 left.add(move.only(partitions));

@@ -43,7 +43,9 @@ final class ShapeReader {
         for (Shape.View view : views) {
             for (Shape.Table filled : tables) {
                 if (view.query().alsoReads(filled.name())) {
-                    note(view.query().view(), "it also reads " + filled.name() + ", which would not have the load's rows yet");
+                    note(
+                            view.query().view(),
+                            "it also reads " + filled.name() + ", which would not have the load's rows yet");
                 }
             }
         }
@@ -67,8 +69,12 @@ final class ShapeReader {
         tables.add(new Shape.Table(source, readers));
         for (TableName name : source.dependents()) {
             Described view = describe(name).orElse(null);
-            Described into = Optional.ofNullable(view).flatMap(Described::into).flatMap(this::describe).orElse(null);
-            String key = view == null || into == null ? Text.sha256(name.sql()) : view.identity() + "/" + into.identity();
+            Described into = Optional.ofNullable(view)
+                    .flatMap(Described::into)
+                    .flatMap(this::describe)
+                    .orElse(null);
+            String key =
+                    view == null || into == null ? Text.sha256(name.sql()) : view.identity() + "/" + into.identity();
             readers.add(key);
             if (from == 0 && isFed.test(key)) {
                 continue;
@@ -85,7 +91,9 @@ final class ShapeReader {
     }
 
     private void add(Described view, int from, Described into, Set<TableName> path) {
-        ViewQuery query = ViewQuery.of(view.name(), view.select(), tables.get(from).name()).orElse(null);
+        ViewQuery query = ViewQuery.of(
+                        view.name(), view.select(), tables.get(from).name())
+                .orElse(null);
         if (!into.canBeStaged()) {
             note(view.name(), "it writes to " + into.name() + ", which is a " + into.engine() + " table");
         } else if (path.contains(into.name())) {
@@ -96,7 +104,8 @@ final class ShapeReader {
             note(view.name(), "its query has a key or a password, which the server hides");
         } else if (view.runsAsAnother() && query.dependsOnUser()) {
             note(view.name(), "its SQL SECURITY has it read other tables as another user, who may see other rows");
-        } else if (query.dependsOnDatabase() && !view.name().database().equals(home.lockTable().database())) {
+        } else if (query.dependsOnDatabase()
+                && !view.name().database().equals(home.lockTable().database())) {
             note(view.name(), "its joinGet names a table without its database, and so reads that of whoever inserts");
         } else {
             int known = tables.stream().map(Shape.Table::name).toList().indexOf(into.name());
@@ -107,11 +116,13 @@ final class ShapeReader {
     }
 
     private void note(TableName view, String obstacle) {
-        obstacles.add("View " + view + " cannot be kept in step with a load into " + tables.get(0).name() + ", because " + obstacle);
+        obstacles.add("View " + view + " cannot be kept in step with a load into "
+                + tables.get(0).name() + ", because " + obstacle);
     }
 
     private Optional<Described> describe(TableName name) {
-        return Optional.ofNullable(seen.computeIfAbsent(name, first -> Described.byName(home, name).orElse(null)));
+        return Optional.ofNullable(
+                seen.computeIfAbsent(name, first -> Described.byName(home, name).orElse(null)));
     }
 
     private record Listed(Column column, boolean isInsertable, boolean isInPartitionKey) {}

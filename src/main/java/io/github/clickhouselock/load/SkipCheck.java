@@ -1,10 +1,11 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.read.BadData;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Applies {@link Skips} to the members of one attempt, which are skipped all together or not at all. */
 record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
@@ -12,7 +13,8 @@ record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
     boolean isWorthReading(Home.Survey survey) {
         // An appended id is never loaded again, so even a stream need not be uploaded to tell.
         return members.stream()
-                .allMatch(member -> member.ids.stream().anyMatch(id -> survey.last(id).loaded())
+                .allMatch(member -> member.ids.stream()
+                                .anyMatch(id -> survey.last(id).loaded())
                         && (member.body.canBeReadAgain
                                 || Skips.byLedger(mode, false, survey.last(member.id), "") == Skips.Next.REJECT));
     }
@@ -35,8 +37,13 @@ record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
             return Skips.Next.LOAD;
         }
         Binding binding = requireNonNull(survey.ofName());
-        Skips skips = new Skips(binding, Contents.readVisible(home, shape.root().name()), shape.root().keepsRows());
-        List<Ledger.Entry> entries = members.stream().map(member -> withLanding(member, last(member, survey))).toList();
+        Skips skips = new Skips(
+                binding,
+                Contents.readVisible(home, shape.root().name()),
+                shape.root().keepsRows());
+        List<Ledger.Entry> entries = members.stream()
+                .map(member -> withLanding(member, last(member, survey)))
+                .toList();
         Skips.Next next = skips.together(mode, entries);
         for (int i = 0; underLock != null && i < members.size(); i++) {
             String id = members.get(i).knownId(survey);
@@ -59,18 +66,24 @@ record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
     private Ledger.Entry withLanding(Member member, Ledger.Entry last) {
         return mode == LoadMode.APPEND || last.landing() != null
                 ? last
-                : member.tally().map(tally -> last.having(new Ledger.Landing(0, tally.partitions()))).orElse(last);
+                : member.tally()
+                        .map(tally -> last.having(new Ledger.Landing(0, tally.partitions())))
+                        .orElse(last);
     }
 
     private LoadInDoubtException question(String id, boolean isGone) {
         String table = Text.forShell(Targets.qualified(shape.root().name()));
         List<String> views = mode == LoadMode.APPEND ? shape.viewsAndTheirTables() : List.of();
-        return new LoadInDoubtException("The ledger has the load " + Text.quote(id) + " into " + shape.root().name() + ", but "
+        return new LoadInDoubtException("The ledger has the load " + Text.quote(id) + " into "
+                + shape.root().name() + ", but "
                 + (isGone
                         ? "the table has been emptied or made anew since"
                         : "a partition that it replaced has been emptied or replaced again since")
                 + ", so it was neither skipped nor loaded. To load it again, "
-                + (views.isEmpty() ? "" : "first take its rows out of " + String.join(", ", views) + ", which would get them twice, and then ")
+                + (views.isEmpty()
+                        ? ""
+                        : "first take its rows out of " + String.join(", ", views)
+                                + ", which would get them twice, and then ")
                 + "run: clickhouse-lock loads forget " + table + " " + Text.forShell(id)
                 + (isGone ? " (or, for every load of the table: clickhouse-lock loads forget " + table + " --all)" : "")
                 + ". To go on skipping " + (isGone ? "it and the other loads of that time" : "it")

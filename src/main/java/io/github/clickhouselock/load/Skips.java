@@ -40,7 +40,8 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
             }
         }
         // Loaded one by one, a later file may have replaced an earlier one's rows.
-        boolean wereOneLoad = entries.stream().map(Ledger.Entry::version).distinct().count() == 1;
+        boolean wereOneLoad =
+                entries.stream().map(Ledger.Entry::version).distinct().count() == 1;
         return wereOneLoad || entries.stream().allMatch(this::isIntact) ? Next.SKIP : Next.LOAD;
     }
 
@@ -61,15 +62,18 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
         }
         long ownUpTo = isGone(last) ? 0 : landing.lastBlock();
         boolean wouldEraseNewer = table.partitions().entrySet().stream()
-                .anyMatch(each -> (mode == LoadMode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
-                        && each.getValue().highestBlock() > ownUpTo);
+                .anyMatch(each ->
+                        (mode == LoadMode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
+                                && each.getValue().highestBlock() > ownUpTo);
         return wouldEraseNewer ? Next.ASK : Next.LOAD;
     }
 
     /** Whether the table was emptied or made anew after this load. */
     boolean isGone(Ledger.Entry last) {
         return last.version() <= binding.since(table, Long.MAX_VALUE)
-                || (keepsRows && last.version() > binding.version() && table.partitions().isEmpty());
+                || (keepsRows
+                        && last.version() > binding.version()
+                        && table.partitions().isEmpty());
     }
 
     /** False if a partition that it replaced is known to have been dropped or replaced again. */

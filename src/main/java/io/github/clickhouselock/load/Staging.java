@@ -46,7 +46,8 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
 
     /** Beside those that the workspace has, under numbers that no other node will choose. */
     static Staging further(Home home, Shape shape, Workspace workspace) {
-        return new Staging(home, shape, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
+        return new Staging(
+                home, shape, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
     }
 
     TableName copy(int place) {
@@ -57,7 +58,8 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
     List<String> roles() {
         int tally = shape.root().foldsRows() ? 1 : 0;
         return Stream.concat(
-                        IntStream.range(first == 0 ? 1 : 0, shape.tables().size() + tally).mapToObj(i -> "t" + (first + i)),
+                        IntStream.range(first == 0 ? 1 : 0, shape.tables().size() + tally)
+                                .mapToObj(i -> "t" + (first + i)),
                         IntStream.range(0, shape.views().size() + tally).mapToObj(i -> "v" + (first + i)))
                 .toList();
     }
@@ -83,10 +85,14 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
 
     private void createCopy(int place, String settings) {
         Described table = shape.tables().get(place).described();
-        String create = "CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql();
+        String create =
+                "CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql();
         if (!table.keepsRows()) {
             // A Null target gets a real head, in which its rows can be counted.
-            home.server().execute(create + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "") + comment());
+            home.server()
+                    .execute(create
+                            + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "")
+                            + comment());
         } else if (home.server().abilities().isAtLeast(26, 7)) {
             home.server().execute(create + " SETTINGS " + settings + comment());
         } else {
@@ -101,25 +107,35 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
         home.server()
                 .executeIn(
                         home.lockTable().database(),
-                        "CREATE MATERIALIZED VIEW " + workspace.table("v" + (first + place)).sql() + " TO " + into.sql()
-                                + " AS (" + select + ")" + comment(),
+                        "CREATE MATERIALIZED VIEW "
+                                + workspace.table("v" + (first + place)).sql() + " TO " + into.sql() + " AS (" + select
+                                + ")" + comment(),
                         home.server().abilities().allowed(Map.of("allow_materialized_view_with_bad_select", "1")));
     }
 
     /** A view gets the rows as they were read. This one keeps only what tells their number and their partitions. */
     private void createTally() {
-        boolean byPartition = workspace.load().mode() != LoadMode.APPEND && !shape.partitionColumns().isEmpty();
+        boolean byPartition = workspace.load().mode() != LoadMode.APPEND
+                && !shape.partitionColumns().isEmpty();
         List<Column> columns = byPartition ? shape.partitionColumns() : List.of();
         home.server()
-                .execute("CREATE TABLE " + tallied().sql() + " (__row UInt8"
-                        + columns.stream().map(column -> ", " + Sql.identifier(column.name()) + " " + column.type()).collect(Collectors.joining())
-                        + ") ENGINE = MergeTree" + (byPartition ? " PARTITION BY " + shape.root().partitionKey() : "")
-                        + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1" + comment(),
+                .execute(
+                        "CREATE TABLE " + tallied().sql() + " (__row UInt8"
+                                + columns.stream()
+                                        .map(column -> ", " + Sql.identifier(column.name()) + " " + column.type())
+                                        .collect(Collectors.joining())
+                                + ") ENGINE = MergeTree"
+                                + (byPartition ? " PARTITION BY " + shape.root().partitionKey() : "")
+                                + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1"
+                                + comment(),
                         home.server().abilities().allowed(Map.of("allow_suspicious_low_cardinality_types", "1")));
         createView(
                 shape.views().size(),
                 tallied(),
-                "SELECT 0 AS __row" + columns.stream().map(column -> ", " + Sql.identifier(column.name())).collect(Collectors.joining())
+                "SELECT 0 AS __row"
+                        + columns.stream()
+                                .map(column -> ", " + Sql.identifier(column.name()))
+                                .collect(Collectors.joining())
                         + " FROM " + copy(0).sql());
     }
 

@@ -1,17 +1,16 @@
 package io.github.clickhouselock.load;
 
-import java.time.Duration;
-import java.util.concurrent.TimeUnit;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Server;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.Map;
 import java.util.WeakHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -41,8 +40,9 @@ final class TableLock implements AutoCloseable {
         String guard = LockClient.Internals.statementGuard(lease);
         if (!turn.tryLock(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS)) {
             throw client.internals()
-                    .busy("Lock " + Text.quote(lease.name()) + " is busy after " + Text.of(timeout)
-                            + ": another load under the same hold is being published. Raise the timeout to wait longer");
+                    .busy(
+                            "Lock " + Text.quote(lease.name()) + " is busy after " + Text.of(timeout)
+                                    + ": another load under the same hold is being published. Raise the timeout to wait longer");
         }
         return new TableLock(lease, guard, turn);
     }

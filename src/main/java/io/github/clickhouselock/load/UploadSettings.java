@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.store.sql.ServerAbilities;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.sql.ServerAbilities;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;

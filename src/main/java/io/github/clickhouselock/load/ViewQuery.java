@@ -18,8 +18,9 @@ record ViewQuery(TableName view, TableName source, String before, String after) 
 
     private static final Pattern LITERAL = Pattern.compile("'(?:[^'\\\\]|\\\\.)*+'");
     /** A further table, a dictionary, or the user themselves. */
-    private static final Pattern OF_USER = Pattern.compile(
-            "(?<!ARRAY )\\bJOIN |\\bFROM [^(]|\\bIN \\(?" + NAME + "\\.|\\b(dict[A-Z]\\w*|joinGet\\w*|current\\w+|user|getSetting\\w*)\\(");
+    private static final Pattern OF_USER = Pattern.compile("(?<!ARRAY )\\bJOIN |\\bFROM [^(]|\\bIN \\(?" + NAME
+            + "\\.|\\b(dict[A-Z]\\w*|joinGet\\w*|current\\w+|user|getSetting\\w*)\\(");
+
     private static final Pattern OF_DATABASE = Pattern.compile("\\bjoinGet\\w*\\([^,.]*,");
 
     /** Empty unless it reads the source in exactly one place. */

@@ -1,7 +1,6 @@
 package io.github.clickhouselock.load;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.sql.TableName;
@@ -55,7 +54,10 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
         Map<String, Workspace> byStem = new TreeMap<>();
         for (Listed table : tables) {
             Matcher name = NAME.matcher(table.name());
-            Label label = name.matches() ? Label.parse(new TableName(lockTable.database(), table.name()), table.comment()).orElse(null) : null;
+            Label label = name.matches()
+                    ? Label.parse(new TableName(lockTable.database(), table.name()), table.comment())
+                            .orElse(null)
+                    : null;
             if (label != null
                     && name.group(1).startsWith(prefix(lockTable, label.load().target()))) {
                 boolean isHead =
@@ -97,7 +99,9 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
     /** Whether the move fills the load's own table, and not that of a view. */
     boolean isOfTarget(Plan.Move move) {
         Plan.Origin origin = plan().origin();
-        return origin == null ? move.into().equals(load().target()) : move.identity().equals(origin.identity());
+        return origin == null
+                ? move.into().equals(load().target())
+                : move.identity().equals(origin.identity());
     }
 
     boolean isCommitted() {
@@ -142,7 +146,11 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
     }
 
     Workspace alsoHaving(List<String> roles) {
-        return new Workspace(stem, label, head, Stream.concat(others.stream(), roles.stream()).toList());
+        return new Workspace(
+                stem,
+                label,
+                head,
+                Stream.concat(others.stream(), roles.stream()).toList());
     }
 
     /** Under a name that no earlier statement can have used. */
@@ -176,10 +184,12 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
         Plan.Doubt doubt = requireNonNull(plan().doubt());
         boolean partlyIn = plan().remainder().partlyIn();
         String kept = plan().moves().stream()
-                .map(move -> source(move.source()) + " for partitions " + move.partitions().keySet() + " of " + move.into())
+                .map(move -> source(move.source()) + " for partitions "
+                        + move.partitions().keySet() + " of " + move.into())
                 .collect(Collectors.joining(", and in "));
         return "The " + load().describe() + " is in doubt: " + doubt.reason()
-                + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in " + kept
+                + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in "
+                + kept
                 + (doubt.undecided().isEmpty() ? "" : ". Undecided: " + doubt.undecided())
                 + ". When you know whether they belong in the table, run: clickhouse-lock loads settle "
                 + Text.forShell(Targets.qualified(load().target())) + " " + Text.forShell(load().id())

@@ -8,8 +8,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** The table that a run loads, with its view, on the first server alone; and what an operator does to them. */
 final class LoadTarget implements AutoCloseable {
@@ -66,9 +64,13 @@ final class LoadTarget implements AutoCloseable {
 
     /** Looks for the rows of each undecided part, and has only those published that are missing. */
     void settle(LoadRecord load) throws InterruptedException {
-        for (String part : load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
+        for (String part :
+                load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
             String count = servers.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'"
-                    .formatted(qualified(part.contains(":") ? COPY : TABLE), load.id(), part.replaceAll("^t\\d+:|_.*", "")));
+                    .formatted(
+                            qualified(part.contains(":") ? COPY : TABLE),
+                            load.id(),
+                            part.replaceAll("^t\\d+:|_.*", "")));
             loader.settle(TABLE, load.id(), part, count.equals("0") ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
         }
     }

@@ -339,9 +339,10 @@ class CutAndPauseTest extends LoadFixture {
         var load = inBackground(() -> stopping.load(into("events"), csv("a.csv", events(0, 6))));
         String slow = publish.awaitArrival()
                 .replace("MOVE PARTITION ID '202502'", "MOVE PARTITION tuple((SELECT 202502 + sleep(1)))");
-        String running = "SELECT count() FROM system.processes WHERE query_kind != 'Select' AND query LIKE 'KILL%" + db.table
-                + "_load%'";
-        var move = CompletableFuture.supplyAsync(() -> tables.sql(slow + " SETTINGS max_threads = 1"), task -> new Thread(task).start());
+        String running = "SELECT count() FROM system.processes WHERE query_kind != 'Select' AND query LIKE 'KILL%"
+                + db.table + "_load%'";
+        var move = CompletableFuture.supplyAsync(
+                () -> tables.sql(slow + " SETTINGS max_threads = 1"), task -> new Thread(task).start());
         await().until(() -> tables.sql(running).equals("1"));
         Gate look = first.holdRequest(sql -> sql.contains("hash_of_all_files"));
         first.closeConnections();

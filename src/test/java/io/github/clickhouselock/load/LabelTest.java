@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Map;
@@ -7,7 +9,6 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Pins the text of each format, since a later release must finish this one's loads. */
 class LabelTest {
@@ -38,7 +39,8 @@ class LabelTest {
         Plan.Move move = new Plan.Move(0, TABLE, "", Set.of(), MARKS);
 
         assertThat(Label.parse(TABLE, text))
-                .contains(new Label(LOAD, new Plan(MEMBERS, 9, 7, null, new Plan.Remainder(List.of(move), 9, 60, false), null)));
+                .contains(new Label(
+                        LOAD, new Plan(MEMBERS, 9, 7, null, new Plan.Remainder(List.of(move), 9, 60, false), null)));
     }
 
     @Test
@@ -73,6 +75,7 @@ class LabelTest {
                         new Plan.Doubt("why", List.of("202501_1_1_0"))));
 
         assertThat(Label.parse(TABLE, text)).contains(label);
-        assertThat(label.text().lines().filter(line -> !line.startsWith("#"))).containsExactlyInAnyOrderElementsOf(text.lines().toList());
+        assertThat(label.text().lines().filter(line -> !line.startsWith("#")))
+                .containsExactlyInAnyOrderElementsOf(text.lines().toList());
     }
 }

@@ -1,19 +1,17 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.support.DocumentedUser;
-
-import io.github.clickhouselock.store.sql.TableName;
-import java.util.concurrent.atomic.AtomicBoolean;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.support.DocumentedUser;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Warehouse;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** What the loader's tests share. */
@@ -88,7 +86,11 @@ abstract class LoadFixture {
 
     /** The table that has the rows of the one unfinished load. */
     String head() {
-        return db.database + "." + tables.leftovers().stream().filter(name -> name.contains("_committed")).findFirst().orElseThrow();
+        return db.database + "."
+                + tables.leftovers().stream()
+                        .filter(name -> name.contains("_committed"))
+                        .findFirst()
+                        .orElseThrow();
     }
 
     /** A node to which the server seems to have been restarted. */
@@ -103,7 +105,8 @@ abstract class LoadFixture {
         tables.sql("OPTIMIZE TABLE {t}" + table + " FINAL");
         await().until(() -> {
             tables.sql("ALTER TABLE {t}" + table + " DROP PARTITION ID 'none'");
-            return tables.sql("SELECT count() FROM system.parts WHERE database = '" + db.database + "' AND table = '" + tables.name(table) + "' AND NOT active")
+            return tables.sql("SELECT count() FROM system.parts WHERE database = '" + db.database + "' AND table = '"
+                            + tables.name(table) + "' AND NOT active")
                     .equals("0");
         });
     }

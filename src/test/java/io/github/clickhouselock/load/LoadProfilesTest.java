@@ -1,5 +1,11 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.support.Warehouse.EVENTS;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static io.github.clickhouselock.support.Warehouse.range;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.github.clickhouselock.support.DocumentedUser;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
@@ -8,11 +14,6 @@ import java.util.TreeSet;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static io.github.clickhouselock.support.Warehouse.EVENTS;
-import static io.github.clickhouselock.support.Warehouse.events;
-import static io.github.clickhouselock.support.Warehouse.range;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /** Users whose profile or grants differ from those of the other tests' user. */
 class LoadProfilesTest extends LoadFixture {
@@ -22,7 +23,8 @@ class LoadProfilesTest extends LoadFixture {
     }
 
     private Loader as(String user, FaultProxy proxy) {
-        return db.closing(new Loader(db.closing(db.builder(proxy.url()).username(user).build())));
+        return db.closing(
+                new Loader(db.closing(db.builder(proxy.url()).username(user).build())));
     }
 
     static Set<String> profiles() {
@@ -32,13 +34,15 @@ class LoadProfilesTest extends LoadFixture {
     @ParameterizedTest
     @MethodSource("profiles")
     void aProfileStopsNeitherALoadNorItsRecovery(String user) throws Exception {
-        tables.with(EVENTS, "CREATE TABLE {t}sums (n UInt32, v UInt8) ENGINE = SummingMergeTree ORDER BY n").withViews();
+        tables.with(EVENTS, "CREATE TABLE {t}sums (n UInt32, v UInt8) ENGINE = SummingMergeTree ORDER BY n")
+                .withViews();
         Loader node = as(user, db.proxy());
 
         node.load(into("events"), csv("a.csv", events(0, 2)));
         dieAt(moveInto("copy"), into("events"), csv("b.csv", events(2, 4)));
         tables.sql("ALTER TABLE {t}copy ADD COLUMN more UInt8");
-        assertThat(node.load(into("events"), csv("b.csv", events(2, 4))).skipped()).isTrue();
+        assertThat(node.load(into("events"), csv("b.csv", events(2, 4))).skipped())
+                .isTrue();
         node.load(into("sums").withMode(LoadMode.REPLACE_TABLE), csv("c.csv", "n,v\n1,1\n1,1"));
         tables.sql("RENAME TABLE {t}sums TO {t}moved");
 
@@ -52,7 +56,9 @@ class LoadProfilesTest extends LoadFixture {
 
     @Test
     void aUserWhoMayOnlyAppendFillsAViewAndRecoversAfterARestart() throws Exception {
-        tables.with(EVENTS, "CREATE MATERIALIZED VIEW {t}events_view ENGINE = MergeTree ORDER BY n AS SELECT n FROM {t}events");
+        tables.with(
+                EVENTS,
+                "CREATE MATERIALIZED VIEW {t}events_view ENGINE = MergeTree ORDER BY n AS SELECT n FROM {t}events");
         FaultProxy proxy = db.proxy();
         proxy.rewrite(sql -> sql.replace("toInt64(uptime()) WHERE", "toInt64(0) WHERE"));
         Loader node = as("appender", proxy);
@@ -62,7 +68,9 @@ class LoadProfilesTest extends LoadFixture {
         node.load(into("events"), csv("b.csv", events(2, 4)));
 
         assertThat(tables.numbers("events_view")).isEqualTo(range(0, 4));
-        assertThatThrownBy(() -> node.load(into("events").withMode(LoadMode.REPLACE_TABLE).withIgnoreViews(true), csv("c.csv", events(4, 5))))
+        assertThatThrownBy(() -> node.load(
+                        into("events").withMode(LoadMode.REPLACE_TABLE).withIgnoreViews(true),
+                        csv("c.csv", events(4, 5))))
                 .hasMessageContaining("GRANT SELECT, INSERT, ALTER DELETE ON");
     }
 }

@@ -1,5 +1,10 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.support.Warehouse.EVENTS;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockTimeoutException;
 import io.github.clickhouselock.store.sql.Sql;
@@ -9,10 +14,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.github.clickhouselock.support.Warehouse.EVENTS;
-import static io.github.clickhouselock.support.Warehouse.events;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /** A load leaves in a table and its views what a plain {@code INSERT} would, however they are defined. */
 class PlainInsertTest extends LoadFixture {
@@ -70,7 +71,8 @@ class PlainInsertTest extends LoadFixture {
     void theRowsThatWereReadAreReportedAlsoIfTheEngineFoldsThem() throws Exception {
         tables.with("CREATE TABLE {t}events (n UInt32) ENGINE = ReplacingMergeTree ORDER BY n");
 
-        LoadResult result = loader.load(into("events").withId("q"), LoadBody.query("SELECT number % 1000 FROM numbers(2500000)"));
+        LoadResult result =
+                loader.load(into("events").withId("q"), LoadBody.query("SELECT number % 1000 FROM numbers(2500000)"));
 
         assertThat(result.rows()).isEqualTo(2_500_000).isEqualTo(ledger().get(0).rows());
         assertThat(tables.count("events")).isLessThan(10_000);
@@ -99,7 +101,8 @@ class PlainInsertTest extends LoadFixture {
                 "CREATE TABLE {t}rates (kind String, rate UInt32) ENGINE = Join(ANY, LEFT, kind)",
                 "INSERT INTO {t}rates VALUES ('click', 5)",
                 "CREATE TABLE {t}copy (n UInt32) ENGINE = MergeTree ORDER BY n");
-        tables.sqlInDatabase("CREATE MATERIALIZED VIEW {t}view TO {t}copy AS SELECT joinGet('" + rates + "', 'rate', kind) AS n FROM {t}events");
+        tables.sqlInDatabase("CREATE MATERIALIZED VIEW {t}view TO {t}copy AS SELECT joinGet('" + rates
+                + "', 'rate', kind) AS n FROM {t}events");
 
         append("a.csv", 0, 2);
 
@@ -145,8 +148,9 @@ class PlainInsertTest extends LoadFixture {
         tables.with(EVENTS).withViews();
         dieAt("RENAME TABLE", into("events"), csv("a.csv", events(0, 2)));
 
-        assertThat(tables.sql("SELECT engine_full FROM system.tables WHERE database = '" + db.database + "' AND name IN "
-                                + Sql.literals(tables.leftovers()) + " AND endsWith(engine, 'MergeTree')")
+        assertThat(tables.sql("SELECT engine_full FROM system.tables WHERE database = '" + db.database
+                                + "' AND name IN " + Sql.literals(tables.leftovers())
+                                + " AND endsWith(engine, 'MergeTree')")
                         .lines())
                 .hasSize(3)
                 .allMatch(engine -> engine.contains("fsync_after_insert = 1, fsync_part_directory = 1"));

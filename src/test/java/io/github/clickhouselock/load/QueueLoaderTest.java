@@ -138,8 +138,8 @@ class QueueLoaderTest extends LoaderContract {
         String table = database + "." + Sql.identifier(odd + ".x");
         tables.with(
                 "CREATE TABLE " + table + " (" + Sql.identifier(odd) + " UInt8) ENGINE = MergeTree ORDER BY ()",
-                "CREATE MATERIALIZED VIEW " + database
-                        + "." + tables.name("v") + " ENGINE = MergeTree ORDER BY () AS SELECT 'FROM a.b' AS s FROM " + table);
+                "CREATE MATERIALIZED VIEW " + database + "." + tables.name("v")
+                        + " ENGINE = MergeTree ORDER BY () AS SELECT 'FROM a.b' AS s FROM " + table);
         String name = database + ".`" + odd + ".x`";
         LoadRequest request = LoadRequest.into(name).withId(odd + "\n=#!");
 
@@ -147,7 +147,9 @@ class QueueLoaderTest extends LoaderContract {
                 .isEqualTo(1);
         assertThat(loader.load(request, csv("a.csv", '"' + odd + "\"\n7\n")).skipped())
                 .isTrue();
-        assertThat(loader.list(name, tables.name("it's"))).extracting(LoadRecord::id).containsExactly(odd + "\n=#!");
+        assertThat(loader.list(name, tables.name("it's")))
+                .extracting(LoadRecord::id)
+                .containsExactly(odd + "\n=#!");
         assertThat(tables.sql("SELECT * FROM " + table + ", " + database + "." + tables.name("v")))
                 .isEqualTo("7\tFROM a.b");
     }

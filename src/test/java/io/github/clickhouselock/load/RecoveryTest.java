@@ -1,5 +1,9 @@
 package io.github.clickhouselock.load;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
@@ -18,22 +22,22 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 /** A node dies after its commit, and people go on using the table before another finishes the load. */
 class RecoveryTest extends LoadFixture {
-    private static final String PLAIN = "CREATE TABLE {t}events (n UInt32) ENGINE = MergeTree PARTITION BY intDiv(n, 10) ORDER BY n";
+    private static final String PLAIN =
+            "CREATE TABLE {t}events (n UInt32) ENGINE = MergeTree PARTITION BY intDiv(n, 10) ORDER BY n";
     private static final String FORGETFUL = " SETTINGS old_parts_lifetime = 0";
-    private static final String COUNTS = "CREATE TABLE {t}counts (k UInt8, c UInt64) ENGINE = SummingMergeTree ORDER BY k";
+    private static final String COUNTS =
+            "CREATE TABLE {t}counts (k UInt8, c UInt64) ENGINE = SummingMergeTree ORDER BY k";
 
     private static LoadBody numbers(String name, int... numbers) {
         return csv(name, IntStream.of(numbers).mapToObj(n -> n + "\n").collect(Collectors.joining("", "n\n", "")));
     }
 
     private static String counting(String table) {
-        return "CREATE MATERIALIZED VIEW {t}count_" + table + " TO {t}counts AS SELECT 1 AS k, count() AS c FROM {t}" + table;
+        return "CREATE MATERIALIZED VIEW {t}count_" + table + " TO {t}counts AS SELECT 1 AS k, count() AS c FROM {t}"
+                + table;
     }
 
     @AfterEach
@@ -90,7 +94,8 @@ class RecoveryTest extends LoadFixture {
                 .hasMessageContaining("It has: 0, 1");
         loader.settle(tables.name("events"), "a.csv", "1", Settlement.PUBLISH);
         loader.settle(tables.name("events"), "a.csv", "0", Settlement.ALREADY_LOADED);
-        assertThat(tables.numbers("events")).isEqualTo(changed.stream().map(n -> n == 19 ? 11 : n).toList());
+        assertThat(tables.numbers("events"))
+                .isEqualTo(changed.stream().map(n -> n == 19 ? 11 : n).toList());
     }
 
     @Test
@@ -152,9 +157,13 @@ class RecoveryTest extends LoadFixture {
 
         afterRestart().cleanup("*");
 
-        assertThat(ledger()).singleElement().extracting(LoadRecord::reason).asString()
+        assertThat(ledger())
+                .singleElement()
+                .extracting(LoadRecord::reason)
+                .asString()
                 .contains("Undecided: [0_1_1_0, 0_2_2_0, 0_3_3_0]");
-        assertThat(tables.sql("SELECT n FROM " + head() + " WHERE _part = '0_1_1_0'")).isEqualTo("0");
+        assertThat(tables.sql("SELECT n FROM " + head() + " WHERE _part = '0_1_1_0'"))
+                .isEqualTo("0");
         loader.settle(tables.name("events"), "a", "0_1_1_0", Settlement.ALREADY_LOADED);
         assertThatThrownBy(() -> settle("a", Settlement.DISCARD)).hasMessageContaining("would double");
         settle("a", Settlement.PUBLISH);
@@ -195,7 +204,8 @@ class RecoveryTest extends LoadFixture {
     void aViewThatIsMadeBeforeThePublishGetsTheRowsThatItsPopulateMissed() throws Exception {
         tables.with(PLAIN, COUNTS, counting("events"), "INSERT INTO {t}events VALUES (9)");
         dieAt("MOVE PARTITION", into("events"), numbers("a.csv", 1, 2, 11));
-        tables.sql("CREATE MATERIALIZED VIEW {t}late ENGINE = MergeTree ORDER BY n POPULATE AS SELECT n FROM {t}events");
+        tables.sql(
+                "CREATE MATERIALIZED VIEW {t}late ENGINE = MergeTree ORDER BY n POPULATE AS SELECT n FROM {t}events");
         // Its successor dies too, with the view's rows staged.
         dieAt("MODIFY COMMENT", into("events"), numbers("a.csv", 1, 2, 11));
         dieAt(moveInto("counts"), into("events"), numbers("a.csv", 1, 2, 11));
@@ -214,7 +224,8 @@ class RecoveryTest extends LoadFixture {
         Loader paused = loaderBehind(proxy);
         var load = inBackground(() -> paused.load(into("events"), numbers("a.csv", 1, 2)));
         publish.awaitArrival();
-        tables.sql("CREATE MATERIALIZED VIEW {t}late ENGINE = MergeTree ORDER BY n POPULATE AS SELECT n FROM {t}events");
+        tables.sql(
+                "CREATE MATERIALIZED VIEW {t}late ENGINE = MergeTree ORDER BY n POPULATE AS SELECT n FROM {t}events");
         publish.open();
 
         assertThat(Fixture.get(load).rows()).isEqualTo(2);
@@ -236,7 +247,8 @@ class RecoveryTest extends LoadFixture {
 
         loader.cleanup("*");
 
-        assertThat(tables.sql("SELECT sum(c) FROM {t}" + (change.startsWith("RENAME") ? "moved" : "counts"))).isEqualTo("2");
+        assertThat(tables.sql("SELECT sum(c) FROM {t}" + (change.startsWith("RENAME") ? "moved" : "counts")))
+                .isEqualTo("2");
         assertThat(tables.numbers("events")).containsExactly(1, 2);
     }
 
@@ -258,11 +270,15 @@ class RecoveryTest extends LoadFixture {
         for (LoadMode mode : List.of(LoadMode.APPEND, LoadMode.REPLACE_TABLE)) {
             proxy.rewrite(sql -> sql.replaceFirst(" PARALLEL WITH .*(MOVE|REPLACE) PARTITION.*", ""));
             LoadBody file = numbers(mode + ".csv", 1, 11);
-            assertThatThrownBy(() -> misled.load(into("events").withMode(mode), file)).isInstanceOf(LockStoreException.class);
-            assertThat(loader.list(tables.name("events"), mode.name())).extracting(LoadRecord::outcome).containsExactly(LoadRecord.Outcome.PUBLISHING);
+            assertThatThrownBy(() -> misled.load(into("events").withMode(mode), file))
+                    .isInstanceOf(LockStoreException.class);
+            assertThat(loader.list(tables.name("events"), mode.name()))
+                    .extracting(LoadRecord::outcome)
+                    .containsExactly(LoadRecord.Outcome.PUBLISHING);
 
             loader.cleanup("*");
-            assertThat(tables.numbers("events")).isEqualTo(mode == LoadMode.APPEND ? List.of(1, 9, 11) : List.of(1, 11));
+            assertThat(tables.numbers("events"))
+                    .isEqualTo(mode == LoadMode.APPEND ? List.of(1, 9, 11) : List.of(1, 11));
         }
     }
 
@@ -279,7 +295,9 @@ class RecoveryTest extends LoadFixture {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {"load, format 1|load, format 3", "format 2|format 3"})
+    @CsvSource(
+            delimiter = '|',
+            value = {"load, format 1|load, format 3", "format 2|format 3"})
     void aWorkspaceOfALaterReleaseStopsTheLoad(String ours, String later) throws Exception {
         tables.with(PLAIN);
         dieAt("MOVE PARTITION", into("events"), numbers("a.csv", 1));
@@ -287,7 +305,8 @@ class RecoveryTest extends LoadFixture {
                 + "' AND name = '" + tables.leftovers().get(0) + "'"));
         tables.sql("ALTER TABLE " + head() + " MODIFY COMMENT " + Sql.literal(label.replace(ours, later)));
 
-        assertThatThrownBy(() -> loader.load(into("events"), numbers("a.csv", 1))).hasMessageContaining("Upgrade this node");
+        assertThatThrownBy(() -> loader.load(into("events"), numbers("a.csv", 1)))
+                .hasMessageContaining("Upgrade this node");
         assertThatThrownBy(() -> loader.cleanup("*")).hasMessageContaining("Upgrade this node");
 
         assertThat(tables.count("events")).isZero();
@@ -305,7 +324,8 @@ class RecoveryTest extends LoadFixture {
             var first = inBackground(() -> node.load(into("events"), numbers("a.csv", 1), held));
             publish.awaitArrival();
 
-            var second = inBackground(() -> node.load(into("events").withTimeout(Duration.ofMillis(50)), numbers("b.csv", 2), held));
+            var second = inBackground(
+                    () -> node.load(into("events").withTimeout(Duration.ofMillis(50)), numbers("b.csv", 2), held));
 
             assertThatThrownBy(() -> Fixture.get(second)).hasCauseInstanceOf(LockTimeoutException.class);
             publish.open();

@@ -1,22 +1,14 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.LockClient;
-import java.util.Map;
-import java.util.Random;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
-import org.junit.jupiter.api.Timeout;
-import static org.assertj.core.api.Assertions.catchThrowable;
-
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
+import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
@@ -26,13 +18,18 @@ import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The server gets {@code kill -9} during a publish, and another node is handed the file once it is back. */
 @Slow
@@ -125,10 +122,15 @@ class ServerCrashTest extends LoadFixture {
     @Test
     void aMergedPartThatWasAttachedAgainDoesNotPassForAFreshInsert() throws Exception {
         crashWithinAMove("ALTER TABLE {t}events MODIFY SETTING old_parts_lifetime = 0");
-        tables.with("OPTIMIZE TABLE {t}events FINAL", "ALTER TABLE {t}events DETACH PARTITION 202501", "ALTER TABLE {t}events ATTACH PARTITION 202501");
+        tables.with(
+                "OPTIMIZE TABLE {t}events FINAL",
+                "ALTER TABLE {t}events DETACH PARTITION 202501",
+                "ALTER TABLE {t}events ATTACH PARTITION 202501");
         await().until(() -> {
             tables.sql("ALTER TABLE {t}events DROP PARTITION ID 'none'");
-            return tables.sql("SELECT count() FROM system.parts WHERE table = '" + tables.name("events") + "' AND NOT empty(uuid)").equals("0");
+            return tables.sql("SELECT count() FROM system.parts WHERE table = '" + tables.name("events")
+                            + "' AND NOT empty(uuid)")
+                    .equals("0");
         });
 
         assertThatThrownBy(this::loadAgain)
@@ -154,7 +156,8 @@ class ServerCrashTest extends LoadFixture {
                 "CREATE MATERIALIZED VIEW {t}to_split TO {t}split AS SELECT kind, n % 4 AS part, count() AS c FROM {t}events GROUP BY kind, part");
         ScheduledExecutorService writer = Executors.newSingleThreadScheduledExecutor();
         db.closing(writer::shutdownNow);
-        Runnable write = () -> catchThrowable(() -> tables.sql("INSERT INTO {t}events SELECT number, today(), 'other' FROM numbers(8)"));
+        Runnable write = () -> catchThrowable(
+                () -> tables.sql("INSERT INTO {t}events SELECT number, today(), 'other' FROM numbers(8)"));
         writer.scheduleAtFixedRate(write, 0, 500, TimeUnit.MILLISECONDS);
         Random random = new Random(Long.getLong("seed", 1));
         int doubts = 0;
@@ -184,11 +187,18 @@ class ServerCrashTest extends LoadFixture {
             assertThat(successor.load(into("events"), file).skipped()).isTrue();
         }
 
-        long inBoth = second.statements().stream().filter(sql -> sql.contains(" DROP PART '")).count();
+        long inBoth = second.statements().stream()
+                .filter(sql -> sql.contains(" DROP PART '"))
+                .count();
         System.out.println(kills + " kills: " + inBoth + " left parts in both tables, and " + doubts + " a doubt");
-        assertThat(tables.sql("SELECT count(), uniqExact(n) FROM {t}events WHERE kind = 'click'")).isEqualTo(16 * kills + "\t" + 16 * kills);
-        assertThat(tables.sql("SELECT sum(c) FROM {t}total WHERE kind = 'click'")).isEqualTo("" + 16 * kills);
-        assertThat(tables.sql("SELECT sum(c) FROM {t}split WHERE kind = 'click' GROUP BY part").lines()).containsOnly("" + 4 * kills).hasSize(4);
+        assertThat(tables.sql("SELECT count(), uniqExact(n) FROM {t}events WHERE kind = 'click'"))
+                .isEqualTo(16 * kills + "\t" + 16 * kills);
+        assertThat(tables.sql("SELECT sum(c) FROM {t}total WHERE kind = 'click'"))
+                .isEqualTo("" + 16 * kills);
+        assertThat(tables.sql("SELECT sum(c) FROM {t}split WHERE kind = 'click' GROUP BY part")
+                        .lines())
+                .containsOnly("" + 4 * kills)
+                .hasSize(4);
         assertThat(doubts).isLessThanOrEqualTo((kills + 49) / 50);
         assertThat(tables.leftovers()).isEmpty();
     }
@@ -198,10 +208,13 @@ class ServerCrashTest extends LoadFixture {
         for (String part : doubt.replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
             String table = !part.contains(":") ? "events" : part.contains(":all_") ? "total" : "split";
             String partition = part.replaceAll("^(t\\d+:)?([^_]+)_.*", "$2");
-            long rows = Long.parseLong(tables.sql("SELECT " + (table.equals("events") ? "count()" : "sum(c)") + " FROM {t}" + table
-                    + " WHERE kind = 'click' AND _partition_id = '" + partition + "'"));
-            boolean isIn = rows == (load + 1L) * Map.of("events", 2, "total", 16, "split", 4).get(table);
-            successor.settle(tables.name("events"), load + ".csv", part, isIn ? Settlement.ALREADY_LOADED : Settlement.PUBLISH);
+            long rows = Long.parseLong(tables.sql("SELECT " + (table.equals("events") ? "count()" : "sum(c)")
+                    + " FROM {t}" + table + " WHERE kind = 'click' AND _partition_id = '" + partition + "'"));
+            boolean isIn = rows
+                    == (load + 1L)
+                            * Map.of("events", 2, "total", 16, "split", 4).get(table);
+            successor.settle(
+                    tables.name("events"), load + ".csv", part, isIn ? Settlement.ALREADY_LOADED : Settlement.PUBLISH);
         }
     }
 }

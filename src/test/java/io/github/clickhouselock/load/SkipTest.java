@@ -1,5 +1,11 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.support.Warehouse.EVENTS;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static io.github.clickhouselock.support.Warehouse.range;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -12,11 +18,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.github.clickhouselock.support.Warehouse.EVENTS;
-import static io.github.clickhouselock.support.Warehouse.events;
-import static io.github.clickhouselock.support.Warehouse.range;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 /** A file comes again, after people have mended, renamed or emptied its table. */
 class SkipTest extends LoadFixture {
@@ -38,7 +39,8 @@ class SkipTest extends LoadFixture {
 
     /** As a release that kept nothing but ids would have left the ledger. */
     private void keepOnlyIds() {
-        tables.sql("ALTER TABLE " + db.qualified() + "_loads DELETE WHERE startsWith(target, '#') SETTINGS mutations_sync = 1");
+        tables.sql("ALTER TABLE " + db.qualified()
+                + "_loads DELETE WHERE startsWith(target, '#') SETTINGS mutations_sync = 1");
     }
 
     private void assertAsks(ThrowingCallable load) {
@@ -62,7 +64,8 @@ class SkipTest extends LoadFixture {
         assertThat(tables.numbers("events")).isEqualTo(range(0, 6));
         assertThat(loader.replace(request, files)).allMatch(LoadResult::skipped);
 
-        assertThat(loader.replace(request, List.of(files.get(0), file("b.csv", 2, 4)))).noneMatch(LoadResult::skipped);
+        assertThat(loader.replace(request, List.of(files.get(0), file("b.csv", 2, 4))))
+                .noneMatch(LoadResult::skipped);
         assertThat(tables.numbers("events")).isEqualTo(range(0, 4));
     }
 
@@ -103,7 +106,8 @@ class SkipTest extends LoadFixture {
         assertThat(loader.load(months, file("a.csv", 0, 4)).skipped()).isFalse();
         assertThat(tables.numbers("events")).isEqualTo(range(0, 4));
 
-        tables.with("ALTER TABLE {t}events DROP PARTITION 202501", "INSERT INTO {t}events VALUES (9, '2025-02-01', '')");
+        tables.with(
+                "ALTER TABLE {t}events DROP PARTITION 202501", "INSERT INTO {t}events VALUES (9, '2025-02-01', '')");
         assertAsks(() -> loader.load(months, file("a.csv", 0, 4)));
         assertThat(settle("a.csv", Settlement.ALREADY_LOADED)).isTrue();
         assertThat(loader.load(months, file("a.csv", 0, 4)).skipped()).isTrue();
@@ -134,7 +138,12 @@ class SkipTest extends LoadFixture {
     }
 
     @ParameterizedTest
-    @CsvSource({"TRUNCATE TABLE {t}events,false", "TRUNCATE TABLE {t}events,true", "DROP TABLE {t}events,false", "DELETE FROM {t}events WHERE 1,false"})
+    @CsvSource({
+        "TRUNCATE TABLE {t}events,false",
+        "TRUNCATE TABLE {t}events,true",
+        "DROP TABLE {t}events,false",
+        "DELETE FROM {t}events WHERE 1,false"
+    })
     void theFilesOfAnEmptiedTableAreNeverSkippedInSilence(String emptying, boolean ofEarlierRelease) throws Exception {
         append("a.csv", 0, 2);
         append("b.csv", 2, 4);
@@ -162,7 +171,8 @@ class SkipTest extends LoadFixture {
         append("a.csv", 0, 2);
         tables.with("TRUNCATE TABLE {t}events", "INSERT INTO {t}events VALUES (9, '2025-01-01', '')");
 
-        assertThatThrownBy(() -> append("a.csv", 0, 2)).hasMessageContainingAll(tables.name("copy"), tables.name("total"), "--all");
+        assertThatThrownBy(() -> append("a.csv", 0, 2))
+                .hasMessageContainingAll(tables.name("copy"), tables.name("total"), "--all");
         assertThat(tables.numbers("copy")).containsExactly(0, 1, 9);
     }
 
@@ -195,7 +205,9 @@ class SkipTest extends LoadFixture {
         for (String name : List.of("moved", "again")) {
             assertThat(loader.load(into(name), file("a.csv", 0, 2)).skipped()).isTrue();
             assertThat(loader.load(into(name), file("b.csv", 3, 5)).skipped()).isTrue();
-            assertThat(loader.list(tables.name(name), "")).extracting(LoadRecord::id).containsExactly("a.csv", "b.csv");
+            assertThat(loader.list(tables.name(name), ""))
+                    .extracting(LoadRecord::id)
+                    .containsExactly("a.csv", "b.csv");
             tables.sql("RENAME TABLE {t}" + name + " TO {t}" + (name.equals("moved") ? "again" : "last"));
         }
         assertThat(loader.load(into("last"), file("c.csv", 5, 6)).skipped()).isFalse();
@@ -206,7 +218,10 @@ class SkipTest extends LoadFixture {
     void afterAnExchangeWithACopyOneAnswerCoversEveryFile() throws Exception {
         append("a.csv", 0, 2);
         append("b.csv", 2, 4);
-        tables.with("CREATE TABLE {t}twin AS {t}events", "INSERT INTO {t}twin SELECT * FROM {t}events", "EXCHANGE TABLES {t}events AND {t}twin");
+        tables.with(
+                "CREATE TABLE {t}twin AS {t}events",
+                "INSERT INTO {t}twin SELECT * FROM {t}events",
+                "EXCHANGE TABLES {t}events AND {t}twin");
 
         assertAsks(() -> append("a.csv", 0, 2));
         assertThat(settle("a.csv", Settlement.ALREADY_LOADED)).isTrue();
@@ -222,8 +237,12 @@ class SkipTest extends LoadFixture {
         Path file = Files.createDirectories(folder.resolve("done/2025")).resolve("a.csv");
         append("2025/a.csv", 0, 2);
 
-        assertThat(loader.load(into("events"), LoadBody.file(Files.writeString(file, events(0, 2)))).skipped()).isTrue();
-        assertThat(loader.load(into("events"), LoadBody.file(Files.writeString(file, events(2, 4)))).skipped()).isFalse();
+        assertThat(loader.load(into("events"), LoadBody.file(Files.writeString(file, events(0, 2))))
+                        .skipped())
+                .isTrue();
+        assertThat(loader.load(into("events"), LoadBody.file(Files.writeString(file, events(2, 4))))
+                        .skipped())
+                .isFalse();
 
         assertThat(ledger()).extracting(LoadRecord::id).containsExactly("2025/a.csv", "a.csv");
     }

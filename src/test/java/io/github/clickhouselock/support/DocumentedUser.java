@@ -25,10 +25,12 @@ public final class DocumentedUser implements ClickHouseServer {
     public static final Map<String, String> PROFILES = Map.of(
             "loader", "",
             "indexed", "<force_primary_key>1</force_primary_key><force_index_by_date>1</force_index_by_date>",
-            "final", "<final>1</final><prefer_column_name_to_alias>1</prefer_column_name_to_alias><data_type_default_nullable>1</data_type_default_nullable>",
+            "final",
+                    "<final>1</final><prefer_column_name_to_alias>1</prefer_column_name_to_alias><data_type_default_nullable>1</data_type_default_nullable>",
             "old_analyzer", "<enable_analyzer>0</enable_analyzer>",
             "referential", "<check_referential_table_dependencies>1</check_referential_table_dependencies>",
-            "filtered", "<additional_table_filters>{'system.parts':'0','system.tables':'0'}</additional_table_filters>");
+            "filtered",
+                    "<additional_table_filters>{'system.parts':'0','system.tables':'0'}</additional_table_filters>");
 
     private static final AtomicInteger USED = new AtomicInteger();
     private static LocalClickHouse server;
@@ -73,7 +75,9 @@ public final class DocumentedUser implements ClickHouseServer {
                         ? Stream.of(line, line.replace("SummingMergeTree", "`Null`"))
                         : Stream.of(line))
                 .toList();
-        List<String> forTargets = printed.stream().map(line -> line.replaceAll("etl\\.events\\w*", "etl." + TARGETS)).toList();
+        List<String> forTargets = printed.stream()
+                .map(line -> line.replaceAll("etl\\.events\\w*", "etl." + TARGETS))
+                .toList();
         StringBuilder users = new StringBuilder(user(
                 "appender",
                 "default",
@@ -88,11 +92,13 @@ public final class DocumentedUser implements ClickHouseServer {
                     name,
                     IntStream.rangeClosed(0, name.equals("loader") ? DATABASES : 0)
                             .boxed()
-                            .flatMap(n -> forTargets.stream().map(line -> line.replace("etl.", n == 0 ? "etl." : "etl" + n + ".")))
+                            .flatMap(n -> forTargets.stream()
+                                    .map(line -> line.replace("etl.", n == 0 ? "etl." : "etl" + n + ".")))
                             .distinct()));
         });
         LocalClickHouse started = LocalClickHouse.start();
-        Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'")).getParent();
+        Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'"))
+                .getParent();
         Files.writeString(
                 Files.createDirectories(home.resolve("users.d")).resolve("documented.xml"),
                 "<clickhouse><profiles>" + profiles + "</profiles><users>" + users + "</users></clickhouse>");
@@ -102,7 +108,11 @@ public final class DocumentedUser implements ClickHouseServer {
 
     private static String user(String name, String profile, Stream<String> grants) {
         return "<%1$s><password/><profile>%2$s</profile><networks><ip>127.0.0.1</ip></networks><grants>%3$s</grants></%1$s>"
-                .formatted(name, profile, grants.map(line -> "<query>" + line.substring(0, line.indexOf(" TO ")) + "</query>").collect(Collectors.joining()));
+                .formatted(
+                        name,
+                        profile,
+                        grants.map(line -> "<query>" + line.substring(0, line.indexOf(" TO ")) + "</query>")
+                                .collect(Collectors.joining()));
     }
 
     @Override

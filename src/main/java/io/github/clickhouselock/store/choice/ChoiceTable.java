@@ -30,7 +30,9 @@ record ChoiceTable(TableName lockTable, boolean inReplicatedDatabase) {
     }
 
     static ChoiceTable of(Session session, TableName lockTable) throws SQLException {
-        return new ChoiceTable(lockTable, !session.query(lockTable.ifInReplicatedDatabase(), row -> true).isEmpty());
+        return new ChoiceTable(
+                lockTable,
+                !session.query(lockTable.ifInReplicatedDatabase(), row -> true).isEmpty());
     }
 
     String ddl(Choice choice) {

@@ -54,7 +54,9 @@ public record QueueMove(Server server, TableName table) implements Movable {
     @Override
     public boolean closeIfUnused(String note) {
         if (isInReplicatedDatabase()) {
-            throw StoreException.refused("Table " + table + " is in a Replicated database, where every replica would get a queue table and only one the data. Nothing was moved; move to protocol keeper, under another name");
+            throw StoreException.refused(
+                    "Table " + table
+                            + " is in a Replicated database, where every replica would get a queue table and only one the data. Nothing was moved; move to protocol keeper, under another name");
         }
         return closeIf(this::isUnused, note);
     }
@@ -100,8 +102,8 @@ public record QueueMove(Server server, TableName table) implements Movable {
 
     private boolean has(String column) {
         return !server.query(
-                        "SELECT 1 FROM system.columns WHERE database = " + Sql.literal(table.database()) + " AND table = "
-                                + Sql.literal(table.table()) + " AND name = " + Sql.literal(column),
+                        "SELECT 1 FROM system.columns WHERE database = " + Sql.literal(table.database())
+                                + " AND table = " + Sql.literal(table.table()) + " AND name = " + Sql.literal(column),
                         row -> true)
                 .isEmpty();
     }

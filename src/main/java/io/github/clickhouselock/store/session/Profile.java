@@ -1,9 +1,8 @@
 package io.github.clickhouselock.store.session;
 
 import io.github.clickhouselock.store.sql.PinnedSettings;
-import java.util.HashMap;
-
 import io.github.clickhouselock.store.sql.Sql;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -22,7 +21,8 @@ final class Profile {
 
     static final String QUERY =
             "SELECT name, value, readonly = 0 AND min IS NULL AND max IS NULL FROM system.settings WHERE has("
-                    + Stream.of(PinnedSettings.WHERE_FREE, FOR_UPDATES, PinnedSettings.FOR_MEANING).flatMap(settings -> settings.keySet().stream())
+                    + Stream.of(PinnedSettings.WHERE_FREE, FOR_UPDATES, PinnedSettings.FOR_MEANING)
+                            .flatMap(settings -> settings.keySet().stream())
                             .map(Sql::literal)
                             .collect(Collectors.joining(",", "[", "]"))
                     + ", name)";
@@ -52,8 +52,8 @@ final class Profile {
     private static String needed(List<Setting> settings, Map<String, String> forSpeed) {
         Map<String, String> needed = new TreeMap<>();
         for (Setting setting : settings) {
-            String wanted =
-                    PinnedSettings.FOR_MEANING.getOrDefault(setting.name(), setting.isFree() ? forSpeed.get(setting.name()) : null);
+            String wanted = PinnedSettings.FOR_MEANING.getOrDefault(
+                    setting.name(), setting.isFree() ? forSpeed.get(setting.name()) : null);
             if (wanted != null && !wanted.equals(setting.value())) {
                 needed.put(setting.name(), wanted);
             }

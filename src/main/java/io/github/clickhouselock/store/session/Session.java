@@ -1,7 +1,6 @@
 package io.github.clickhouselock.store.session;
 
 import io.github.clickhouselock.store.sql.PinnedSettings;
-
 import io.github.clickhouselock.store.sql.RowReader;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.Wire;

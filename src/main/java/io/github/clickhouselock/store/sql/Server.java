@@ -150,7 +150,12 @@ public final class Server {
      * Sends {@code INSERT INTO} with this rest, and then the data. {@code movesOn} says whether it has since the last call.
      * The database is for the names in the table's views.
      */
-    public void insert(String database, String rest, Map<String, String> settings, DataStreamWriter data, BooleanSupplier movesOn) {
+    public void insert(
+            String database,
+            String rest,
+            Map<String, String> settings,
+            DataStreamWriter data,
+            BooleanSupplier movesOn) {
         AtomicBoolean started = new AtomicBoolean();
         AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
         DataStreamWriter once = socket -> {
@@ -171,8 +176,10 @@ public final class Server {
         try {
             call(
                     (connection, id) -> {
-                        InsertSettings request =
-                                new InsertSettings().setQueryId(id).setDatabase(database).compressClientRequest(false);
+                        InsertSettings request = new InsertSettings()
+                                .setQueryId(id)
+                                .setDatabase(database)
+                                .compressClientRequest(false);
                         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
                         fitted(rest, forUsersSql(settings)).forEach(request::serverSetting);
                         // The driver would put the statement in the URL, which proxies limit. This comments its own
@@ -229,7 +236,10 @@ public final class Server {
 
     private boolean isRunning(String queryId) {
         String sql = "SELECT 1 FROM system.processes WHERE query_id = " + Sql.literal(queryId);
-        return !call((connection, id) -> wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true), id -> false)
+        return !call(
+                        (connection, id) ->
+                                wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true),
+                        id -> false)
                 .isEmpty();
     }
 
@@ -262,14 +272,12 @@ public final class Server {
             if (CAUSED_BY_PROFILE.contains(Failures.code(e))) {
                 abilities = null;
             }
-            throw Failures.explain(
-                    requireNonNull(e.getCause()),
-                    describe(),
-                    code -> switch (code) {
-                        case 81 -> "has no such database: create it, or correct the name";
-                        case 452 -> "forbids a setting that this statement needs: remove that constraint from the user's profile";
-                        default -> null;
-                    });
+            throw Failures.explain(requireNonNull(e.getCause()), describe(), code -> switch (code) {
+                case 81 -> "has no such database: create it, or correct the name";
+                case 452 ->
+                    "forbids a setting that this statement needs: remove that constraint from the user's profile";
+                default -> null;
+            });
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             throw StoreException.unavailable("The statement was interrupted");
