@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load;
 
-import org.junit.jupiter.api.Tag;
-
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
@@ -13,6 +11,7 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import java.util.Set;
 import java.util.TreeSet;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
