@@ -112,6 +112,8 @@ final class Homes implements AutoCloseable {
     }
 
     Home open(Server server) {
+        // A server that the cluster has not chosen gets no ledger.
+        client.status(lockTable().table());
         return Home.open(server, lockTable(), wiring.settings().createTable());
     }
 
@@ -145,7 +147,6 @@ final class Homes implements AutoCloseable {
     private void requireSameServerAsOthers(Home home, TableName target, LoadRequest terms, boolean claims)
             throws InterruptedException {
         String name = lockName(target) + ":#loads";
-        client.status(name);
         if (!wiring.protocolInUse().orElseThrow().capabilities().spansServers()) {
             return;
         }

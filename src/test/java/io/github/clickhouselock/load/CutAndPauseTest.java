@@ -92,7 +92,7 @@ class CutAndPauseTest extends LoadFixture {
     private boolean stopAndTakeOver(LoadMode mode, Stop stop, int round, Predicate<String> statement) throws Exception {
         LoadRequest request = into("events").withMode(mode);
         // So that the node knows the table, and sends the same statements in each round.
-        stopping.load(request, csv("first.csv", events(MARKER + 2, MARKER + 4)));
+        stopping.load(request, csv("first" + round + ".csv", events(MARKER + 2, MARKER + 4)));
         tables.sql("TRUNCATE TABLE {t}events");
         tables.sql("INSERT INTO {t}events VALUES (100, '2025-01-01', ''), (101, '2024-12-01', '')");
         if (hasViews) {
