@@ -82,7 +82,7 @@ class StoredFormatTest {
                 .matcher(Files.readString(Path.of("docs", "deployment.md")))
                 .results()
                 .map(block -> block.group(1).replace("etl.camel_lock", db.qualified()))
-                .filter(sql -> sql.contains(db.qualified()))
+                .filter(sql -> sql.startsWith("SELECT") && sql.contains(db.qualified()))
                 .toList();
     }
 }

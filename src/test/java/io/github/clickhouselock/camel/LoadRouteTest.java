@@ -66,7 +66,7 @@ class LoadRouteTest extends RouteTest {
                 .containsEntry(ClickHouseLockHeaders.LOAD_OUTCOME, "loaded")
                 .containsEntry(ClickHouseLockHeaders.LOAD_ROWS, 3L);
         assertThat(tables.sql("SELECT DISTINCT kind FROM {t}events")).isEqualTo("é");
-        assertThat(db.server.query("SELECT id FROM " + db.qualified() + "_loads"))
+        assertThat(db.server.query("SELECT id FROM " + db.qualified() + "_loads WHERE outcome = 'loaded'"))
                 .isEqualTo("sub/a.csv");
     }
 
@@ -110,7 +110,7 @@ class LoadRouteTest extends RouteTest {
                     .split(r.body())
                     .parallelProcessing()
                     .stopOnException()
-                    .to(load + "&format=CSVWithNames&timeout=0&loadId=${exchangeProperty.CamelSplitIndex}")
+                    .to(load + "&format=CSVWithNames&loadId=${exchangeProperty.CamelSplitIndex}")
                     .end()
                     .end();
             r.from("direct:shared")

@@ -25,8 +25,9 @@ class LoadProfilesTest extends LoadFixture {
     }
 
     private Loader as(String user, FaultProxy proxy) {
-        return db.closing(
-                new Loader(db.closing(db.builder(proxy.url()).username(user).build())));
+        return db.closing(new Loader(db.closing(db.builder(proxy.url())
+                .username(((DocumentedUser) db.server).named(user))
+                .build())));
     }
 
     static Set<String> profiles() {

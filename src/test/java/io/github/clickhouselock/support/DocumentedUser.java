@@ -9,9 +9,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -19,8 +19,10 @@ import java.util.stream.Stream;
  * run with every grant.
  */
 public final class DocumentedUser implements ClickHouseServer {
-    /** How many databases of each kind the users have grants on. */
-    private static final Map<String, Integer> DATABASES = Map.of("own", 400, "common", 20);
+    /** Each test has users of its own, because the server takes longer over every statement of one with many grants. */
+    private static final int TESTS = 500;
+    /** The first numbers also have the other users. */
+    private static final int WITH_OTHER_USERS = 20;
 
     private static final String TARGETS = "wcamel_lock_*";
     /** Users with the same grants, and these settings in their profile. */
@@ -34,25 +36,32 @@ public final class DocumentedUser implements ClickHouseServer {
             "filtered",
                     "<additional_table_filters>{'system.parts':'0','system.tables':'0'}</additional_table_filters>");
 
-    private static final Map<String, Integer> USED = new ConcurrentHashMap<>();
+    private static final AtomicInteger NEXT_PLAIN = new AtomicInteger(WITH_OTHER_USERS);
+    private static final AtomicInteger NEXT_WITH_OTHERS = new AtomicInteger();
     private static LocalClickHouse server;
 
-    private final String kind;
+    private final int number;
+    private int databases;
 
-    private DocumentedUser(String kind) {
-        this.kind = kind;
+    private DocumentedUser(AtomicInteger numbers) {
+        number = numbers.getAndIncrement();
+    }
+
+    /** This test's user with one of the {@link #PROFILES}, or its {@code appender}. */
+    public String named(String kind) {
+        return kind + number;
     }
 
     /** A server that {@code CLICKHOUSE_URL} names has its own user. */
     public static Fixture fixture() {
         return System.getenv("CLICKHOUSE_URL") == null
-                ? new Fixture(Protocol.QUEUE, new DocumentedUser("own"), "camel_lock")
+                ? new Fixture(Protocol.QUEUE, new DocumentedUser(NEXT_PLAIN), "camel_lock")
                 : new Fixture(Protocol.QUEUE);
     }
 
     /** In a database where the users of {@link #PROFILES} and {@code appender} have their grants too. */
     public static Fixture withOtherUsers() {
-        return new Fixture(Protocol.QUEUE, new DocumentedUser("common"), "camel_lock");
+        return new Fixture(Protocol.QUEUE, new DocumentedUser(NEXT_WITH_OTHERS), "camel_lock");
     }
 
     private static synchronized LocalClickHouse server() {
@@ -79,25 +88,19 @@ public final class DocumentedUser implements ClickHouseServer {
         List<String> forTargets = printed.stream()
                 .map(line -> line.replaceAll("etl\\.events\\w*", "etl." + TARGETS))
                 .toList();
-        StringBuilder users = new StringBuilder(user(
-                "appender",
-                "default",
-                inEach(
-                        "common",
-                        printed.stream()
-                                .filter(line -> !line.contains("replace modes"))
-                                .map(line -> line.replace("etl.events", "etl.wcamel_lock_events"))
-                                .toList())));
+        List<String> forAppending = printed.stream()
+                .filter(line -> !line.contains("replace modes"))
+                .map(line -> line.replace("etl.events", "etl.wcamel_lock_events"))
+                .toList();
         StringBuilder profiles = new StringBuilder();
-        PROFILES.forEach((name, settings) -> {
-            profiles.append("<%1$s>%2$s</%1$s>".formatted(name, settings));
-            users.append(user(
-                    name,
-                    name,
-                    Stream.concat(
-                            inEach("common", forTargets),
-                            name.equals("loader") ? inEach("own", forTargets) : Stream.empty())));
-        });
+        PROFILES.forEach((name, settings) -> profiles.append("<%1$s>%2$s</%1$s>".formatted(name, settings)));
+        StringBuilder users = new StringBuilder();
+        for (int n = 0; n < TESTS; n++) {
+            for (String name : n < WITH_OTHER_USERS ? PROFILES.keySet() : Set.of("loader")) {
+                users.append(user(name + n, name, inDatabasesOf(n, forTargets)));
+            }
+            users.append(n < WITH_OTHER_USERS ? user("appender" + n, "default", inDatabasesOf(n, forAppending)) : "");
+        }
         LocalClickHouse started = LocalClickHouse.start();
         Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'"))
                 .getParent();
@@ -108,10 +111,9 @@ public final class DocumentedUser implements ClickHouseServer {
         return started;
     }
 
-    private static Stream<String> inEach(String kind, List<String> grants) {
-        return IntStream.rangeClosed(1, DATABASES.get(kind))
-                .boxed()
-                .flatMap(n -> grants.stream().map(line -> line.replace("etl.", kind + n + ".")))
+    private static Stream<String> inDatabasesOf(int number, List<String> grants) {
+        return Stream.of(1, 2)
+                .flatMap(n -> grants.stream().map(line -> line.replace("etl.", "etl" + number + "_" + n + ".")))
                 .distinct();
     }
 
@@ -131,7 +133,7 @@ public final class DocumentedUser implements ClickHouseServer {
 
     @Override
     public String username() {
-        return "loader";
+        return named("loader");
     }
 
     @Override
@@ -141,7 +143,7 @@ public final class DocumentedUser implements ClickHouseServer {
 
     @Override
     public String createDatabase() {
-        String name = kind + USED.merge(kind, 1, Integer::sum);
+        String name = "etl" + number + "_" + ++databases;
         query("CREATE DATABASE " + name);
         return name;
     }
