@@ -69,7 +69,8 @@ record Recovery(Home home, TableLock lock) {
         String doubt = doubt(workspace, inspection, failures);
         if (doubt == null) {
             try {
-                new Replanner(home, workspace, false).finish(new Publisher(home, lock), findings.left(), partlyIn);
+                new Replanner(home, workspace, false)
+                        .finish(new Publisher(home, lock), findings.left(), partlyIn, false);
                 LOG.info(
                         "Finished the {}, which {} had committed",
                         workspace.load().describe(),

@@ -32,13 +32,20 @@ final class Replanner {
         this.onOperatorsWord = onOperatorsWord;
     }
 
-    /** Stores the new plan, with no doubt, and publishes it. */
-    void finish(Publisher publisher, List<Plan.Move> left, boolean partlyIn) throws InterruptedException {
+    /**
+     * Stores the new plan, with no doubt, and publishes it.
+     *
+     * @param hadArrived whether a part went in earlier, and so is gone if the table has been emptied
+     * @param isVouchedFor whether an operator has just said that a part is in
+     */
+    void finish(Publisher publisher, List<Plan.Move> left, boolean hadArrived, boolean isVouchedFor)
+            throws InterruptedException {
+        boolean partlyIn = hadArrived || isVouchedFor;
         Home.Clock clock = home.clock(workspace);
         if (!left.isEmpty() && !onOperatorsWord) {
             requireKnownViews(left.get(0));
         }
-        TableName target = followTarget(left, partlyIn);
+        TableName target = followTarget(left, partlyIn, hadArrived);
         left.forEach(this::add);
         if (!restaged.isEmpty()) {
             // A copy of the statement that filled a table must fail, once that table can be emptied by a move.
@@ -51,7 +58,7 @@ final class Replanner {
     }
 
     /** Returns its name. Finishing the load must not hide from the ledger that the table was emptied or made anew meanwhile. */
-    private TableName followTarget(List<Plan.Move> left, boolean partlyIn) {
+    private TableName followTarget(List<Plan.Move> left, boolean partlyIn, boolean hadArrived) {
         Plan plan = workspace.plan();
         Plan.Origin origin = plan.origin();
         TableName name = workspace.load().target();
@@ -74,7 +81,7 @@ final class Replanner {
                 && !contents.partitions().isEmpty();
         if (binding != null && binding.since() == origin.since() && binding.wasEmptied(contents) && !mayBeItsOwnDoing) {
             workspace = workspace.having(plan.having(
-                    new Plan.Origin(origin.identity(), plan.version() - (partlyIn ? 0 : 1), origin.ignoreViews())));
+                    new Plan.Origin(origin.identity(), plan.version() - (hadArrived ? 0 : 1), origin.ignoreViews())));
         }
         return table.name();
     }

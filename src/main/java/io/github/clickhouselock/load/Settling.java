@@ -49,17 +49,17 @@ record Settling(Home home, TableLock lock) {
         List<Plan.Move> left = settlement == Settlement.ALREADY_LOADED
                 ? without(workspace, findings.left(), decided)
                 : findings.left();
-        partlyIn |= settlement == Settlement.ALREADY_LOADED;
+        boolean isVouchedFor = settlement == Settlement.ALREADY_LOADED;
         if (!undecided.isEmpty()) {
             publisher.store(workspace.having(workspace
                     .plan()
                     .having(
-                            workspace.plan().remainder().having(left, partlyIn),
+                            workspace.plan().remainder().having(left, partlyIn || isVouchedFor),
                             new Plan.Doubt(doubt.reason(), undecided))));
             return;
         }
         try {
-            new Replanner(home, workspace, true).finish(publisher, left, partlyIn);
+            new Replanner(home, workspace, true).finish(publisher, left, partlyIn, isVouchedFor);
         } catch (Replanner.Obstacle obstacle) {
             throw new LoadInDoubtException(
                     "The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
