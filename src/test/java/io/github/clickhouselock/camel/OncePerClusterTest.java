@@ -35,11 +35,13 @@ class OncePerClusterTest {
         List<Integer> runs = new CopyOnWriteArrayList<>();
         LockClient clock = db.client("clock");
         // The next tick comes when the last one's holdAtLeast is over; ending that by hand saves the wait.
+        // By then a node that lost has also left the line, where it would make the lock look busy.
         CyclicBarrier together = new CyclicBarrier(
                 3,
                 () -> await().pollDelay(Duration.ZERO)
                         .pollInterval(Duration.ofMillis(2))
-                        .until(() -> clock.forceRelease("job").isEmpty()));
+                        .until(() -> clock.forceRelease("job").isEmpty()
+                                && clock.list("job").isEmpty()));
         Callable<Void> node = () -> {
             try (CamelContext context = new DefaultCamelContext()) {
                 context.addComponent(ClickHouseLockComponent.SCHEME, db.component(db.server.url()));

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.compat;
 
+import io.github.clickhouselock.camel.repository.Nodes.Node;
+
 import static io.github.clickhouselock.compat.Build.CURRENT;
 import static io.github.clickhouselock.compat.Build.V1_2;
 import static io.github.clickhouselock.compat.Versions.newTable;
@@ -118,7 +120,7 @@ class CommandLineTest {
                     "not found "
                             + tool.run("run", "a", "--", notExecutable + ".missing")
                                     .status(),
-                    "signalled " + signalledWhileWaiting(tool));
+                    "signalled " + signalledWhileWaiting(new Tool(tool.build(), newTable())));
         });
 
         assertThat(released)
