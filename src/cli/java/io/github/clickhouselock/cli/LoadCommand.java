@@ -39,7 +39,7 @@ import picocli.CommandLine.ParentCommand;
         exitCodeListHeading = "Exits with 0, or:%n",
         exitCodeList = {
             "2:Wrong usage",
-            "65:A file was rejected; an append loads the others",
+            "65:A file was rejected, or --check found a problem; an append loads the others",
             "66:A file could not be read; an append loads the others",
             "69:ClickHouse failed, or the table cannot be loaded",
             "70:A load is in doubt",
@@ -73,6 +73,26 @@ final class LoadCommand implements Callable<Integer> {
     @Option(names = "--setting", paramLabel = "NAME=VALUE", description = "A ClickHouse setting for reading the files.")
     Map<String, String> settings = new LinkedHashMap<>();
 
+    @Option(
+            names = "--locale",
+            description = "A language tag, such as de-DE, for the order of day and month and the marks in numbers.")
+    @Nullable
+    String locale;
+
+    @Option(
+            names = "--column",
+            paramLabel = "NAME=SQL",
+            description = "Fill a column from an expression over the fields and _load_id.")
+    Map<String, String> columns = new LinkedHashMap<>();
+
+    @Option(
+            names = "--max-bad-rows",
+            description = "Leave out up to this many rows with a bad value, and keep them; 0 by default.")
+    int maxBadRows;
+
+    @Option(names = "--check", description = "List each file's first 100 problems, and change nothing.")
+    boolean check;
+
     @Option(names = "--no-strict", description = "Let ClickHouse turn a value that does not fit into another.")
     boolean noStrict;
 
@@ -95,6 +115,9 @@ final class LoadCommand implements Callable<Integer> {
         CountDownLatch ended = interruptAtExit();
         try (LockClient client = parent.options.server().build();
                 Loader loader = new Loader(client)) {
+            if (check) {
+                return check(loader, request, results);
+            }
             requireNoRunAround(client, loader.lockName(table));
             int status = 0;
             for (List<String> together :
@@ -137,6 +160,7 @@ final class LoadCommand implements Callable<Integer> {
         }
         LoadRequest request = LoadRequest.into(table)
                 .withMode(mode())
+                .withMaxBadRows(maxBadRows)
                 .withStrict(!noStrict)
                 .withIgnoreViews(ignoreViews)
                 .withTimeout(Durations.parse("--timeout", timeout))
@@ -144,6 +168,10 @@ final class LoadCommand implements Callable<Integer> {
         for (Map.Entry<String, String> setting : settings.entrySet()) {
             request = request.withSetting(setting.getKey(), setting.getValue());
         }
+        for (Map.Entry<String, String> column : columns.entrySet()) {
+            request = request.withColumn(column.getKey(), column.getValue());
+        }
+        request = locale == null ? request : request.withLocale(locale);
         request = format == null ? request : request.withFormat(format);
         return id == null ? request : request.withId(id);
     }
@@ -188,18 +216,38 @@ final class LoadCommand implements Callable<Integer> {
             String outcome = e instanceof LoadRejectedException
                     ? "rejected"
                     : e instanceof LoadInDoubtException ? "in_doubt" : "unreadable";
-            together.forEach(file -> results.add(fields(file, outcome, 0, e.getMessage())));
+            together.forEach(file -> results.add(fields(file, outcome, new LoadResult(false, 0), e.getMessage())));
             return ExitStatus.of(e).orElseThrow();
         }
         for (int i = 0; i < together.size(); i++) {
             LoadResult result = loaded.get(i);
-            results.add(fields(together.get(i), result.skipped() ? "skipped" : "loaded", result.rows(), null));
+            results.add(fields(together.get(i), result.skipped() ? "skipped" : "loaded", result, null));
             output.ifText(together.get(i)
-                    + (result.skipped()
-                            ? ": skipped, because it is in already"
-                            : ": loaded " + result.rows() + " rows"));
+                    + (result.skipped() ? ": skipped, because it is in already" : ": loaded " + result.rows() + " rows")
+                    + (result.badRows() > 0
+                            ? ", and kept " + result.badRows() + " bad rows in the table of rejects"
+                            : ""));
         }
         return 0;
+    }
+
+    private int check(Loader loader, LoadRequest request, List<Map<String, @Nullable Object>> results)
+            throws InterruptedException {
+        int status = 0;
+        for (String file : files) {
+            List<String> problems;
+            try {
+                problems = loader.check(request, body(file));
+                status = Math.max(status, problems.isEmpty() ? 0 : ExitStatus.REJECTED);
+            } catch (UncheckedIOException e) {
+                problems = List.of(String.valueOf(e.getMessage()));
+                status = ExitStatus.UNREADABLE;
+            }
+            results.add(Output.row("file", file, "problems", problems));
+            (problems.isEmpty() ? List.of("no problems") : problems)
+                    .forEach(problem -> output.ifText(file + ": " + problem));
+        }
+        return status;
     }
 
     private static LoadBody body(String file) {
@@ -214,7 +262,8 @@ final class LoadCommand implements Callable<Integer> {
     }
 
     private static Map<String, @Nullable Object> fields(
-            String file, String outcome, long rows, @Nullable String reason) {
-        return Output.row("file", file, "outcome", outcome, "rows", rows, "reason", reason);
+            String file, String outcome, LoadResult result, @Nullable String reason) {
+        return Output.row(
+                "file", file, "outcome", outcome, "rows", result.rows(), "badRows", result.badRows(), "reason", reason);
     }
 }

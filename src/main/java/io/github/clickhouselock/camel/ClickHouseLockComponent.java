@@ -145,6 +145,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
         endpoint.setSynchronous(synchronous);
         endpoint.setRetryDelay(retryDelay);
         endpoint.setSettings(PropertiesHelper.extractProperties(parameters, "settings."));
+        endpoint.setColumn(PropertiesHelper.extractProperties(parameters, "column."));
         setProperties(endpoint, parameters);
         return endpoint;
     }

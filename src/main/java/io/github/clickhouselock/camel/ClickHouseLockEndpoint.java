@@ -183,6 +183,26 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
             description = "ClickHouse settings for reading a load's body, each as settings.name=value.")
     private Map<String, Object> settings = Map.of();
 
+    @UriParam(
+            label = "producer",
+            description =
+                    "A language tag, such as de-DE, that settles the order of day and month and the marks in a load's numbers.")
+    private @Nullable String locale;
+
+    @UriParam(
+            label = "producer",
+            prefix = "column.",
+            multiValue = true,
+            description =
+                    "Fills a column of a load from an SQL expression over the body's fields, each as column.name=expression.")
+    private Map<String, Object> column = Map.of();
+
+    @UriParam(
+            label = "producer",
+            defaultValue = "0",
+            description = "How many rows with a bad value a load may leave out, and keep in the table of rejects.")
+    private int maxBadRows;
+
     private final ClickHouseLockComponent component;
 
     ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
@@ -397,6 +417,30 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     public void setQuery(boolean query) {
         this.query = query;
+    }
+
+    public @Nullable String getLocale() {
+        return locale;
+    }
+
+    public void setLocale(@Nullable String locale) {
+        this.locale = locale;
+    }
+
+    public Map<String, Object> getColumn() {
+        return column;
+    }
+
+    public void setColumn(Map<String, Object> column) {
+        this.column = column;
+    }
+
+    public int getMaxBadRows() {
+        return maxBadRows;
+    }
+
+    public void setMaxBadRows(int maxBadRows) {
+        this.maxBadRows = maxBadRows;
     }
 
     public boolean isStrict() {

@@ -47,8 +47,14 @@ public final class ClickHouseLockHeaders {
             description = "After a load: loaded, or skipped if it was in already.")
     public static final String LOAD_OUTCOME = "CamelClickHouseLockLoadOutcome";
 
-    @Metadata(label = "producer", javaType = "Long", description = "After a load: how many rows it put into its table.")
+    @Metadata(label = "producer", javaType = "Long", description = "After a load: how many good rows it read.")
     public static final String LOAD_ROWS = "CamelClickHouseLockLoadRows";
+
+    @Metadata(
+            label = "producer",
+            javaType = "Long",
+            description = "After a load: how many bad rows it left out and kept.")
+    public static final String LOAD_BAD_ROWS = "CamelClickHouseLockLoadBadRows";
 
     @Metadata(label = "consumer", javaType = "String", description = "The client that held the stale lock.")
     public static final String OWNER = "CamelClickHouseLockOwner";

@@ -10,7 +10,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import org.apache.camel.Exchange;
-import org.apache.camel.ExchangePropertyKey;
 import org.apache.camel.InvalidPayloadException;
 import org.apache.camel.Message;
 import org.apache.camel.StreamCache;
@@ -51,11 +50,8 @@ final class ExchangeBody {
 
     private static LoadBody data(Exchange exchange, Object body) throws InvalidPayloadException {
         Message message = exchange.getMessage();
-        String charset = exchange.getProperty(ExchangePropertyKey.CHARSET_NAME, String.class);
-        if (body instanceof WrappedFile<?> wrapped
-                && wrapped.getFile() instanceof File
-                && (charset == null || charset.matches("(?i)utf-?8"))) {
-            return LoadBody.file(message.getMandatoryBody(File.class).toPath());
+        if (body instanceof WrappedFile<?> wrapped && ConsumedFiles.isOfConsumer(wrapped)) {
+            return ConsumedFiles.body(exchange, wrapped, ExchangeBody::once);
         }
         if (body instanceof File file) {
             return LoadBody.file(file.toPath());
@@ -71,18 +67,25 @@ final class ExchangeBody {
         }
         if (body instanceof StreamCache cache) {
             cache.reset();
-            return LoadBody.stream(new FilterInputStream(message.getMandatoryBody(InputStream.class)) {
+            InputStream bytes = new FilterInputStream(message.getMandatoryBody(InputStream.class)) {
                 @Override
                 public void close() {
                     cache.reset();
                 }
-            });
+            };
+            return exchange.getProperty("CamelFileExchangeFile") instanceof WrappedFile<?> source
+                            && ConsumedFiles.isOfConsumer(source)
+                    ? ConsumedFiles.cached(exchange, source, bytes, cache.length())
+                    : LoadBody.stream(bytes);
         }
-        InputStream stream = message.getMandatoryBody(InputStream.class);
+        return LoadBody.stream(once(message.getMandatoryBody(InputStream.class)));
+    }
+
+    private static InputStream once(InputStream stream) {
         if (!USED.add(stream)) {
             throw new IllegalStateException(
                     "An earlier attempt has read this body, which is a stream. Let the consumer deliver it again, or turn on stream caching");
         }
-        return LoadBody.stream(stream);
+        return stream;
     }
 }

@@ -44,6 +44,7 @@ final class LoadProducer extends DefaultProducer {
     private static LoadRequest request(ClickHouseLockEndpoint endpoint) {
         LoadRequest request = LoadRequest.into(endpoint.getName())
                 .withMode(OptionValues.choice("loadMode", endpoint.getLoadMode(), LoadMode.class))
+                .withMaxBadRows(endpoint.getMaxBadRows())
                 .withStrict(endpoint.isStrict())
                 .withIgnoreViews(endpoint.isIgnoreViews())
                 .withTimeout(OptionValues.duration("timeout", endpoint.getTimeout()))
@@ -51,6 +52,10 @@ final class LoadProducer extends DefaultProducer {
         for (Map.Entry<String, Object> setting : endpoint.getSettings().entrySet()) {
             request = request.withSetting(setting.getKey(), String.valueOf(setting.getValue()));
         }
+        for (Map.Entry<String, Object> column : endpoint.getColumn().entrySet()) {
+            request = request.withColumn(column.getKey(), String.valueOf(column.getValue()));
+        }
+        request = endpoint.getLocale() == null ? request : request.withLocale(endpoint.getLocale());
         return endpoint.getFormat() == null ? request : request.withFormat(endpoint.getFormat());
     }
 
@@ -73,12 +78,15 @@ final class LoadProducer extends DefaultProducer {
         if (endpoint.getLoadId() != null
                 || endpoint.getFormat() != null
                 || endpoint.isQuery()
+                || endpoint.getLocale() != null
+                || !endpoint.getColumn().isEmpty()
+                || endpoint.getMaxBadRows() != 0
                 || !endpoint.isStrict()
                 || endpoint.isIgnoreViews()
                 || !endpoint.getSettings().isEmpty()
                 || !endpoint.getLoadMode().equals("append")) {
             throw new IllegalArgumentException(
-                    "loadMode, loadId, format, query, strict, ignoreViews and settings apply to a load; add operation=load, or remove them");
+                    "loadMode, loadId, format, query, strict, locale, column, maxBadRows, ignoreViews and settings apply to a load; add operation=load, or remove them");
         }
     }
 
@@ -94,6 +102,7 @@ final class LoadProducer extends DefaultProducer {
         Message message = exchange.getMessage();
         message.removeHeader(ClickHouseLockHeaders.LOAD_OUTCOME);
         message.removeHeader(ClickHouseLockHeaders.LOAD_ROWS);
+        message.removeHeader(ClickHouseLockHeaders.LOAD_BAD_ROWS);
         Loader loader = endpoint.getComponent().loader();
         LoadRequest named = request.withId(id(exchange));
         Optional<Lease> held = hooks.leaseAround(exchange, options.terms.source(), loader.lockName(endpoint.getName()));
@@ -102,6 +111,7 @@ final class LoadProducer extends DefaultProducer {
         LoadResult result = held.isPresent() ? loader.load(named, body, held.get()) : loader.load(named, body);
         message.setHeader(ClickHouseLockHeaders.LOAD_OUTCOME, result.skipped() ? "skipped" : "loaded");
         message.setHeader(ClickHouseLockHeaders.LOAD_ROWS, result.rows());
+        message.setHeader(ClickHouseLockHeaders.LOAD_BAD_ROWS, result.badRows());
     }
 
     private String id(Exchange exchange) {

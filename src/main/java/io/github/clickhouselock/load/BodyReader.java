@@ -1,10 +1,12 @@
 package io.github.clickhouselock.load;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.read.Unpacked;
 import io.github.clickhouselock.store.StoreException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.security.MessageDigest;
@@ -53,17 +55,13 @@ final class BodyReader extends InputStream {
                 progress.accept(bytes);
             }
             return length;
+        } catch (CharacterCodingException e) {
+            throw Unpacked.damaged(e);
         } catch (IOException e) {
             throw unreadable(e);
         } finally {
             waiting = false;
         }
-    }
-
-    // GZIPInputStream goes on to a further member only if it is told that there may be one.
-    @Override
-    public int available() {
-        return 1;
     }
 
     long bytes() {

@@ -45,23 +45,22 @@ final class Decisions {
                 || mode == LoadMode.REPLACE_TABLE) {
             return true;
         }
-        boolean replaces = other != LoadMode.APPEND || mode != LoadMode.APPEND;
         return moves.stream()
-                .filter(move -> replaces || keepsOrder.test(move.into()))
                 .anyMatch(move -> doubtful.plan().moves().stream()
                         .anyMatch(kept -> kept.into().equals(move.into())
+                                && (!kept.appends() || !move.appends() || keepsOrder.test(move.into()))
                                 && !Collections.disjoint(
                                         kept.partitions().keySet(),
                                         move.partitions().keySet())));
     }
 
     /** Whether the tables show a move that was answered. If not, the parts themselves must tell. */
-    static boolean isPublished(LoadMode mode, Plan.Move move, Contents staged, Contents table) {
+    static boolean isPublished(Plan.Move move, Contents staged, Contents table) {
         return move.partitions().entrySet().stream().allMatch(each -> {
             Contents.Partition now = table.partitions().get(each.getKey());
             Plan.Mark before = each.getValue();
             boolean hasGrown = now != null && now.lastBlock() > before.highestBlock();
-            if (mode == LoadMode.APPEND) {
+            if (move.appends()) {
                 return hasGrown && staged.rowsOf(each.getKey()) == 0;
             }
             return (hasGrown || before.stagedRows() == 0) && (now == null || now.firstBlock() > before.highestBlock());

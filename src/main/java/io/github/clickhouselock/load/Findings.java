@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /**
  * What is left of a committed load.
@@ -47,7 +48,25 @@ record Findings(
         return (source == 0 ? "" : "t" + source + ":") + partOrPartition;
     }
 
-    static Findings ofAppend(List<Look> looks) {
+    /** A replacement comes before what is appended with it. */
+    static Findings of(List<Look> looks) {
+        Findings replaced = ofReplacement(
+                looks.stream().filter(look -> !look.move().appends()).toList());
+        Findings appended =
+                ofAppend(looks.stream().filter(look -> look.move().appends()).toList());
+        return new Findings(
+                both(replaced.left(), appended.left()),
+                appended.arrived(),
+                both(replaced.undecided(), appended.undecided()),
+                both(replaced.kept(), appended.kept()),
+                replaced.partlyIn() || appended.partlyIn());
+    }
+
+    private static <T> List<T> both(List<T> some, List<T> more) {
+        return Stream.concat(some.stream(), more.stream()).toList();
+    }
+
+    private static Findings ofAppend(List<Look> looks) {
         List<Plan.Move> left = new ArrayList<>();
         Map<Integer, List<Part>> arrived = new TreeMap<>();
         List<String> undecided = new ArrayList<>();
@@ -93,7 +112,7 @@ record Findings(
     }
 
     /** If one partition is undecided then so are the others, since they may change while the operator is awaited. */
-    static Findings ofReplacement(List<Look> looks) {
+    private static Findings ofReplacement(List<Look> looks) {
         List<Plan.Move> left = new ArrayList<>();
         List<String> kept = new ArrayList<>();
         boolean isUndecided = false;

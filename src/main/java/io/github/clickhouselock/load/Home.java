@@ -6,6 +6,7 @@ import io.github.clickhouselock.store.history.LoadsTable;
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.store.table.SideSchema;
 import io.github.clickhouselock.store.table.TableShape;
 import java.util.Collection;
 import java.util.Comparator;
@@ -102,25 +103,30 @@ record Home(Server server, TableName lockTable, Ledger ledger, String identity) 
             throw StoreException.refused("Database " + Text.quote(lockTable.database()) + " is " + engine
                     + ", and the tables of a load need an Atomic one. Create one, and name it in serverUrl");
         }
-        TableShape shape = read(server, ledger).orElseGet(() -> {
-            String ddl = LoadsTable.SCHEMA.ddl(ledger.name());
-            if (!mayCreate) {
-                throw StoreException.refused("Table " + ledger.name()
-                        + " does not exist or is hidden from this user, and createTable is false. Create it with: "
-                        + ddl);
-            }
-            server.execute(ddl);
-            return read(server, ledger).orElseThrow(() -> elsewhere(server));
-        });
-        shape.requireColumns(LoadsTable.SCHEMA, List.of());
-        LoadsTable.SCHEMA.accept(shape);
-        return new Home(server, lockTable, ledger, shape.identity());
+        return new Home(
+                server,
+                lockTable,
+                ledger,
+                open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity());
     }
 
-    private static Optional<TableShape> read(Server server, Ledger ledger) {
-        return server
-                .query(TableShape.query(ledger.name()), TableShape.reader(ledger.name(), LoadsTable.SCHEMA.user()))
-                .stream()
+    static TableShape open(Server server, TableName table, SideSchema schema, boolean mayCreate) {
+        TableShape shape = read(server, table, schema).orElseGet(() -> {
+            if (!mayCreate) {
+                throw StoreException.refused("Table " + table
+                        + " does not exist or is hidden from this user, and createTable is false. Create it with: "
+                        + schema.ddl(table));
+            }
+            server.execute(schema.ddl(table));
+            return read(server, table, schema).orElseThrow(() -> elsewhere(server));
+        });
+        shape.requireColumns(schema, List.of());
+        schema.accept(shape);
+        return shape;
+    }
+
+    private static Optional<TableShape> read(Server server, TableName table, SideSchema schema) {
+        return server.query(TableShape.query(table), TableShape.reader(table, schema.user())).stream()
                 .filter(shape -> !shape.columns().isEmpty())
                 .findFirst();
     }

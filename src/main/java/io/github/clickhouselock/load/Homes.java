@@ -7,12 +7,14 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
+import io.github.clickhouselock.store.history.RejectsTable;
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.Wiring;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -28,6 +30,7 @@ final class Homes implements AutoCloseable {
     private final List<Server> servers;
     private final Map<TableName, Home> homes = new ConcurrentHashMap<>();
     private final Map<Use, Shape> shapes = new ConcurrentHashMap<>();
+    private final Set<TableName> keepRejects = ConcurrentHashMap.newKeySet();
     private volatile @Nullable String database;
 
     private record Use(TableName target, LoadMode mode) {}
@@ -181,6 +184,27 @@ final class Homes implements AutoCloseable {
         return shape;
     }
 
+    /** Makes sure, before an upload, that its bad rows could be kept. */
+    void requireRejects(Home home, TableName target) {
+        if (!keepRejects.contains(target)) {
+            rejects(home);
+            keepRejects.add(target);
+        }
+    }
+
+    /** The table of rejects, which is made if it is missing. */
+    Shape rejects(Home home) {
+        TableName table = home.lockTable().beside(RejectsTable.SCHEMA.holds());
+        Grants.require(home, "SELECT, INSERT ON " + table.sql());
+        Home.open(home.server(), table, RejectsTable.SCHEMA, wiring.settings().createTable());
+        Shape shape = ShapeReader.read(home, loadable(home, table, LoadMode.APPEND), LoadMode.APPEND);
+        Grants.require(home, shape, LoadMode.APPEND);
+        if (!shape.obstacles().isEmpty()) {
+            throw StoreException.refused(shape.obstacles().get(0) + ". Change that view, or drop it");
+        }
+        return shape;
+    }
+
     private static Described loadable(Home home, TableName target, LoadMode mode) {
         Described table = Described.byName(home, target).orElseThrow(() -> missing(target));
         if (!table.canBeStaged() || (!table.keepsRows() && mode != LoadMode.APPEND)) {
@@ -194,6 +218,7 @@ final class Homes implements AutoCloseable {
     /** Something may have changed, so the next load looks afresh. */
     void forget(TableName target) {
         homes.remove(target);
+        keepRejects.remove(target);
         shapes.keySet().removeIf(use -> use.target().equals(target));
     }
 

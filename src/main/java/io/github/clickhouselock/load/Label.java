@@ -87,6 +87,7 @@ record Label(Load load, @Nullable Plan plan) {
             fields.under(Integer.toString(i))
                     .put(move.into())
                     .put("source", move.source())
+                    .put("appends", move.appends())
                     .put("identity", move.identity())
                     .put("views", String.join(" ", move.views()))
                     .put(
@@ -124,7 +125,7 @@ record Label(Load load, @Nullable Plan plan) {
                 LoadMode.valueOf(mode.group(1)),
                 fields.text("owner"),
                 fields.number("startedAt"));
-        return Optional.of(new Label(load, fields.has("moves") ? plan(fields) : null));
+        return Optional.of(new Label(load, fields.has("moves") ? plan(fields, load.mode()) : null));
     }
 
     private static StoreException later(TableName table) {
@@ -134,7 +135,7 @@ record Label(Load load, @Nullable Plan plan) {
     }
 
     // Format 1 has one member, whose fields have no prefix, and no version of its own.
-    private static Plan plan(Fields fields) {
+    private static Plan plan(Fields fields, LoadMode mode) {
         List<Plan.Member> members =
                 fields.has("members") ? fields.each("members", "member", Label::member) : List.of(member(fields));
         return new Plan(
@@ -147,7 +148,7 @@ record Label(Load load, @Nullable Plan plan) {
                         ? new Plan.Origin(fields.text("identity"), fields.number("since"), fields.isTrue("ignoreViews"))
                         : null,
                 new Plan.Remainder(
-                        fields.each("moves", "", Label::move),
+                        fields.each("moves", "", each -> move(each, mode)),
                         fields.number("plannedAt"),
                         fields.number("uptime"),
                         fields.isTrue("partlyIn")),
@@ -164,7 +165,7 @@ record Label(Load load, @Nullable Plan plan) {
                 Set.copyOf(fields.words("partitions")));
     }
 
-    private static Plan.Move move(Fields fields) {
+    private static Plan.Move move(Fields fields, LoadMode mode) {
         NavigableMap<String, Plan.Mark> marks = new TreeMap<>();
         for (String partition : fields.words("partitions")) {
             String[] parts = partition.split(",", -1);
@@ -173,6 +174,7 @@ record Label(Load load, @Nullable Plan plan) {
                     new Plan.Mark(Long.parseLong(parts[1]), Long.parseLong(parts[2]), Long.parseLong(parts[3])));
         }
         return new Plan.Move(
+                mode == LoadMode.APPEND || fields.isTrue("appends"),
                 (int) fields.number("source"),
                 fields.table(),
                 fields.has("identity") ? fields.text("identity") : "",

@@ -1,18 +1,15 @@
 package io.github.clickhouselock.load;
 
-import static java.util.Objects.requireNonNull;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.read.BadData;
-import io.github.clickhouselock.load.read.Format;
-import io.github.clickhouselock.load.read.Reading;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -38,6 +35,8 @@ final class LoadAttempt {
     /** The one that a rejection is recorded for. */
     private Member current;
 
+    private boolean isPublished;
+
     LoadAttempt(LockClient client, Homes homes, LoadRequest request, List<LoadBody> bodies, @Nullable Lease callers)
             throws InterruptedException {
         this.client = client;
@@ -52,9 +51,16 @@ final class LoadAttempt {
         shape = homes.shape(home, target, request);
     }
 
-    List<LoadResult> run() throws InterruptedException {
+    private void requireUsableOptions() {
         UploadSettings.requireKnown(
                 request.settings.keySet(), home.server().abilities().settings().keySet());
+        if (!request.strict) {
+            request.requireNoRules("strict=false");
+        }
+    }
+
+    List<LoadResult> run() throws InterruptedException {
+        requireUsableOptions();
         Home.Survey survey = lookAndTidy();
         Load load = new Load(target, current.id, request.mode, client.owner(), survey.now());
         try {
@@ -72,14 +78,19 @@ final class LoadAttempt {
                 target, shape.root().identity(), ids, shape.watched().keySet());
     }
 
-    private Home.Survey lookAndTidy() throws InterruptedException {
+    /** It reads the shape again if that has changed. */
+    private Home.Survey lookAfresh() throws InterruptedException {
         Home.Survey cached = home.survey(question());
         if (cached.fingerprint() != shape.fingerprint()) {
             homes.forget(target);
             home = homes.of(target, request);
             shape = homes.shape(home, target, request);
         }
-        Home.Survey first = cached.question().equals(question()) ? cached : home.survey(question());
+        return cached.question().equals(question()) ? cached : home.survey(question());
+    }
+
+    private Home.Survey lookAndTidy() throws InterruptedException {
+        Home.Survey first = lookAfresh();
         List<Workspace> suspect =
                 first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
         new Sweeper(home, client).sweep(suspect);
@@ -143,7 +154,7 @@ final class LoadAttempt {
         if (!skipCheck().isWorthReading(survey)) {
             return false;
         }
-        members.forEach(member -> member.read(bytes -> {}, reader -> {}));
+        members.forEach(member -> member.read(bytes -> {}, reader -> true));
         Skips.Next next = skipCheck().decide(survey, null);
         if (next == Skips.Next.ASK) {
             try (TableLock lock = lockTable()) {
@@ -164,62 +175,69 @@ final class LoadAttempt {
     }
 
     private List<LoadResult> stageAndPublish(Load load, Home.Survey atStart) throws InterruptedException {
-        Workspace bare = Workspace.fresh(home.lockTable(), load);
-        List<Staging> stagings = members.size() == 1
-                ? List.of(new Staging(home, shape, bare, 0))
-                : members.stream()
-                        .map(member -> Staging.further(home, shape, bare))
-                        .toList();
-        // What has not been gathered into the head yet.
-        Workspace workspace = bare;
-        // Losing it stops nothing: if another node then drops the upload, its commit fails.
-        Lease alive = client.acquire(request.lock(bare.livenessLock()));
-        boolean published = false;
+        if (request.maxBadRows > 0) {
+            homes.requireRejects(home, target);
+        }
         try {
-            if (members.size() > 1) {
-                new Staging(home, shape, bare, 0).createForGathering();
-            }
-            for (int i = 0; i < members.size(); i++) {
-                current = members.get(i);
-                workspace = bare.alsoHaving(stagings.get(i).roles());
-                stage(current, stagings.get(i));
-                if (members.size() > 1) {
-                    stagings.get(i).gatherInto(bare.headTable());
-                    workspace = bare;
-                }
-            }
-            try (TableLock lock = lockTable()) {
-                List<LoadResult> results = publish(lock, workspace, atStart);
-                published = !results.get(0).skipped();
-                return results;
-            }
-        } finally {
-            if (!published) {
-                discard(workspace);
-            }
-            TableLock.closeQuietly(alive);
+            return inWorkspace(
+                    load,
+                    uploads -> stageAndPublish(
+                            uploads, atStart, members.stream().allMatch(member -> member.body.canBeReadAgain)));
+        } catch (Filling.NotPlain closerLookNeeded) {
+            return inWorkspace(load, uploads -> stageAndPublish(uploads, atStart, false));
         }
     }
 
-    private void stage(Member member, Staging staging) {
-        LoadBody body = member.body;
-        member.read(request.progress, reader -> {
-            try {
-                Format format = body.query != null ? null : Format.of(request.format, body.name);
-                staging.create();
-                if (format == null) {
-                    staging.fill(requireNonNull(body.query), request.settings);
-                } else {
-                    staging.fill(reader, format, new Reading(shape.columns(), request.strict, request.settings));
-                }
-            } catch (BadData bad) {
-                // Neither half a file nor a table that has just changed is the data's fault.
-                reader.requireUnchanged();
-                requireSameShape(home.survey(question()));
-                throw bad;
+    private List<LoadResult> stageAndPublish(Uploads uploads, Home.Survey atStart, boolean mayReadDirectly)
+            throws InterruptedException {
+        if (members.size() > 1) {
+            uploads.createSharedHead();
+        }
+        for (Member member : members) {
+            current = member;
+            uploads.stage(member, members.size() > 1, mayReadDirectly);
+        }
+        try (TableLock lock = lockTable()) {
+            return publish(lock, uploads, atStart);
+        }
+    }
+
+    /** Uploads its one member as a load would, and drops it. */
+    List<String> check() throws InterruptedException {
+        requireUsableOptions();
+        Home.Survey survey = lookAfresh();
+        Load load = new Load(target, current.id, request.mode, client.owner(), survey.now());
+        try {
+            List<String> problems = inWorkspace(load, uploads -> uploads.check(current));
+            skipCheck().requireNoOtherContent(survey);
+            return problems;
+        } catch (BadData bad) {
+            return List.of(String.valueOf(bad.getMessage()));
+        }
+    }
+
+    private interface Work<T> {
+        T run(Uploads uploads) throws InterruptedException;
+    }
+
+    private <T> T inWorkspace(Load load, Work<T> work) throws InterruptedException {
+        Uploads uploads = new Uploads(
+                home,
+                shape,
+                () -> homes.rejects(home),
+                request,
+                Workspace.fresh(home.lockTable(), load),
+                () -> requireSameShape(home.survey(question())));
+        // Losing it stops nothing: if another node then drops the upload, its commit fails.
+        Lease alive = client.acquire(request.lock(uploads.workspace().livenessLock()));
+        try {
+            return work.run(uploads);
+        } finally {
+            if (!isPublished) {
+                discard(uploads.workspace());
             }
-        });
-        member.tallied(staging.tally());
+            TableLock.closeQuietly(alive);
+        }
     }
 
     private void requireSameShape(Home.Survey survey) {
@@ -229,8 +247,8 @@ final class LoadAttempt {
         }
     }
 
-    private List<LoadResult> publish(TableLock lock, Workspace staged, Home.Survey atStart)
-            throws InterruptedException {
+    private List<LoadResult> publish(TableLock lock, Uploads uploads, Home.Survey atStart) throws InterruptedException {
+        Workspace staged = uploads.workspace();
         Publisher publisher = new Publisher(home, lock);
         Home.Survey survey = finishEarlierLoads(lock);
         requireNotBlocked(survey, staged.load(), List.of());
@@ -239,9 +257,13 @@ final class LoadAttempt {
             return skipped();
         }
         members.forEach(member -> requireNotOvertaken(member, atStart, survey));
-        Plan plan = new Planner(home, shape, staged)
+        Plan plan = new Planner(home, shape, staged, request.mode)
                 .plan(
                         members.stream().map(member -> member.planned(survey)).toList(),
+                        uploads.stagedRejects().stream()
+                                .flatMap(kept -> new Planner(home, kept.shape(), staged, LoadMode.APPEND)
+                                        .moves(kept.first(), Set.of()).stream())
+                                .toList(),
                         survey,
                         lock.token(),
                         request.ignoreViews);
@@ -251,9 +273,8 @@ final class LoadAttempt {
         } catch (StoreException failure) {
             recover(new Recovery(home, lock), staged.load(), plan, failure);
         }
-        return plan.members().stream()
-                .map(member -> new LoadResult(false, member.rows()))
-                .toList();
+        isPublished = true;
+        return members.stream().map(Member::loaded).toList();
     }
 
     private static void requireNotOvertaken(Member member, Home.Survey atStart, Home.Survey now) {

@@ -2,9 +2,11 @@ package io.github.clickhouselock.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.clickhouselock.load.read.Unpacked;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -17,12 +19,24 @@ public final class LoadBody {
     final @Nullable Path file;
     final @Nullable String query;
     final boolean canBeReadAgain;
+    private final @Nullable Charset charset;
 
     private interface Opener {
         InputStream open() throws IOException;
     }
 
     private LoadBody(Opener opener, String name, @Nullable Path file, @Nullable String query, boolean canBeReadAgain) {
+        this(opener, name, file, query, canBeReadAgain, null);
+    }
+
+    private LoadBody(
+            Opener opener,
+            String name,
+            @Nullable Path file,
+            @Nullable String query,
+            boolean canBeReadAgain,
+            @Nullable Charset charset) {
+        this.charset = charset;
         this.opener = opener;
         this.name = name;
         this.file = file;
@@ -66,7 +80,7 @@ public final class LoadBody {
         return bytes(text.getBytes(UTF_8));
     }
 
-    /** A {@code SELECT} that the server runs, with the table's columns in order. Its text, not its result, is its content. */
+    /** A {@code SELECT} that the server runs, with the table's columns in order, whose values are checked as a file's are. Its text, not its result, is its content. */
     public static LoadBody query(String select) {
         String text = select.strip().replaceFirst("[;\\s]+$", "");
         return new LoadBody(() -> new ByteArrayInputStream(text.getBytes(UTF_8)), "", null, text, true);
@@ -74,10 +88,25 @@ public final class LoadBody {
 
     /** The same data, as a file of this name. */
     public LoadBody named(String fileName) {
-        return new LoadBody(opener, fileName, file, query, canBeReadAgain);
+        return new LoadBody(opener, fileName, file, query, canBeReadAgain, charset);
     }
 
+    /**
+     * Not API: the same bytes, which are text in this charset.
+     *
+     * @hidden
+     */
+    public LoadBody in(Charset encoding) {
+        return new LoadBody(opener, name, file, query, canBeReadAgain, encoding.equals(UTF_8) ? null : encoding);
+    }
+
+    /** Plain text comes in UTF-8, in which the ledger has its digest. */
     InputStream open() throws IOException {
-        return opener.open();
+        return charset != null && Unpacked.isPlainText(name) ? Unpacked.decode(opener.open(), charset) : opener.open();
+    }
+
+    @Nullable
+    Charset charsetOnceUnpacked() {
+        return Unpacked.isPlainText(name) ? null : charset;
     }
 }

@@ -6,6 +6,8 @@ import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
@@ -13,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Which load this is, and how it is read. Immutable: each {@code with} method returns a changed copy. */
 public final class LoadRequest {
+    private static final int MOST_BAD_ROWS = 1_000_000;
+
     final String table;
     // Changed only before the copy is handed out.
     @Nullable
@@ -21,6 +25,11 @@ public final class LoadRequest {
     @Nullable
     String format;
 
+    @Nullable
+    Locale locale;
+
+    Map<String, String> expressions = Map.of();
+    int maxBadRows;
     LoadMode mode = LoadMode.APPEND;
     boolean strict = true;
     boolean ignoreViews;
@@ -63,6 +72,39 @@ public final class LoadRequest {
         return with(copy -> copy.strict = strict);
     }
 
+    /** A language tag, such as {@code de-DE}, which settles the order of day and month and the marks in numbers. By default the rows must. */
+    public LoadRequest withLocale(String languageTag) {
+        // As $LANG has it, too.
+        Locale found = Locale.forLanguageTag(
+                languageTag.strip().replaceFirst("\\..*", "").replace('_', '-'));
+        if (found.getLanguage().isEmpty()
+                || !List.of(Locale.getAvailableLocales()).contains(found)) {
+            throw new IllegalArgumentException("The locale " + Text.quote(languageTag)
+                    + " is unknown; use a language tag such as de-DE, en-GB or en-US");
+        }
+        return with(copy -> copy.locale = found);
+    }
+
+    /** Fills a column from an SQL expression over the body's fields, which are text, and {@code _load_id}. */
+    public LoadRequest withColumn(String name, String expression) {
+        if (name.isBlank() || expression.isBlank()) {
+            throw new IllegalArgumentException(
+                    "The column " + Text.quote(name) + " needs a name and an expression, as in id=Bestellnr");
+        }
+        Map<String, String> more = new HashMap<>(expressions);
+        more.put(name, expression);
+        return with(copy -> copy.expressions = Map.copyOf(more));
+    }
+
+    /** How many rows with a bad value may be left out, and kept in the table of rejects; none by default, and 1,000,000 at most. */
+    public LoadRequest withMaxBadRows(int maxBadRows) {
+        if (maxBadRows < 0 || maxBadRows > MOST_BAD_ROWS) {
+            throw new IllegalArgumentException(
+                    "maxBadRows is " + maxBadRows + "; give it a number from 0 to " + MOST_BAD_ROWS);
+        }
+        return with(copy -> copy.maxBadRows = maxBadRows);
+    }
+
     /** Whether to load although some materialized views cannot be kept in step; false by default. */
     public LoadRequest withIgnoreViews(boolean ignoreViews) {
         return with(copy -> copy.ignoreViews = ignoreViews);
@@ -93,6 +135,15 @@ public final class LoadRequest {
         return with(copy -> copy.progress = progress);
     }
 
+    /** For a load whose values ClickHouse reads by itself, as {@code reason} says. */
+    void requireNoRules(String reason) {
+        if (locale != null || !expressions.isEmpty() || maxBadRows > 0) {
+            throw new IllegalArgumentException(
+                    reason
+                            + " leaves the values to ClickHouse, so locale, column.<name> and maxBadRows cannot apply; remove them. They need strict reading of CSV, TSV, JSONEachRow, Parquet or a query");
+        }
+    }
+
     LockRequest lock(String name) {
         return LockRequest.of(name).withTimeout(timeout).withLease(lease);
     }
@@ -102,6 +153,9 @@ public final class LoadRequest {
         copy.id = id;
         copy.format = format;
         copy.mode = mode;
+        copy.locale = locale;
+        copy.expressions = expressions;
+        copy.maxBadRows = maxBadRows;
         copy.strict = strict;
         copy.ignoreViews = ignoreViews;
         copy.settings = settings;

@@ -110,8 +110,16 @@ public final class Loader implements AutoCloseable {
         return observed(request, List.of(body), held).get(0);
     }
 
-    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held)
-            throws InterruptedException {
+    /**
+     * Reads the body as a load would, and returns its first 100 problems, each with its line, its column and its cause. It
+     * changes neither the table nor the ledger, and lists bad rows whatever {@code maxBadRows} allows.
+     */
+    public List<String> check(LoadRequest request, LoadBody body) throws InterruptedException {
+        requireNamed(request, List.of(body));
+        return explained(request.table, () -> new LoadAttempt(client, homes, request, List.of(body), null).check());
+    }
+
+    private static void requireNamed(LoadRequest request, List<LoadBody> bodies) {
         if (bodies.stream()
                 .anyMatch(body -> body.name.isEmpty()
                         && (request.id == null || (request.format == null && body.query == null)))) {
@@ -120,6 +128,11 @@ public final class Loader implements AutoCloseable {
                             ? "A load that is not of a file needs an id, by which a second attempt is known; set loadId or --id"
                             : "A load that is not of a file needs a format, such as CSVWithNames or JSONEachRow");
         }
+    }
+
+    private List<LoadResult> observed(LoadRequest request, List<LoadBody> bodies, @Nullable Lease held)
+            throws InterruptedException {
+        requireNamed(request, bodies);
         long startedAt = System.nanoTime();
         String outcome = "failed";
         long rows = 0;

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +24,7 @@ final class Member {
     private BodyReader.@Nullable Content content;
     private @Nullable BodyReader reader;
     private Staging.@Nullable Tally tally;
+    private long badRows;
 
     Member(LoadRequest request, LoadBody body) {
         this.body = body;
@@ -38,19 +39,25 @@ final class Member {
     }
 
     /** Reads it once more, to its end. */
-    void read(LongConsumer progress, Consumer<BodyReader> upload) {
+    <T> T read(LongConsumer progress, Function<BodyReader, T> upload) {
         BodyReader opened = new BodyReader(body, progress);
         reader = opened;
         try {
-            upload.accept(opened);
+            T result = upload.apply(opened);
             content = opened.finish();
+            return result;
         } finally {
             opened.release();
         }
     }
 
-    void tallied(Staging.Tally counted) {
+    void tallied(Staging.Tally counted, long leftOut) {
         tally = counted;
+        badRows = leftOut;
+    }
+
+    LoadResult loaded() {
+        return new LoadResult(false, requireNonNull(tally).rows(), badRows);
     }
 
     Optional<Staging.Tally> tally() {

@@ -42,7 +42,7 @@ record Parts(Home home, Workspace workspace) {
                 .mapToObj(i -> new Findings.Look(
                         withSurplus(moves.get(i), landed.get(i)), staged.get(i), landed.get(i), restarted))
                 .toList();
-        return workspace.load().mode() == LoadMode.APPEND ? Findings.ofAppend(looks) : Findings.ofReplacement(looks);
+        return Findings.of(looks);
     }
 
     private boolean mayHaveRestarted() {
@@ -57,7 +57,7 @@ record Parts(Home home, Workspace workspace) {
     }
 
     private String relevantTo(Plan.Move move) {
-        return workspace.load().mode() == LoadMode.REPLACE_TABLE
+        return !move.appends() && workspace.load().mode() == LoadMode.REPLACE_TABLE
                 ? "1"
                 : "(partition_id IN " + Sql.literals(move.partitions().keySet())
                         + " OR greatest(max_block_number, toInt64(data_version)) > " + lowestMark(move) + ")";
@@ -90,7 +90,7 @@ record Parts(Home home, Workspace workspace) {
         table.stream()
                 .filter(Part::hasLiveRows)
                 .forEach(part -> marks.putIfAbsent(part.partition(), new Plan.Mark(0, part.rows(), surelyOlder)));
-        return new Plan.Move(move.source(), move.into(), move.identity(), move.views(), marks);
+        return new Plan.Move(move.appends(), move.source(), move.into(), move.identity(), move.views(), marks);
     }
 
     private List<Part> read(TableName table, String condition) {

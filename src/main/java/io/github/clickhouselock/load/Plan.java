@@ -60,15 +60,22 @@ record Plan(
     /**
      * What one staging table has for one table. The partitions are published in the order of their ids.
      *
+     * @param appends false if it replaces its partitions. Bad rows are appended whatever the mode of their load
      * @param source the staging table's number in its workspace
      * @param identity of that table, which may be renamed; empty in a label of format 1
      * @param views that table's views whose rows are staged too, as {@link Shape.Table} has them
      */
-    record Move(int source, TableName into, String identity, Set<String> views, NavigableMap<String, Mark> partitions) {
+    record Move(
+            boolean appends,
+            int source,
+            TableName into,
+            String identity,
+            Set<String> views,
+            NavigableMap<String, Mark> partitions) {
         Move only(Collection<String> kept) {
             NavigableMap<String, Mark> marks = new TreeMap<>(partitions);
             marks.keySet().retainAll(kept);
-            return new Move(source, into, identity, views, marks);
+            return new Move(appends, source, into, identity, views, marks);
         }
     }
 

@@ -19,17 +19,16 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Makes the plan of a staged load, and refuses one that ClickHouse would not let be published. */
-record Planner(Home home, Shape shape, Workspace workspace) {
+record Planner(Home home, Shape shape, Workspace workspace, LoadMode mode) {
     static final int MOST_PARTITIONS = 1_000;
 
     /** Under the table's lock. The members name the partitions that they had rows for, also if these cancel out. */
-    Plan plan(List<Plan.Member> members, Home.Survey survey, long token, boolean ignoreViews) {
+    Plan plan(List<Plan.Member> members, List<Plan.Move> rejects, Home.Survey survey, long token, boolean ignoreViews) {
         // A listing can miss a table that is being renamed, so this looks for committed loads a second time.
         Function<TableName, Contents> contents = contents(
                 0,
                 " AND (SELECT throwIf(" + home.committedCount(workspace.load().target()) + " != "
                         + survey.where(Workspace::isCommitted).size() + ", 'Another load was committed late') = 0)");
-        LoadMode mode = workspace.load().mode();
         Contents target = contents.apply(shape.root().name());
         Set<String> replaced = new HashSet<>(
                 mode == LoadMode.APPEND ? Set.of() : target.partitions().keySet());
@@ -62,7 +61,12 @@ record Planner(Home home, Shape shape, Workspace workspace) {
                         Math.max(follows, requireNonNull(survey.ofName()).version()) + 1),
                 token,
                 new Plan.Origin(shape.root().identity(), since, ignoreViews),
-                new Plan.Remainder(moves(0, replaced, contents), survey.now(), survey.uptime(), false),
+                new Plan.Remainder(
+                        Stream.concat(moves(0, replaced, contents).stream(), rejects.stream())
+                                .toList(),
+                        survey.now(),
+                        survey.uptime(),
+                        false),
                 null);
     }
 
@@ -82,8 +86,13 @@ record Planner(Home home, Shape shape, Workspace workspace) {
             Stream.concat(staged.partitions().keySet().stream(), i == 0 ? replaced.stream() : Stream.empty())
                     .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), before.rowsOf(id), highest)));
             if (table.described().keepsRows() && !marks.isEmpty()) {
-                moves.add(
-                        new Plan.Move(first + i, table.name(), table.described().identity(), table.views(), marks));
+                moves.add(new Plan.Move(
+                        mode == LoadMode.APPEND,
+                        first + i,
+                        table.name(),
+                        table.described().identity(),
+                        table.views(),
+                        marks));
             }
         }
         return moves;

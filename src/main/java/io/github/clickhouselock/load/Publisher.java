@@ -58,9 +58,7 @@ record Publisher(Home home, TableLock lock) {
             TableName source = workspace.source(move.source());
             guarded(
                     Home.stillHas(workspace) + " AND " + isUnchanged,
-                    workspace.load().mode() == LoadMode.APPEND
-                            ? move(source, move.partitions().keySet(), move.into())
-                            : replacement(source, move));
+                    move.appends() ? move(source, move.partitions().keySet(), move.into()) : replacement(source, move));
         }
         makeReplacementLast(workspace, workspace.plan().moves());
         recordLoaded(workspace, verify(workspace, target));
@@ -97,10 +95,10 @@ record Publisher(Home home, TableLock lock) {
 
     /** A query that began before the replacement keeps the old parts on the disk until it ends. */
     void makeReplacementLast(Workspace workspace, List<Plan.Move> moves) throws InterruptedException {
-        if (workspace.load().mode() == LoadMode.APPEND || !replacedPartsReturn()) {
+        if (!replacedPartsReturn()) {
             return;
         }
-        for (Plan.Move move : moves) {
+        for (Plan.Move move : moves.stream().filter(each -> !each.appends()).toList()) {
             Polling.until(
                     LONGEST_REMOVAL,
                     "A query still reads the parts that the " + workspace.load().describe()
@@ -128,7 +126,7 @@ record Publisher(Home home, TableLock lock) {
                 Home.stillHas(workspace));
         for (Plan.Move move : moves) {
             if (!Decisions.isPublished(
-                    load.mode(), move, contents.apply(workspace.source(move.source())), contents.apply(move.into()))) {
+                    move, contents.apply(workspace.source(move.source())), contents.apply(move.into()))) {
                 throw StoreException.unavailable(
                         "Table " + move.into() + " does not show all of the " + load.describe() + " after its publish");
             }

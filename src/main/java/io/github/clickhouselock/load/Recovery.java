@@ -103,7 +103,7 @@ record Recovery(Home home, TableLock lock) {
             return "its table was dropped before it was finished";
         }
         if (!inspection.findings().undecided().isEmpty()) {
-            return workspace.load().mode() == LoadMode.APPEND
+            return inspection.findings().left().get(0).appends()
                     ? "it was cut short, as when the server is restarted, and its tables no longer show whether some of its parts arrived"
                     : "it was cut short, and its partitions have changed since, so publishing it could erase newer rows";
         }
@@ -155,7 +155,8 @@ record Recovery(Home home, TableLock lock) {
                 requireDropped(move.into());
             }
             if (table != null) {
-                moves.add(new Plan.Move(move.source(), table.name(), move.identity(), move.views(), move.partitions()));
+                moves.add(new Plan.Move(
+                        move.appends(), move.source(), table.name(), move.identity(), move.views(), move.partitions()));
                 existing.add(table.name());
             } else if (workspace.isOfTarget(move)) {
                 moves.add(move);

@@ -122,7 +122,7 @@ final class Replanner {
     private void add(Plan.Move move) {
         Described into = describe(move.into());
         TableName source = workspace.source(move.source());
-        LoadMode mode = workspace.load().mode();
+        LoadMode mode = move.appends() ? LoadMode.APPEND : workspace.load().mode();
         Shape shape = ShapeReader.read(home, into, mode, isFed(move, into));
         Plan.Origin origin = workspace.plan().origin();
         if (!into.canBeStaged() || !into.keepsRows()) {
@@ -136,7 +136,7 @@ final class Replanner {
         Set<String> partitions = move.partitions().keySet();
         Set<String> replaced = mode == LoadMode.APPEND ? Set.of() : partitions;
         if (shape.views().isEmpty() && describe(source).isBuiltLike(into)) {
-            new Planner(home, shape, workspace)
+            new Planner(home, shape, workspace, mode)
                     .moves(move.source(), replaced)
                     .forEach(marked -> keep(marked.only(partitions)));
             return;
@@ -153,7 +153,9 @@ final class Replanner {
             home.dropAll(workspace, restaged, true);
             throw e;
         }
-        new Planner(home, shape, workspace).moves(staging.first(), replaced).forEach(this::keep);
+        new Planner(home, shape, workspace, mode)
+                .moves(staging.first(), replaced)
+                .forEach(this::keep);
     }
 
     private void keep(Plan.Move move) {

@@ -73,7 +73,7 @@ record Settling(Home home, TableLock lock) {
         for (Plan.Move move : moves) {
             Set<String> partitions = new HashSet<>(move.partitions().keySet());
             partitions.removeIf(id -> names.contains(Findings.nameOf(move.source(), id)));
-            if (workspace.load().mode() == LoadMode.APPEND) {
+            if (move.appends()) {
                 Map<String, Part> staged = parts.staged(move);
                 List<Part> dropped =
                         names.stream().map(staged::get).filter(Objects::nonNull).toList();

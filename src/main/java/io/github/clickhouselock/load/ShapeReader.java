@@ -129,10 +129,10 @@ final class ShapeReader {
     private List<Listed> columns(TableName table) {
         return home.server()
                 .query(
-                        "SELECT name, type, default_expression, toUInt8(default_kind NOT IN ('MATERIALIZED', 'ALIAS')), is_in_partition_key FROM system.columns WHERE "
+                        "SELECT name, type, default_expression, toUInt8(default_kind NOT IN ('MATERIALIZED', 'ALIAS')), is_in_partition_key, toUInt8(default_kind = 'EPHEMERAL') FROM system.columns WHERE "
                                 + Home.among("table", List.of(table)) + " ORDER BY position",
                         row -> new Listed(
-                                new Column(row.getString(1), row.getString(2), row.getString(3)),
+                                new Column(row.getString(1), row.getString(2), row.getString(3), row.getInt(6) == 1),
                                 row.getInt(4) == 1,
                                 row.getInt(5) == 1));
     }

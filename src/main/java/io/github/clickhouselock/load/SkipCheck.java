@@ -29,10 +29,7 @@ record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
                 .toList();
         boolean isKnown = byLedger.stream().allMatch(Skips.Next.SKIP::equals);
         members.forEach(member -> member.requireUnchanged(isKnown));
-        if (byLedger.contains(Skips.Next.REJECT)) {
-            throw new BadData(
-                    "that id has been appended before, with other content. To add this as well, give it an id of its own, with loadId or --id");
-        }
+        requireNoOtherContent(survey);
         if (!isKnown) {
             return Skips.Next.LOAD;
         }
@@ -57,6 +54,15 @@ record SkipCheck(Home home, Shape shape, LoadMode mode, List<Member> members) {
             }
         }
         return next;
+    }
+
+    void requireNoOtherContent(Home.Survey survey) {
+        if (members.stream()
+                .anyMatch(member ->
+                        Skips.byLedger(mode, false, last(member, survey), member.digest()) == Skips.Next.REJECT)) {
+            throw new BadData(
+                    "that id has been appended before, with other content. To add this as well, give it an id of its own, with loadId or --id");
+        }
     }
 
     private static Ledger.Entry last(Member member, Home.Survey survey) {

@@ -1,44 +1,68 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.load.read.BadData;
 import io.github.clickhouselock.load.read.Column;
-import io.github.clickhouselock.load.read.Format;
-import io.github.clickhouselock.load.read.Reading;
-import io.github.clickhouselock.load.read.ServerComplaint;
-import io.github.clickhouselock.load.read.Upload;
-import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.PinnedSettings;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/**
- * Makes a set of a workspace's tables, and fills them. Nothing here needs the table's lock, or touches the target.
- *
- * @param first the number of the copy of the shape's first table. The others follow it
- */
-record Staging(Home home, Shape shape, Workspace workspace, int first) {
+/** Makes a set of a workspace's tables, and runs the inserts into them. Nothing here needs the table's lock, or touches the target. */
+final class Staging {
+    private static final String UNMERGED =
+            "max_bytes_to_merge_at_max_space_in_pool = 0, non_replicated_deduplication_window = 0, parts_to_delay_insert = 100000, parts_to_throw_insert = 100000";
     /**
      * Each part has an identity, by which it is known after a crash, and keeps it because nothing is merged. It is on the
      * disk before the ledger can be.
      */
     private static final String FOR_PUBLISHING =
-            "assign_part_uuids = 1, max_bytes_to_merge_at_max_space_in_pool = 0, fsync_after_insert = 1, fsync_part_directory = 1,"
-                    + " non_replicated_deduplication_window = 0, parts_to_delay_insert = 100000, parts_to_throw_insert = 100000";
+            "assign_part_uuids = 1, fsync_after_insert = 1, fsync_part_directory = 1, " + UNMERGED;
     /** ClickHouse checks this as an insert starts, so an upload that a proxy sends again is refused. */
     private static final String ONE_INSERT = ", max_parts_in_total = 1";
 
-    private static final int UNKNOWN_FORMAT = 73;
+    private final Home home;
+    private final Shape shape;
+    private final Workspace workspace;
+    private final int first;
+    private final List<String> scratchRoles = new ArrayList<>();
+
+    /** A table that is never published, and its place among the numbers of a set. */
+    enum Scratch {
+        FIELDS(998),
+        BAD_ROWS(999);
+
+        private final int place;
+
+        Scratch(int place) {
+            this.place = place;
+        }
+    }
+
+    /** {@code first} is the number of the copy of the shape's first table. The others follow it. */
+    Staging(Home home, Shape shape, Workspace workspace, int first) {
+        this.home = home;
+        this.shape = shape;
+        this.workspace = workspace;
+        this.first = first;
+    }
+
+    Home home() {
+        return home;
+    }
+
+    Shape shape() {
+        return shape;
+    }
+
+    int first() {
+        return first;
+    }
 
     /** What an upload read, before the table's engine folded any rows. Only a replacement knows its partitions. */
     record Tally(long rows, Set<String> partitions) {}
@@ -146,63 +170,55 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
         return " COMMENT " + Sql.literal(new Label(workspace.load(), null).text());
     }
 
-    void fill(String select, Map<String, String> usersSettings) {
-        try {
-            insert(" SELECT * FROM (\n" + select + "\n)", usersSettings);
-        } catch (StoreException e) {
-            throw blame(e, ServerComplaint.about(e.code(), Failures.serverMessage(e), row -> "row " + row));
-        }
+    TableName scratch(Scratch table) {
+        return copy(table.place);
+    }
+
+    /** Of those that may have been made. */
+    List<String> scratchRoles() {
+        return scratchRoles;
+    }
+
+    void createScratch(Scratch table, String columns) {
+        scratchRoles.add("t" + (first + table.place));
+        home.server()
+                .execute(
+                        "CREATE TABLE " + scratch(table).sql() + " (" + columns
+                                + ") ENGINE = MergeTree ORDER BY () SETTINGS " + UNMERGED + ONE_INSERT + comment(),
+                        home.server()
+                                .abilities()
+                                .allowed(Map.of("allow_suspicious_low_cardinality_types", "1", "flatten_nested", "0")));
+    }
+
+    /** For an insert that reads the workspace, which has none of the indexes that a profile may insist on. */
+    Map<String, String> forReadingOwnTables() {
+        Map<String, String> settings = home.server().abilities().differing(PinnedSettings.FOR_MEANING);
+        settings.keySet().removeIf(name -> !name.startsWith("force_"));
+        return settings;
     }
 
     /** With the rows of another of the workspace's tables. */
     void refill(TableName from, List<String> columns, Set<String> partitions) {
-        Map<String, String> settings = home.server().abilities().differing(PinnedSettings.FOR_MEANING);
-        settings.keySet().removeIf(name -> !name.startsWith("force_"));
+        Map<String, String> settings = forReadingOwnTables();
         settings.putAll(Map.of("insert_allow_materialized_columns", "1", "max_partitions_per_insert_block", "0"));
         String names = columns.stream().map(Sql::identifier).collect(Collectors.joining(", "));
         insert(
-                " (" + names + ") SELECT " + names + " FROM " + from.sql() + " WHERE _partition_id IN "
+                copy(0).sql() + " (" + names + ") SELECT " + names + " FROM " + from.sql() + " WHERE _partition_id IN "
                         + Sql.literals(partitions) + " AND " + Home.stillHas(workspace),
                 settings);
     }
 
-    private void insert(String rest, Map<String, String> settings) {
+    /** Runs {@code INSERT INTO} with this rest. */
+    void insert(String rest, Map<String, String> settings) {
         home.server()
                 .executeIn(
                         home.lockTable().database(),
-                        "INSERT INTO " + copy(0).sql() + rest,
+                        "INSERT INTO " + rest,
                         UploadSettings.of(settings, home.server().abilities()));
     }
 
-    void fill(BodyReader reader, Format format, Reading reading) {
-        Upload upload = Upload.of(reader, format, reading).orElse(null);
-        if (upload == null) {
-            return;
-        }
-        AtomicLong seen = new AtomicLong();
-        try {
-            home.server()
-                    .insert(
-                            home.lockTable().database(),
-                            copy(0).sql() + upload.statement(),
-                            UploadSettings.of(upload.settings(), home.server().abilities()),
-                            upload::writeTo,
-                            () -> seen.getAndSet(reader.bytes()) != reader.bytes() || reader.isWaiting());
-        } catch (StoreException e) {
-            if (e.code() == UNKNOWN_FORMAT) {
-                throw new IllegalArgumentException(
-                        "ClickHouse cannot read the format " + Text.quote(format.name())
-                                + "; use one such as CSVWithNames or JSONEachRow",
-                        e);
-            }
-            throw blame(e, upload.explain(e.code(), Failures.serverMessage(e)));
-        } finally {
-            upload.close();
-        }
-    }
-
-    private static RuntimeException blame(StoreException failure, Optional<String> faultOfData) {
-        return faultOfData.isPresent() ? new BadData(faultOfData.get()) : failure;
+    long rowsOf(TableName table) {
+        return contents(table).rows();
     }
 
     Tally tally() {
@@ -220,6 +236,9 @@ record Staging(Home home, Shape shape, Workspace workspace, int first) {
         if (!partitions.isEmpty()) {
             home.server().execute(Publisher.move(copy(0), partitions, head), Publisher.settings(home));
         }
-        home.dropAll(workspace, roles(), false);
+        home.dropAll(
+                workspace,
+                Stream.concat(roles().stream(), scratchRoles.stream()).toList(),
+                false);
     }
 }

@@ -154,6 +154,14 @@ record Workspace(TableName stem, Label label, @Nullable String head, List<String
                 Stream.concat(others.stream(), roles.stream()).toList());
     }
 
+    Workspace without(List<String> roles) {
+        return new Workspace(
+                stem,
+                label,
+                head,
+                others.stream().filter(role -> !roles.contains(role)).toList());
+    }
+
     /** Under a name that no earlier statement can have used. */
     Workspace committedAnew() {
         return new Workspace(stem, label, COMMITTED + HexFormat.of().toHexDigits(RANDOM.nextInt()), others);

@@ -11,6 +11,7 @@ import io.github.clickhouselock.store.classic.ClassicStore;
 import io.github.clickhouselock.store.fence.FencingStore;
 import io.github.clickhouselock.store.history.JdbcHistory;
 import io.github.clickhouselock.store.history.LoadsTable;
+import io.github.clickhouselock.store.history.RejectsTable;
 import io.github.clickhouselock.store.keeper.JdbcKeeperTable;
 import io.github.clickhouselock.store.keeper.KeeperKeys;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
@@ -63,6 +64,7 @@ record Stores(
                 });
         if (protocol != StoreKind.CLASSIC) {
             bySuffix.put("_loads", LoadsTable.SCHEMA);
+            bySuffix.put("_rejects", RejectsTable.SCHEMA);
         }
         bySuffix.put("_history", JdbcHistory.SCHEMA);
         return bySuffix.entrySet().stream()

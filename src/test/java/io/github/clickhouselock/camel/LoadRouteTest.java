@@ -48,6 +48,30 @@ class LoadRouteTest extends RouteTest {
     }
 
     @Test
+    void aRoutesOptionsMapColumnsAndKeepBadRows() throws Exception {
+        routes(r -> r.from("direct:in")
+                .to(byHeader + "&locale=en-GB&maxBadRows=1&column.n=RAW(toInt32(Nr) + 1)&column.kind=_load_id"));
+
+        Exchange loaded = sendLoad("direct:in", "a", "Nr,day\n1,01/02/2025\n2,never\n");
+
+        assertThat(loaded.getMessage().getHeaders())
+                .containsEntry(ClickHouseLockHeaders.LOAD_ROWS, 1L)
+                .containsEntry(ClickHouseLockHeaders.LOAD_BAD_ROWS, 1L);
+        assertThat(tables.sql("SELECT * FROM {t}events")).isEqualTo("2\t2025-02-01\ta");
+    }
+
+    @Test
+    void aFileIsReadWherePreMoveHasPutIt() throws Exception {
+        Files.writeString(folder.resolve("a.csv"), events(0, 3));
+        routes(r -> r.from("file:" + folder + "?preMove=.busy&initialDelay=0")
+                .to(load)
+                .to("mock:done"));
+
+        await().until(() -> getMockEndpoint("mock:done").getReceivedCounter() == 1);
+        assertThat(tables.count("events")).isEqualTo(3);
+    }
+
+    @Test
     void aConsumedFileIsLoadedByItsNameAndCharset() throws Exception {
         Files.writeString(
                 Files.createDirectories(folder.resolve("sub")).resolve("a.csv"),

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -58,6 +59,40 @@ class LoadCommandTest {
                 .containsExactly("loaded", "loaded", "rejected");
         assertThat(tool("load", table, "--json", folder + "/a.csv").result()).contains("\"outcome\":\"skipped\"");
         assertThat(tool("load", table, folder + "/missing.csv").status()).isEqualTo(66);
+    }
+
+    @Test
+    void theManualsFileIsCheckedByItsCommandAndLoadedWithItsOptions() throws Exception {
+        String page = Files.readString(Path.of("docs", "files.md"));
+        Function<String, String> block = language -> page.replaceFirst("(?s).*?```" + language + "\n(.*?)```.*", "$1");
+        Path example = Path.of("examples", "supplier-file", "src", "main");
+        assertThat(example.resolve("resources/bestellungen.csv")).hasContent(block.apply("csv"));
+        assertThat(Files.readString(
+                        example.resolve("java/io/github/clickhouselock/examples/supplier/SupplierRoutes.java")))
+                .contains(block.apply("java").split("\"", -1)[1]);
+        tables.sql(
+                "CREATE TABLE {t}orders (id UInt32, day Date, amount Decimal(9, 2), source String) ENGINE = MergeTree ORDER BY id");
+        String check = block.apply("sh")
+                .strip()
+                .replace("clickhouse-lock load orders", "load " + tables.name("orders"))
+                .replace("bestellungen.csv", file("bestellungen.csv", block.apply("csv")));
+
+        Tool checked = tool(check.split(" ", -1));
+        assertThat(checked.status()).isEqualTo(65);
+        assertThat(checked.out().lines())
+                .hasSize(2)
+                .anyMatch(line -> line.contains("line 7: column 'amount' has 'auf Anfrage'"));
+        assertThat(tables.count("orders")).isZero();
+
+        assertThat(tool(check.replace("--check", "--locale de-DE --max-bad-rows 2 --json")
+                                .split(" ", -1))
+                        .result())
+                .contains("\"rows\":3,\"badRows\":2");
+        assertThat(tables.sql(block.apply("sql")
+                                .replace("etl.camel_lock", db.qualified())
+                                .replace("etl.orders", "{t}orders"))
+                        .lines())
+                .hasSize(2);
     }
 
     @Test

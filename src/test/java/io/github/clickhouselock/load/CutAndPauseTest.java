@@ -24,11 +24,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -55,6 +57,7 @@ class CutAndPauseTest extends LoadFixture {
     private final Loader stopping = loaderBehind(first);
     private final Loader successor = db.closing(new Loader(db.client("successor", second)));
     private boolean hasViews;
+    private boolean hasBadRow;
 
     static Stream<Arguments> everyModeAndStop() {
         return Stream.of(Stop.values())
@@ -80,6 +83,24 @@ class CutAndPauseTest extends LoadFixture {
         assertThat(statement).isGreaterThan(views ? 24 : 13);
     }
 
+    @ParameterizedTest
+    @MethodSource("stopsWithRejects")
+    @Timeout(value = 10, unit = TimeUnit.MINUTES)
+    void eachBadRowIsKeptOnceWhereverTheNodeStops(LoadMode mode, Stop stop) throws Exception {
+        hasBadRow = true;
+        theRowsAreExactWhereverTheNodeStops(mode, false, stop);
+    }
+
+    /** By default the two modes share the stops out. */
+    static Stream<Arguments> stopsWithRejects() {
+        List<LoadMode> modes = List.of(LoadMode.APPEND, LoadMode.REPLACE_TABLE);
+        return Stream.of(Stop.values())
+                .flatMap(stop -> modes.stream()
+                        .filter(mode -> STRIDE == 1
+                                || (mode == LoadMode.APPEND) == (stop == Stop.CUT_BEFORE || stop == Stop.PAUSE_AFTER))
+                        .map(mode -> Arguments.of(mode, stop)));
+    }
+
     private void create(boolean views) {
         tables.with(EVENTS);
         hasViews = views;
@@ -90,7 +111,7 @@ class CutAndPauseTest extends LoadFixture {
 
     /** False if the load ended without reaching the statement. */
     private boolean stopAndTakeOver(LoadMode mode, Stop stop, int round, Predicate<String> statement) throws Exception {
-        LoadRequest request = into("events").withMode(mode);
+        LoadRequest request = into("events").withMode(mode).withMaxBadRows(hasBadRow ? 1 : 0);
         // So that the node knows the table, and sends the same statements in each round.
         stopping.load(request, csv("first" + round + ".csv", events(MARKER + 2, MARKER + 4)));
         tables.sql("TRUNCATE TABLE {t}events");
@@ -98,7 +119,7 @@ class CutAndPauseTest extends LoadFixture {
         if (hasViews) {
             tables.with("TRUNCATE TABLE {t}copy", "TRUNCATE TABLE {t}total");
         }
-        LoadBody file = csv(round + ".csv", events(0, 6));
+        LoadBody file = csv(round + ".csv", events(0, 6) + (hasBadRow ? "bad,2025-01-01,x\n" : ""));
         var reached = new CompletableFuture<Boolean>();
         Predicate<String> once = sql -> !reached.isDone() && statement.test(sql) && reached.complete(true);
         Gate gate = (stop == Stop.CUT_BEFORE || stop == Stop.PAUSE_BEFORE)
@@ -142,6 +163,11 @@ class CutAndPauseTest extends LoadFixture {
         if (hasViews) {
             assertThat(tables.numbers("copy")).as(where).containsExactly(0, 1, 2, 3, 4, 5, MARKER);
             assertThat(tables.sql("SELECT sum(c) FROM {t}total")).as(where).isEqualTo("7");
+        }
+        if (hasBadRow) {
+            assertThat(tables.sql("SELECT value FROM " + db.qualified() + "_rejects WHERE id = '" + round + ".csv'"))
+                    .as(where)
+                    .isEqualTo("bad");
         }
         assertThat(tables.leftovers()).as(where).isEmpty();
         return true;

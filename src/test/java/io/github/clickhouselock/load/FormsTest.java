@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.github.luben.zstd.Zstd;
 import io.github.clickhouselock.support.Slow;
@@ -14,7 +13,6 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.zip.GZIPOutputStream;
@@ -25,24 +23,16 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Files as people save them, and values that ClickHouse would change. */
-class FormsTest extends LoadFixture {
+class FormsTest extends FileFixture {
     private static final String TABLE =
             "CREATE TABLE {t}events (n UInt8, note String, day Date, price Nullable(Decimal(5, 2)), origin LowCardinality(String) DEFAULT 'file') ENGINE = MergeTree ORDER BY n";
     private static final String CLEAN = "n,note,day,price\n1,\"a, \"\"b\"\"\",2025-01-31,1.5\n2,5\" disk,2025-02-01,\n";
     private static final String ROWS = "1\ta, \"b\"\t2025-01-31\t1.5\tfile\n2\t5\" disk\t2025-02-01\t\\N\tfile";
 
-    private String rowsOf(LoadRequest request, LoadBody body) throws InterruptedException {
-        loader.load(
-                request.withMode(LoadMode.REPLACE_TABLE)
-                        .withId(UUID.randomUUID().toString()),
-                body);
+    @Override
+    String rowsOf(LoadRequest request, LoadBody body) throws InterruptedException {
+        super.rowsOf(request, body);
         return tables.sql("SELECT * FROM {t}events ORDER BY 1");
-    }
-
-    private String rejection(LoadRequest request, LoadBody body) {
-        Throwable failure = catchThrowable(() -> loader.load(request, body));
-        assertThat(failure).isInstanceOf(LoadRejectedException.class);
-        return failure.getMessage();
     }
 
     @ParameterizedTest
@@ -97,7 +87,7 @@ class FormsTest extends LoadFixture {
         tables.with(TABLE);
         Map<String, List<String>> bad = new LinkedHashMap<>();
         bad.put(CLEAN.substring(CLEAN.indexOf('\n') + 1), List.of("line 1 should be a header", "format to CSV"));
-        bad.put(CLEAN.replace("note", "nte"), List.of("'nte'", "input_format_skip_unknown_fields=1"));
+        bad.put(CLEAN.replace("note", "nte"), List.of("'nte'", "did you mean 'note'"));
         bad.put("n,note\n1,a\n", List.of("lacks 'day'"));
         bad.put(
                 CLEAN + "\n3,\"two\nlines\",2025-01-01,1\n300,x,2025-01-01,1\n",
@@ -126,7 +116,7 @@ class FormsTest extends LoadFixture {
                 .contains("nn", "input_format_skip_unknown_fields=1");
         assertThat(rejection(into("events").withStrict(false), csv("z.csv", CLEAN + "x,y,2025-01-01,1\n")))
                 .contains("line 4: column 'n'");
-        assertThat(ledger()).last().extracting(LoadRecord::reason).asString().startsWith("line 4: column 'n'");
+        assertThat(ledger()).extracting(LoadRecord::reason).anyMatch(reason -> reason.startsWith("line 4: column 'n'"));
         assertThat(tables.count("events")).isZero();
         assertThat(tables.leftovers()).isEmpty();
     }
@@ -150,9 +140,9 @@ class FormsTest extends LoadFixture {
             delimiter = '|',
             quoteCharacter = '~',
             value = {
-                "Int8 | -128;+5;007 | -128;5;7 | 128;1.0;1,000;-",
+                "Int8 | -128;+5;007 | -128;5;7 | 128;1.5;1,000;-",
                 "UInt128 | 340282366920938463463374607431768211455 | 340282366920938463463374607431768211455 | 340282366920938463463374607431768211457",
-                "Float32 | 0.1;-1e3;NaN | 0.1;-1000;nan | 1e40;1,5;12%",
+                "Float32 | 0.1;-1e3;NaN | 0.1;-1000;nan | 1e40;1e-60;12%",
                 "Decimal(5, 2) | 999.990;-.5;1e-2 | 999.99;-0.5;0.01 | 1.999;1999.9;.;1e-3",
                 "Date | 2024-02-29;20250103;2025-01-03 00:00:00 | 2024-02-29;2025-01-03;2025-01-03 | 2025-02-30;1960-01-01;01/02/2025;2025-01-03 10:00:00",
                 "DateTime('Europe/Berlin') | 2025-01-31 23:59:00;2025-01-31T10:00:00Z;2025/1/3 9:05;1700000000;2025-01-03 | 2025-01-31 23:59:00;2025-01-31 11:00:00;2025-01-03 09:05:00;2023-11-14 23:13:20;2025-01-03 00:00:00 | 01/02/2025;2025-00-10 10:00:00;2025-03-00;2025-02-30 10:00:00;2025-01-01 25:00:00;2025-03-30 02:30:00;2200-01-01 10:00:00;2025-01-01 10:00:00.5",
@@ -184,7 +174,7 @@ class FormsTest extends LoadFixture {
         tables.with("CREATE TABLE {t}events (d Date, t DateTime) ENGINE = MergeTree ORDER BY d");
         LoadBody body = csv("a.csv", "d,t\n01/02/2025,01/02/2025 10:00\n");
 
-        assertThat(rejection(into("events"), body)).contains("date_time_input_format=best_effort");
+        assertThat(rejection(into("events"), body)).contains("locale");
         for (String time : List.of("12:30", "5", "31/01/2025 25:00:00", "00/01/2025")) {
             assertThat(rejection(
                             into("events").withSetting("date_time_input_format", "best_effort"),
@@ -240,7 +230,7 @@ class FormsTest extends LoadFixture {
                         into("events"),
                         LoadBody.bytes(tables.export("SELECT 3 AS n FORMAT Parquet"))
                                 .named("a.parquet")))
-                .contains("'note' has no value");
+                .contains("lacks 'note', 'day'");
     }
 
     @ParameterizedTest

@@ -37,7 +37,7 @@ class LabelTest {
     @Test
     void formatOneIsRead() {
         String text = COMMON + "mode=APPEND\ndigest=abc\nrows=2\nbytes=20\nfollows=0\n0.keyLength=1\n";
-        Plan.Move move = new Plan.Move(0, TABLE, "", Set.of(), MARKS);
+        Plan.Move move = new Plan.Move(true, 0, TABLE, "", Set.of(), MARKS);
 
         assertThat(Label.parse(TABLE, text))
                 .contains(new Label(
@@ -63,6 +63,7 @@ class LabelTest {
                 member0.bytes=20
                 member0.follows=0
                 0.identity=u
+                0.appends=true
                 0.views=v/t
                 """;
         Label label = new Label(
@@ -72,7 +73,8 @@ class LabelTest {
                         10,
                         7,
                         new Plan.Origin("u", 1, false),
-                        new Plan.Remainder(List.of(new Plan.Move(0, TABLE, "u", Set.of("v/t"), MARKS)), 9, 60, true),
+                        new Plan.Remainder(
+                                List.of(new Plan.Move(true, 0, TABLE, "u", Set.of("v/t"), MARKS)), 9, 60, true),
                         new Plan.Doubt("why", List.of("202501_1_1_0"))));
 
         assertThat(Label.parse(TABLE, text)).contains(label);

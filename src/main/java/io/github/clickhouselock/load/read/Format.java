@@ -1,23 +1,10 @@
 package io.github.clickhouselock.load.read;
 
-import com.github.luben.zstd.ZstdInputStream;
-import java.io.IOException;
-import java.io.InputStream;
 import java.util.Locale;
-import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
-/** A ClickHouse format, and the compression around it. */
-public record Format(String name, Compression compression) {
-    private static final int BUFFER = 64 * 1024;
-
-    /** Known by a file's last extension. */
-    public enum Compression {
-        NONE,
-        GZIP,
-        ZSTD
-    }
-
+/** A ClickHouse format. */
+record Format(String name) {
     /** The formats that strict reading can check. */
     enum Family {
         CSV,
@@ -28,11 +15,8 @@ public record Format(String name, Compression compression) {
     }
 
     /** {@code chosen} wins over the extension. */
-    public static Format of(@Nullable String chosen, String fileName) {
-        String lower = fileName.toLowerCase(Locale.ROOT);
-        Compression compression =
-                lower.endsWith(".gz") ? Compression.GZIP : lower.endsWith(".zst") ? Compression.ZSTD : Compression.NONE;
-        return new Format(chosen != null ? chosen : byExtension(lower.replaceFirst("\\.(gz|zst)$", "")), compression);
+    static Format of(@Nullable String chosen, String fileName) {
+        return new Format(chosen != null ? chosen : byExtension(fileName.toLowerCase(Locale.ROOT)));
     }
 
     private static String byExtension(String fileName) {
@@ -59,20 +43,5 @@ public record Format(String name, Compression compression) {
 
     boolean hasHeader() {
         return name.toLowerCase(Locale.ROOT).endsWith("withnames");
-    }
-
-    InputStream unpack(InputStream body) throws IOException {
-        return switch (compression) {
-            case NONE -> body;
-            case GZIP -> new GZIPInputStream(body, BUFFER);
-            case ZSTD -> Zstd.unpack(body);
-        };
-    }
-
-    /** A class of its own, because only newer JDBC drivers bring this library. */
-    private static final class Zstd {
-        static InputStream unpack(InputStream body) throws IOException {
-            return new ZstdInputStream(body);
-        }
     }
 }

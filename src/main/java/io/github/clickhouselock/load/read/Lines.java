@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load.read;
 
-import static java.util.Objects.requireNonNull;
-
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -14,7 +12,10 @@ import java.util.TreeMap;
  * It follows the quotes to do so, and so also finds one that is never closed, which ClickHouse would accept.
  */
 final class Lines {
-    private static final int MOST_SHIFTS = 10_000;
+    private static final int MOST_SHIFTS = 50_000;
+    private static final int LONGEST_ROW = 64 * 1024 * 1024;
+    /** A line that starts with more blanks than this is passed on as a row, so that they need not be kept. */
+    private static final int MOST_HELD_BACK = 1024 * 1024;
 
     private enum State {
         BLANK_SO_FAR,
@@ -30,13 +31,15 @@ final class Lines {
     /** From each of these rows on, a row's line is this much further. */
     private final NavigableMap<Long, Long> shifts = new TreeMap<>(Map.of(0L, 0L));
 
+    private final byte[] beforeChunk = new byte[2];
     private State state = State.BLANK_SO_FAR;
     private boolean afterReturn;
-    private boolean lastChunkEndedAtFieldStart;
     private long line;
     private long row;
     private long shift;
     private long quoteLine;
+    private long passed;
+    private long rowStart;
 
     /** Without a required value, a line of separators alone may be a real row, and is kept. */
     Lines(Header header, boolean hasRequiredValue) {
@@ -57,9 +60,12 @@ final class Lines {
             }
             boolean secondHalf = afterReturn && chunk[i] == '\n';
             afterReturn = chunk[i] == '\r';
-            if (state != State.BLANK_SO_FAR) {
+            if (isPadding(chunk, i)) {
+                out.write(chunk, unwritten, i - unwritten);
+                unwritten = i + 1;
+            } else if (state != State.BLANK_SO_FAR) {
                 follow(chunk, i, secondHalf);
-            } else if (secondHalf || isBlank(chunk[i])) {
+            } else if (secondHalf || (isBlank(chunk[i]) && (isLineEnd(chunk[i]) || heldBack.size() < MOST_HELD_BACK))) {
                 out.write(chunk, unwritten, i - unwritten);
                 unwritten = i + 1;
                 holdBack(chunk[i], secondHalf);
@@ -68,7 +74,23 @@ final class Lines {
             }
         }
         out.write(chunk, unwritten, length - unwritten);
-        lastChunkEndedAtFieldStart = startsField(chunk, length);
+        for (int i = Math.max(0, length - 2); i < length; i++) {
+            beforeChunk[0] = beforeChunk[1];
+            beforeChunk[1] = chunk[i];
+        }
+        passed += length;
+        if (state != State.BLANK_SO_FAR && passed - rowStart > LONGEST_ROW) {
+            throw new BadData(places().of(row) + " is longer than 64 MiB, which is the limit for a row"
+                    + (state == State.QUOTED ? ". A quote on line " + quoteLine + " may not be closed" : ""));
+        }
+    }
+
+    private byte at(byte[] chunk, int i) {
+        return i < 0 ? beforeChunk[2 + i] : chunk[i];
+    }
+
+    private boolean isPadding(byte[] chunk, int i) {
+        return header.padded() && state != State.QUOTED && chunk[i] == ' ' && at(chunk, i - 1) == header.separator();
     }
 
     private int nextSpecial(byte[] chunk, int from, int length) {
@@ -107,7 +129,7 @@ final class Lines {
             return hasRequiredValue;
         }
         return (isLineEnd(b) || b == ' ' || b == '\t')
-                && (hasRequiredValue || header.fields().size() > 1);
+                && (hasRequiredValue || header.layout().fields().size() > 1);
     }
 
     private void holdBack(byte b, boolean secondHalf) {
@@ -120,6 +142,8 @@ final class Lines {
     }
 
     private void beginRow(byte[] chunk, int i, OutputStream out) throws IOException {
+        boolean atFieldStart = heldBack.size() == 0 || startsField(chunk, i);
+        rowStart = passed + i;
         if (heldBack.size() > 0) {
             heldBack.writeTo(out);
             heldBack.reset();
@@ -129,19 +153,16 @@ final class Lines {
             shifts.put(row, shift);
         }
         state = State.PLAIN;
-        if (chunk[i] == '"' && header.quotes()) {
+        if (chunk[i] == '"' && header.quotes() && atFieldStart) {
             openQuote();
         } else {
             follow(chunk, i, false);
         }
     }
 
-    private boolean startsField(byte[] chunk, int at) {
-        int before = at - 1;
-        while (before >= 0 && chunk[before] != header.separator() && (chunk[before] == ' ' || chunk[before] == '\t')) {
-            before--;
-        }
-        return before < 0 ? lastChunkEndedAtFieldStart : chunk[before] == header.separator();
+    private boolean startsField(byte[] chunk, int i) {
+        return at(chunk, i - 1) == header.separator()
+                || (header.padded() && at(chunk, i - 1) == ' ' && at(chunk, i - 2) == header.separator());
     }
 
     private static boolean isLineEnd(byte b) {
@@ -158,11 +179,7 @@ final class Lines {
         }
     }
 
-    /** Where a row, counted from 1, begins. */
-    String placeOf(long number) {
-        boolean isKnown = shifts.size() < MOST_SHIFTS || number <= shifts.lastKey();
-        return isKnown
-                ? "line " + (number + requireNonNull(shifts.floorEntry(number)).getValue())
-                : "row " + number;
+    Places places() {
+        return new Places(shifts, shifts.size() < MOST_SHIFTS ? Long.MAX_VALUE : shifts.lastKey());
     }
 }

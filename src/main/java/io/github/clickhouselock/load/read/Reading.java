@@ -5,9 +5,62 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** How a body is to be read into a table with these columns. {@code settings} are the user's. */
-public record Reading(List<Column> columns, boolean strict, Map<String, String> settings) {
+/**
+ * How a body is to be read into a table with these columns.
+ *
+ * @param settings the user's
+ * @param expressions by the name of the column that each fills
+ */
+public record Reading(
+        List<Column> columns,
+        boolean strict,
+        Map<String, String> settings,
+        @Nullable Locale locale,
+        Map<String, String> expressions,
+        String loadId) {
+    /** Asks the server for the columns of what could follow {@code FROM}. */
+    public interface Describer {
+        List<Column> columnsOf(String from, Map<String, String> settings);
+    }
+
+    public Reading {
+        for (String name : expressions.keySet()) {
+            if (columns.stream().noneMatch(column -> column.name().equals(name))) {
+                throw new IllegalArgumentException("The table has no column " + Text.quote(name)
+                        + " for an expression to fill. It takes " + Names.list(columns));
+            }
+        }
+    }
+
+    List<Mapping> mappings() {
+        return columns.stream()
+                .flatMap(column ->
+                        Stream.ofNullable(expressions.get(column.name())).map(sql -> new Mapping(column, sql)))
+                .toList();
+    }
+
+    /** Those that a field fills by its name. */
+    List<Column> unmapped() {
+        return columns.stream()
+                .filter(column -> !expressions.containsKey(column.name()))
+                .toList();
+    }
+
+    /** Those that a body without names has, in order. An expression's column is among them if an expression reads it. */
+    List<Column> byPosition() {
+        return columns.stream()
+                .filter(column ->
+                        !column.isEphemeral() && (!expressions.containsKey(column.name()) || isRead(column.name())))
+                .toList();
+    }
+
+    boolean isRead(String label) {
+        return !expressions.isEmpty() && mappings().stream().anyMatch(mapping -> mapping.reads(label));
+    }
+
     boolean isOn(String setting) {
         return Set.of("1", "true").contains(value(setting));
     }

@@ -3,11 +3,14 @@ package io.github.clickhouselock.load.read;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Failures;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Tells a fault of the data from a fault of the server, and puts it in the user's terms. */
 public final class ServerComplaint {
@@ -16,13 +19,16 @@ public final class ServerComplaint {
             6, 8, 20, 25, 26, 27, 32, 33, 36, 38, 41, 42, 43, 46, 47, 53, 62, 69, 70, 72, 117, 128, 130, 131, 153, 190,
             215, 321, 349, 376, 395, 407, 467, 469, 632, 636, 675, 676, 691);
 
+    private static final int UNKNOWN_IDENTIFIER = 47;
     private static final int FROM_A_LIBRARY = 1001;
     private static final Pattern LIBRARIES = Pattern.compile("(thrift|parquet|avro|arrow|orc)::");
     private static final Pattern CUT_REQUEST =
             Pattern.compile("^Code: 3[23]\\..*(HTTP chunk|Unexpected EOF|Cannot read all data\\. Bytes expected)");
     private static final Pattern ROW = Pattern.compile("\\(at row (\\d+)\\)");
+    /** The server lists the columns up to the one that it could not read. */
     private static final Pattern COLUMN =
-            Pattern.compile("name: (.+?), +type: [^\\n]*(?:\\n?ERROR|$)|value of key ([^)]+)\\)");
+            Pattern.compile("(?s).*name: (.+?), +type: .*?ERROR|.*?value of key ([^)]+)\\)");
+
     private static final Pattern NOT_LIKE = Pattern.compile("ERROR: (text .*|garbage after .*)");
 
     private ServerComplaint() {}
@@ -44,10 +50,27 @@ public final class ServerComplaint {
                 (row.find() ? placeOf.apply(Long.parseLong(row.group(1))) + ": " : "") + Text.oneLine(cause(message)));
     }
 
+    /** A field that the body lacks is its own fault. Any other error is one of the option. */
+    static RuntimeException aboutExpression(StoreException failure, Mapping mapping, Layout layout) {
+        String message = Failures.serverMessage(failure);
+        String subject = "expression for column " + Text.quote(mapping.column().name());
+        if (failure.code() == UNKNOWN_IDENTIFIER) {
+            return new BadData("the " + subject + ", " + Text.quote(mapping.expression())
+                    + ", names a field that it does not have. It has "
+                    + layout.fields().stream()
+                            .map(field -> Text.quote(field.label()))
+                            .collect(Collectors.joining(", ")));
+        }
+        return OF_DATA.contains(failure.code())
+                ? new IllegalArgumentException("The " + subject + " is wrong: " + Text.oneLine(cause(message)), failure)
+                : failure;
+    }
+
     private static String cause(String message) {
         Matcher notLike = NOT_LIKE.matcher(message);
         Matcher named = COLUMN.matcher(message);
-        String column = named.find() ? "column '" + requireNonNullElse(named.group(1), named.group(2)) + "': " : "";
+        String column =
+                named.lookingAt() ? "column '" + requireNonNullElse(named.group(1), named.group(2)) + "': " : "";
         if (message.contains("less columns than expected")) {
             return "it has too few fields";
         }
@@ -63,7 +86,7 @@ public final class ServerComplaint {
                 .replaceFirst("^Code: \\d+\\. DB::\\w+: ", "")
                 .replaceFirst("(: \\(while reading|: \\(at row|: [Ww]hile | \\(version ).*", "");
         String advice = first.contains("Unknown field")
-                ? ". Correct it, or ignore it with the setting " + Header.SKIP_UNKNOWN + "=1"
+                ? ". Correct it, or ignore it with the setting " + Names.SKIP_UNKNOWN + "=1"
                 : "";
         return column + first.substring(0, Math.min(first.length(), 300)) + advice;
     }

@@ -1,110 +1,159 @@
 package io.github.clickhouselock.load.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
-import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.sql.Sql;
 import java.io.BufferedInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
-import java.util.ArrayList;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** One body on its way into a table: the rest of its {@code INSERT}, the settings for it, and its bytes. */
-public final class Upload {
+/** One body on its way to the server: its fields, the settings for reading them, and its bytes. */
+public final class Upload implements AutoCloseable {
     private static final int CHUNK = 64 * 1024;
+    private static final Pattern JSON_TOKEN = Pattern.compile("\"([^\"\\\\]*+)\"\\s*:|\"(?:[^\"\\\\]|\\\\.)*+\"?|[{}]");
 
-    private final BufferedInputStream in;
+    private final Unpacked body;
+    private final Reading reading;
     private final Map<String, String> settings =
-            new HashMap<>(Map.of(Header.SKIP_UNKNOWN, "0", "input_format_parquet_allow_missing_columns", "0"));
-    private String statement = "";
-    private String headerLine = "";
+            new HashMap<>(Map.of(Names.SKIP_UNKNOWN, "0", "input_format_parquet_allow_missing_columns", "0"));
+    private BufferedInputStream in;
+    private String format;
+    private @Nullable Layout layout;
     private @Nullable Lines lines;
-    private @Nullable StrictSelect strict;
+    private String headerLine = "";
+    private boolean isEmpty;
 
-    private Upload(BufferedInputStream in) {
-        this.in = in;
+    private Upload(Unpacked body, Reading reading) {
+        this.body = body;
+        this.reading = reading;
+        in = new BufferedInputStream(body.stream(), CHUNK);
+        format = body.format().name();
+        settings.putAll(reading.settings());
     }
 
-    /** Reads as far as the first row. Empty if the body has nothing in it. {@code body} fails only with unchecked exceptions. */
-    public static Optional<Upload> of(InputStream body, Format format, Reading reading) {
+    /** Reads as far as the first row. {@code body} fails only with unchecked exceptions. */
+    public static Upload of(Unpacked body, Reading reading, Reading.Describer server) {
+        Upload upload = new Upload(body, reading);
+        boolean isPrepared = false;
         try {
-            var upload = new Upload(new BufferedInputStream(format.unpack(body), CHUNK));
-            upload.settings.putAll(reading.settings());
-            return upload.prepare(format, reading) ? Optional.of(upload) : Optional.empty();
+            upload.prepare(server);
+            isPrepared = true;
+            return upload;
         } catch (IOException e) {
-            throw damaged(e);
+            throw Unpacked.damaged(e);
+        } finally {
+            if (!isPrepared) {
+                upload.close();
+            }
         }
     }
 
-    private static BadData damaged(IOException e) {
-        return new BadData(
-                "it is cut short, or is not compressed as its name says (" + Text.oneLine(e.toString()) + ")");
-    }
-
-    private boolean prepare(Format format, Reading reading) throws IOException {
-        Format.Family family = format.family();
+    private void prepare(Reading.Describer server) throws IOException {
+        Format.Family family = body.format().family();
         if (family == Format.Family.CSV || family == Format.Family.TSV) {
-            Optional<Header> header = Header.read(in, format, reading);
-            header.ifPresent(found -> prepareDelimited(found, format, reading));
-            return header.isPresent();
+            Optional<Header> header = Header.read(in, body.format(), reading);
+            header.ifPresent(this::prepareDelimited);
+            isEmpty = header.isEmpty();
+            return;
         }
-        if (reading.strict() && family != Format.Family.OTHER) {
-            StrictSelect select = new StrictSelect(family, reading);
-            reading.columns().forEach(select::add);
-            readStrictly(select, reading.columns());
-            // The checks then find a column that may not be missing.
-            if (reading.columns().stream().anyMatch(column -> !column.isRequired())) {
-                settings.put("input_format_parquet_allow_missing_columns", "1");
-            }
-        }
-        statement += " FORMAT " + format.name();
-        in.mark(1);
-        boolean hasBytes = in.read() >= 0;
+        in.mark(CHUNK);
+        byte[] start = in.readNBytes(family == Format.Family.JSON ? CHUNK : 1);
         in.reset();
-        return hasBytes;
+        isEmpty = start.length == 0;
+        if (isEmpty || !reading.strict()) {
+            return;
+        }
+        if (family == Format.Family.JSON) {
+            prepareJson(new String(start, UTF_8));
+        } else if (family == Format.Family.PARQUET) {
+            Path file = body.spool(in);
+            layout = Typed.ofParquet(file, reading, server);
+            in = new BufferedInputStream(Files.newInputStream(file), CHUNK);
+        }
     }
 
-    private void prepareDelimited(Header header, Format format, Reading reading) {
-        StrictSelect select = new StrictSelect(format.family(), reading);
-        List<String> names = new ArrayList<>();
-        for (Header.Field field : header.fields()) {
-            Column column = field.column();
-            String name = column != null ? column.name() : "__field" + names.size();
-            names.add(
-                    header.quotes()
-                            ? '"' + name.replace("\"", "\"\"") + '"'
-                            : name.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n"));
-            if (column != null) {
-                select.add(column);
-            } else if (reading.isOn(Header.SKIP_UNKNOWN)) {
-                select.addIgnored(name);
-            } else {
-                select.addUnnamed(name, names.size());
+    /** The first objects show how the keys are spelt. One that comes later in another spelling is rejected as unknown. */
+    private void prepareJson(String start) {
+        Set<String> keys = outerKeys(start);
+        Names names = new Names(reading);
+        Map<Column, String> spelt = new HashMap<>();
+        for (String key : keys) {
+            Column column = names.columnOf(key);
+            if (column != null && !keys.contains(column.name())) {
+                spelt.putIfAbsent(column, key);
             }
         }
-        if (reading.strict()) {
-            readStrictly(select, header.columns());
-        } else {
-            statement = listOf(header.columns());
+        Map<String, Layout.Field> fields = new LinkedHashMap<>();
+        for (Column column : reading.unmapped()) {
+            String key = spelt.getOrDefault(column, column.name());
+            fields.put(key, Layout.Field.ofText(key, column, Layout.Origin.JSON));
         }
-        statement += header.quotes() ? " FORMAT CSV" : " FORMAT TSV";
+        keys.stream()
+                .filter(reading::isRead)
+                .forEach(key -> fields.putIfAbsent(key, Layout.Field.ofText(key, null, Layout.Origin.JSON)));
+        layout = new Layout(Layout.Origin.JSON, List.copyOf(fields.values()), ',', false);
+        settings.putAll(Map.of(
+                "input_format_json_read_numbers_as_strings", "1",
+                "input_format_json_read_bools_as_strings", "1",
+                "input_format_null_as_default", "1",
+                "input_format_json_ignore_unknown_keys_in_named_tuple",
+                        settings.getOrDefault(Names.SKIP_UNKNOWN, "0")));
+    }
+
+    private static Set<String> outerKeys(String json) {
+        Set<String> keys = new LinkedHashSet<>();
+        int depth = 0;
+        for (Matcher token = JSON_TOKEN.matcher(json); token.find(); ) {
+            depth += token.group().equals("{") ? 1 : token.group().equals("}") ? -1 : 0;
+            if (depth == 1 && token.group(1) != null) {
+                keys.add(token.group(1));
+            }
+        }
+        return keys;
+    }
+
+    private void prepareDelimited(Header header) {
+        Layout found = header.layout();
+        layout = found;
+        format = header.quotes() ? "CSV" : "TSV";
         // Only to skip a field does ClickHouse need a header, with which it miscounts the rows of a large body by one.
-        if (!reading.strict() && header.columns().size() < names.size()) {
-            statement += "WithNames";
-            headerLine = String.join(String.valueOf(header.separator()), names) + "\n";
+        if (!reading.strict() && found.fields().stream().anyMatch(field -> field.column() == null)) {
+            format += "WithNames";
+            headerLine = IntStream.range(0, found.fields().size())
+                    .mapToObj(found::nameOf)
+                    .map(name -> header.quotes()
+                            ? '"' + name.replace("\"", "\"\"") + '"'
+                            : name.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n"))
+                    .collect(Collectors.joining(String.valueOf(header.separator()), "", "\n"));
         }
         lines = new Lines(
                 header,
-                header.columns().stream().anyMatch(column -> column.isRequired() && !StrictSelect.isText(column)));
+                Stream.concat(
+                                found.fields().stream().flatMap(field -> Stream.ofNullable(field.column())),
+                                reading.mappings().stream()
+                                        .filter(mapping ->
+                                                found.fields().stream().anyMatch(field -> mapping.reads(field.label())))
+                                        .map(Mapping::column))
+                        .anyMatch(column ->
+                                column.isRequired() && !column.parsed().isText()));
         settings.putAll(Map.of(
-                Header.SKIP_UNKNOWN,
+                Names.SKIP_UNKNOWN,
                 "1",
                 Header.SEPARATOR,
                 String.valueOf(header.separator()),
@@ -124,29 +173,41 @@ public final class Upload {
                 "0",
                 "input_format_csv_allow_whitespace_or_tab_as_delimiter",
                 Character.isWhitespace(header.separator()) ? "1" : "0"));
+        if (reading.strict()) {
+            settings.putIfAbsent("input_format_csv_trim_whitespaces", "0");
+            settings.put("input_format_null_as_default", "0");
+            settings.put("input_format_csv_deserialize_separate_columns_into_tuple", "0");
+            settings.put("input_format_csv_empty_as_default", "1");
+            settings.put("input_format_defaults_for_omitted_fields", "1");
+        }
     }
 
-    private void readStrictly(StrictSelect select, List<Column> columns) {
-        strict = select;
-        statement = listOf(columns) + " " + select.sql();
-        settings.putAll(Map.of(
-                "insert_null_as_default", "1",
-                "short_circuit_function_evaluation", "force_enable",
-                "cast_string_to_date_time_mode", "basic",
-                "precise_float_parsing", "1",
-                "input_format_json_read_numbers_as_strings", "1",
-                "input_format_json_read_bools_as_strings", "1"));
+    public boolean isEmpty() {
+        return isEmpty;
     }
 
-    private static String listOf(List<Column> columns) {
-        return columns.stream()
-                .map(column -> Sql.identifier(column.name()))
-                .collect(Collectors.joining(", ", " (", ")"));
+    /** False where ClickHouse reads the values by itself: without {@code strict}, and in formats that have no rules. */
+    public boolean isChecked() {
+        return reading.strict() && layout != null;
     }
 
-    /** What follows {@code INSERT INTO table}. */
-    public String statement() {
-        return statement;
+    public Conversion conversion(Reading.Describer server, boolean isDirect) {
+        return new Conversion(requireNonNull(layout), reading, server, isDirect);
+    }
+
+    /** Without a conversion, what follows {@code INSERT INTO table}. */
+    public String columns() {
+        return layout == null
+                ? ""
+                : layout.fields().stream()
+                        .flatMap(field -> Stream.ofNullable(field.column()))
+                        .map(column -> Sql.identifier(column.name()))
+                        .collect(Collectors.joining(", ", " (", ")"));
+    }
+
+    /** What ends the statement. */
+    public String format() {
+        return " FORMAT " + format;
     }
 
     public Map<String, String> settings() {
@@ -154,7 +215,8 @@ public final class Upload {
     }
 
     /** An {@link IOException} is always one of {@code out}. */
-    public void writeTo(OutputStream out) throws IOException {
+    public void writeTo(OutputStream socket) throws IOException {
+        OutputStream out = isChecked() ? VerbatimFields.around(socket, requireNonNull(layout), reading) : socket;
         out.write(headerLine.getBytes(UTF_8));
         byte[] chunk = new byte[CHUNK];
         for (int length = read(chunk); length >= 0; length = read(chunk)) {
@@ -173,27 +235,22 @@ public final class Upload {
         try {
             return in.read(chunk);
         } catch (IOException e) {
-            throw damaged(e);
+            throw Unpacked.damaged(e);
         }
     }
 
-    /** Empty if the data is not at fault. */
-    public Optional<String> explain(int code, String message) {
-        return Optional.ofNullable(strict)
-                .flatMap(select -> select.explain(message, this::placeOf))
-                .or(() -> ServerComplaint.about(code, message, this::placeOf));
+    /** Where its rows are, once it has been sent. */
+    public Places places() {
+        return lines == null ? Places.ROWS : lines.places();
     }
 
-    private String placeOf(long row) {
-        return lines == null ? "row " + row : lines.placeOf(row);
-    }
-
-    /** Frees the decompressor. */
+    /** Frees the decompressor and any temporary file. */
+    @Override
     public void close() {
-        try {
+        try (body) {
             in.close();
         } catch (IOException e) {
-            throw damaged(e);
+            throw Unpacked.damaged(e);
         }
     }
 }

@@ -48,7 +48,7 @@ public final class Server {
 
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
     private static final String PROGRESS = "send_progress_in_http_headers";
-    private static final int USUAL_QUERY_SIZE = 200_000;
+    private static final int USUAL_QUERY_SIZE = 50_000;
     private static final int BUFFER = 128 * 1024;
     /** No failure of the server's, and those that statements provoke. Any other may be due to a profile that has changed. */
     private static final Set<Integer> EXPECTED = Set.of(0, NO_SUCH_TABLE, Failures.THROWN_ON_PURPOSE);
@@ -82,7 +82,8 @@ public final class Server {
     public ServerAbilities abilities() {
         ServerAbilities known = abilities;
         if (known == null) {
-            known = ServerAbilities.of(query(ServerAbilities.QUERY, PinnedSettings.ALWAYS, ServerAbilities.Row::read));
+            known = ServerAbilities.of(
+                    query(ServerAbilities.QUERY, null, PinnedSettings.ALWAYS, ServerAbilities.Row::read));
             abilities = known;
         }
         return known;
@@ -98,12 +99,18 @@ public final class Server {
     }
 
     public <T> List<T> query(String sql, RowReader<T> reader) {
-        return query(sql, forOwnSql(Map.of()), reader);
+        return query(sql, null, forOwnSql(Map.of()), reader);
     }
 
-    private <T> List<T> query(String sql, Map<String, String> settings, RowReader<T> reader) {
-        Exchange<List<T>> read =
-                (connection, id) -> wire(connection, id, sql, settings).read(sql, reader);
+    /** For a query that has a user's SQL in it. */
+    public <T> List<T> queryIn(String database, String sql, Map<String, String> settings, RowReader<T> reader) {
+        return query(sql, database, forUsersSql(settings), reader);
+    }
+
+    private <T> List<T> query(
+            String sql, @Nullable String database, Map<String, String> settings, RowReader<T> reader) {
+        Exchange<List<T>> read = (connection, id) ->
+                wire(connection, id, sql, database, settings).read(sql, reader);
         try {
             return call(read, this::isRunning);
         } catch (StoreException e) {
@@ -136,11 +143,7 @@ public final class Server {
     private void send(String sql, @Nullable String database, Map<String, String> settings, Predicate<String> isAlive) {
         call(
                 (connection, id) -> {
-                    DriverWire wire = wire(connection, id, sql, settings);
-                    if (database != null) {
-                        wire.own().setDatabase(database);
-                    }
-                    wire.send(sql);
+                    wire(connection, id, sql, database, settings).send(sql);
                     return true;
                 },
                 isAlive);
@@ -199,10 +202,17 @@ public final class Server {
     }
 
     private static DriverWire wire(
-            ConnectionImpl connection, String queryId, String sql, Map<String, String> settings) {
+            ConnectionImpl connection,
+            String queryId,
+            String sql,
+            @Nullable String database,
+            Map<String, String> settings) {
         QuerySettings request = new QuerySettings().setQueryId(queryId);
         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
         fitted(sql, settings).forEach(request::serverSetting);
+        if (database != null) {
+            request.setDatabase(database);
+        }
         return new DriverWire(connection, request);
     }
 
@@ -230,6 +240,8 @@ public final class Server {
         if (sql.length() > USUAL_QUERY_SIZE) {
             all.putIfAbsent("max_query_size", Long.toString(4L * sql.length()));
             all.putIfAbsent("max_ast_elements", Integer.toString(sql.length()));
+            all.putIfAbsent("max_parser_backtracks", "0");
+            all.putIfAbsent("max_expanded_ast_elements", Long.toString(100L * sql.length()));
         }
         return all;
     }
@@ -237,8 +249,8 @@ public final class Server {
     private boolean isRunning(String queryId) {
         String sql = "SELECT 1 FROM system.processes WHERE query_id = " + Sql.literal(queryId);
         return !call(
-                        (connection, id) ->
-                                wire(connection, id, sql, PinnedSettings.ALWAYS).read(sql, row -> true),
+                        (connection, id) -> wire(connection, id, sql, null, PinnedSettings.ALWAYS)
+                                .read(sql, row -> true),
                         id -> false)
                 .isEmpty();
     }

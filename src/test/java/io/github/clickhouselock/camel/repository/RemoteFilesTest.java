@@ -1,5 +1,6 @@
 package io.github.clickhouselock.camel.repository;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -8,6 +9,8 @@ import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Slow;
+import io.github.clickhouselock.support.Warehouse;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +20,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.zip.GZIPOutputStream;
 import org.apache.ftpserver.FtpServer;
 import org.apache.ftpserver.FtpServerFactory;
 import org.apache.ftpserver.ftplet.DefaultFtpReply;
@@ -56,6 +61,8 @@ class RemoteFilesTest {
     private final Nodes nodes = new Nodes(db);
     private final List<String> loaded = new CopyOnWriteArrayList<>();
     private final AtomicBoolean refusedOne = new AtomicBoolean();
+
+    private volatile String sentBeforeAbort;
 
     @TempDir
     Path home;
@@ -138,6 +145,73 @@ class RemoteFilesTest {
         assertThat(loaded).isEmpty();
     }
 
+    private Warehouse loadInto(String uri, String columns, int files) throws Exception {
+        Warehouse tables =
+                new Warehouse(db).with("CREATE TABLE {t}events (" + columns + ") ENGINE = MergeTree ORDER BY n");
+        nodes.start(
+                db.server.url(),
+                "",
+                r -> r.from(uri)
+                        .to("clickhouse-lock:" + tables.name("events") + "?operation=load")
+                        .process(e -> loaded.add("a file")));
+        await().until(() -> loaded.size() == files);
+        return tables;
+    }
+
+    private void emptyInbox() throws IOException {
+        for (String file : FILES) {
+            Files.delete(home.resolve("inbox").resolve(file));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "&streamDownload=true&stepwise=false", "&localWorkDirectory=WORK"})
+    void thePrintedRouteCarriesBinaryFilesAndOtherCharsets(String options) throws Exception {
+        emptyInbox();
+        Files.writeString(home.resolve("inbox/a.csv"), "n,name\n1,Müller\n", ISO_8859_1);
+        try (var gzip = new GZIPOutputStream(Files.newOutputStream(home.resolve("inbox/b.csv.gz")))) {
+            gzip.write("n,name\n2,Müller\n".getBytes(ISO_8859_1));
+        }
+        Files.write(
+                home.resolve("inbox/c.parquet"),
+                new Warehouse(db).export("SELECT 10 AS n, 'Müller' AS name FORMAT Parquet"));
+
+        Warehouse tables = loadInto(
+                printedRoute("ftp", startFtp()) + "&charset=ISO-8859-1"
+                        + options.replace("WORK", home.resolve("work").toString()),
+                "n UInt8, name String",
+                3);
+
+        assertThat(tables.sql("SELECT * FROM {t}events ORDER BY n")).isEqualTo("1\tMüller\n2\tMüller\n10\tMüller");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "&streamDownload=true&stepwise=false"})
+    void aTransferThatIsAbortedLoadsNothingAndIsTriedAgain(String options) throws Exception {
+        emptyInbox();
+        String rows = IntStream.range(0, 1_000).mapToObj(n -> n + "\n").collect(Collectors.joining("", "n\n", ""));
+        Files.writeString(home.resolve("inbox/a.csv"), rows);
+        sentBeforeAbort = rows.substring(0, rows.indexOf("480\n"));
+
+        Warehouse tables = loadInto(printedRoute("ftp", startFtp()) + options, "n UInt32", 1);
+
+        assertThat(refusedOne).isTrue();
+        assertThat(tables.numbers("events")).isEqualTo(Warehouse.range(0, 1_000));
+    }
+
+    private static void abort(FtpSession session, String sent) throws FtpException {
+        session.write(new DefaultFtpReply(150, "Sending"));
+        try {
+            session.getDataConnection()
+                    .openConnection()
+                    .transferToClient(session, new ByteArrayInputStream(sent.getBytes(ISO_8859_1)));
+        } catch (Exception e) {
+            throw new FtpException(e);
+        }
+        session.getDataConnection().closeDataConnection();
+        session.write(new DefaultFtpReply(426, "Transfer aborted"));
+    }
+
     private int startFtp() throws FtpException {
         ListenerFactory loopback = new ListenerFactory();
         loopback.setServerAddress("127.0.0.1");
@@ -157,7 +231,11 @@ class RemoteFilesTest {
                 if (refusedOne.getAndSet(true)) {
                     return FtpletResult.DEFAULT;
                 }
-                session.write(new DefaultFtpReply(451, "Try again"));
+                if (sentBeforeAbort == null) {
+                    session.write(new DefaultFtpReply(451, "Try again"));
+                } else {
+                    abort(session, sentBeforeAbort);
+                }
                 return FtpletResult.SKIP;
             }
         });
