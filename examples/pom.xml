@@ -13,6 +13,7 @@
   <modules>
     <module>partition-reload</module>
     <module>incremental-load</module>
+    <module>supplier-file</module>
     <module>shell-copy</module>
     <module>nightly-job</module>
     <module>leader-poller</module>

@@ -7,6 +7,7 @@ import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;
 import java.net.URI;
@@ -70,6 +71,7 @@ public final class Loads {
             }
         } finally {
             Files.deleteIfExists(folder.resolve("rows.csv"));
+            Files.deleteIfExists(folder.resolve("german.csv"));
             Files.delete(folder);
         }
         System.exit(0);
@@ -98,7 +100,12 @@ public final class Loads {
     private void large(Loader loader) throws Exception {
         int rows = 10_000_000;
         Path file = write(rows);
-        List<Step> ways = List.of(() -> insert(file), () -> load(loader, file, false), () -> load(loader, file, true));
+        Path german = asGermanSpreadsheet(file);
+        List<Step> ways = List.of(
+                () -> insert(file),
+                () -> load(loader, file, false),
+                () -> load(loader, file, true),
+                () -> load(loader, german, true));
         double[][] seconds = new double[ways.size()][ROUNDS];
         for (int round = 0; round < ROUNDS; round++) {
             for (int way = 0; way < ways.size(); way++) {
@@ -107,14 +114,16 @@ public final class Loads {
         }
         double bare = median(seconds[0]);
         System.out.printf(
-                "%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x)%n",
+                "%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x); as a German spreadsheet %.2f s (%.2f x)%n",
                 rows,
                 Files.size(file),
                 bare,
                 median(seconds[1]),
                 median(seconds[1]) / bare,
                 median(seconds[2]),
-                median(seconds[2]) / bare);
+                median(seconds[2]) / bare,
+                median(seconds[3]),
+                median(seconds[3]) / bare);
     }
 
     private void small(Loader loader, Protocol protocol) throws Exception {
@@ -206,6 +215,24 @@ public final class Loads {
                 out.write(row + "," + time.format(start.plusSeconds(row)) + "," + random.nextInt(1000) + ","
                         + KINDS.get(random.nextInt(KINDS.size())) + "," + random.nextInt(1000) + "."
                         + random.nextInt(100) + "\n");
+            }
+        }
+        return file;
+    }
+
+    /** With a title, semicolons, the day first, decimal commas and Windows line ends. */
+    private Path asGermanSpreadsheet(Path clean) throws IOException {
+        Path file = folder.resolve("german.csv");
+        try (BufferedReader in = Files.newBufferedReader(clean);
+                Writer out = Files.newBufferedWriter(file)) {
+            out.write("Ereignisse\r\n\r\n" + in.readLine().replace(',', ';') + "\r\n");
+            for (String line = in.readLine(); line != null; line = in.readLine()) {
+                String[] fields = line.split(",", -1);
+                String at = fields[1];
+                fields[1] =
+                        at.substring(8, 10) + "." + at.substring(5, 7) + "." + at.substring(0, 4) + at.substring(10);
+                fields[4] = fields[4].replace('.', ',');
+                out.write(String.join(";", fields) + "\r\n");
             }
         }
         return file;
