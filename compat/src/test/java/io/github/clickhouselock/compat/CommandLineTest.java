@@ -1,7 +1,5 @@
 package io.github.clickhouselock.compat;
 
-import io.github.clickhouselock.camel.repository.Nodes.Node;
-
 import static io.github.clickhouselock.compat.Build.CURRENT;
 import static io.github.clickhouselock.compat.Build.V1_2;
 import static io.github.clickhouselock.compat.Versions.newTable;
@@ -10,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.compat.Node.Terms;
 import io.github.clickhouselock.compat.Tool.Result;
 import java.nio.file.Files;
