@@ -183,7 +183,8 @@ class LoadRouteTest extends RouteTest {
 
         routes(r -> r.from(table + "?initialDelay=0").to("mock:stale"));
 
-        await().until(() -> tables.leftovers().isEmpty());
+        // The rows first, because a listing can miss a table that is being renamed.
+        await().until(() -> tables.count("events") >= 4 && tables.leftovers().isEmpty());
         assertThat(tables.numbers("events")).isEqualTo(range(0, 4));
         sendLoad(byHeader, "a", events(4, 6));
         assertThat(meters.get("clickhouse.lock.load")
