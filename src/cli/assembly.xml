@@ -37,7 +37,9 @@
       <includes>
         <include>com.clickhouse:clickhouse-jdbc</include>
         <include>com.google.code.gson:gson</include>
+        <include>commons-io:commons-io</include>
         <include>info.picocli:picocli</include>
+        <include>org.apache.commons:commons-compress</include>
         <include>org.slf4j:slf4j-api</include>
         <include>org.slf4j:slf4j-simple</include>
       </includes>
