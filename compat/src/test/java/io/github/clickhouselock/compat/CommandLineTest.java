@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.camel.repository.Nodes.Node;
 import io.github.clickhouselock.compat.Node.Terms;
 import io.github.clickhouselock.compat.Tool.Result;
 import java.nio.file.Files;
