@@ -15,7 +15,8 @@ public final class Statements {
     public static final Predicate<String> PATCH = sql -> sql.contains("NOT match(locks, ");
 
     /** The exact look of a release, which comes once in each round, and not the rough one before the first. */
-    public static final Predicate<String> LISTS_MUTATIONS = sql -> sql.contains("latest_fail_reason");
+    public static final Predicate<String> LISTS_MUTATIONS =
+            sql -> sql.contains("latest_fail_reason") && sql.contains(" AS own ");
 
     public static final Predicate<String> WRITES_STATE = sql -> sql.matches("(?s)(INSERT|ALTER) .*_state`.*");
 
