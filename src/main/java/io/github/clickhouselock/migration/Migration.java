@@ -128,7 +128,7 @@ public final class Migration {
         copyDeadClaims();
         unfinishedLoads.move();
         Result result = copy(old, fresh);
-        to.deadClaims().open(old.highestToken());
+        fresh.open(old.highestToken());
         return result;
     }
 

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Jdbc;
+import io.github.clickhouselock.store.sql.Failures;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +15,6 @@ import org.jspecify.annotations.Nullable;
  * that never reads one needs none of these grants.
  */
 final class FenceGrants {
-    private static final int ACCESS_DENIED = 497;
     private static final String GRANTS =
             "SELECT ON system.processes, SELECT ON system.mutations and SELECT ON system.merges";
 
@@ -37,7 +37,7 @@ final class FenceGrants {
     }
 
     static boolean isDenial(int code) {
-        return code == ACCESS_DENIED;
+        return code == Failures.ACCESS_DENIED;
     }
 
     /** May be called from any thread. Only a success is remembered, so a new grant needs no restart. */
@@ -78,7 +78,7 @@ final class FenceGrants {
                 "The guard needs the grants " + GRANTS + ", or a dead holder's statement would run on under the next"
                         + " holder. " + denial.getMessage(),
                 false,
-                ACCESS_DENIED,
+                Failures.ACCESS_DENIED,
                 denial);
     }
 }

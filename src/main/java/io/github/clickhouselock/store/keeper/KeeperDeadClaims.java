@@ -1,8 +1,10 @@
 package io.github.clickhouselock.store.keeper;
 
+import static io.github.clickhouselock.store.keeper.KeeperMove.CLOSED;
+import static io.github.clickhouselock.store.keeper.KeeperMove.IS_CLOSED;
+import static io.github.clickhouselock.store.keeper.KeeperMove.STRICT;
 import static java.util.stream.Collectors.groupingBy;
 
-import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
 import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
@@ -17,10 +19,6 @@ import java.util.stream.Stream;
 
 /** In a closed row they follow the note, where no client reads them. */
 public record KeeperDeadClaims(Server server, TableName table) implements DeadClaims {
-    private static final Map<String, String> STRICT = Map.of("keeper_map_strict_mode", "1");
-    private static final String CLOSED = "0|" + Bucket.CLOSED + "|";
-    private static final String IS_CLOSED = "startsWith(locks, '" + CLOSED + "')";
-
     /** One update opens all rows. As in any full row, the oldest news gives way. */
     private static final int BYTES_PER_ROW = Movable.BYTES_PER_STATEMENT / Bucket.COUNT;
 
@@ -82,14 +80,5 @@ public record KeeperDeadClaims(Server server, TableName table) implements DeadCl
         State state = claim.reported() ? State.REPORTED : State.DEAD;
         return new BucketClaim(
                 claim.name(), claim.id(), claim.owner(), state, claim.expiresAt(), 0, claim.since(), claim.token(), 1);
-    }
-
-    @Override
-    public void open(long highestToken) {
-        server.execute(
-                "ALTER TABLE " + table.sql() + " UPDATE locks = arrayStringConcat(arrayConcat(['0', '" + Bucket.FORMAT
-                        + "'], arraySlice(splitByChar('|', locks), 4)), '|'), revision = greatest(intDiv(" + Sql.NOW
-                        + ", 1000), toInt64(" + (highestToken / GrantedClaim.TOKEN_ROOM + 1) + ")) WHERE " + IS_CLOSED,
-                STRICT);
     }
 }

@@ -19,10 +19,10 @@ import java.util.stream.Collectors;
 
 /** A {@code keeper} table is closed in its rows, which every server sees, by a format that no release reads. */
 public record KeeperMove(Server server, TableName table) implements Movable {
-    private static final Map<String, String> STRICT = Map.of("keeper_map_strict_mode", "1");
+    static final Map<String, String> STRICT = Map.of("keeper_map_strict_mode", "1");
 
-    private static final String CLOSED = "0|" + Bucket.CLOSED + "|";
-    private static final String IS_CLOSED = "startsWith(locks, '" + CLOSED + "')";
+    static final String CLOSED = "0|" + Bucket.CLOSED + "|";
+    static final String IS_CLOSED = "startsWith(locks, '" + CLOSED + "')";
     private static final String ITEMS = "arrayMap(item -> splitByChar(',', item), splitByChar('|', locks))";
     private static final String IS_LIVE =
             "f[4] IN ('HELD', 'COOLING') AND toInt64OrZero(if(f[5] = '0', splitByChar('|', locks)[1], f[5])) + toInt64OrZero(f[6]) + "
@@ -105,9 +105,9 @@ public record KeeperMove(Server server, TableName table) implements Movable {
     @Override
     public void open(long highestToken) {
         server.execute(
-                "ALTER TABLE " + table.sql() + " UPDATE locks = " + Sql.literal("0" + Bucket.encode(List.of()))
-                        + ", revision = greatest(intDiv(" + Sql.NOW + ", 1000), toInt64("
-                        + (highestToken / GrantedClaim.TOKEN_ROOM + 1) + ")) WHERE " + IS_CLOSED,
+                "ALTER TABLE " + table.sql() + " UPDATE locks = arrayStringConcat(arrayConcat(['0', '" + Bucket.FORMAT
+                        + "'], arraySlice(splitByChar('|', locks), 4)), '|'), revision = greatest(intDiv(" + Sql.NOW
+                        + ", 1000), toInt64(" + (highestToken / GrantedClaim.TOKEN_ROOM + 1) + ")) WHERE " + IS_CLOSED,
                 STRICT);
     }
 

@@ -66,9 +66,4 @@ public record QueueDeadClaims(Server server, TableName table) implements DeadCla
                     + new QueueMove(server, table).whileClosed());
         }
     }
-
-    @Override
-    public void open(long highestToken) {
-        new QueueMove(server, table).open(highestToken);
-    }
 }

@@ -14,7 +14,4 @@ public interface DeadClaims {
 
     /** To a closed table. One that it has already is not doubled. */
     void add(List<Dead> claims);
-
-    /** {@link Movable#open}, which keeps those that were added. */
-    void open(long highestToken);
 }

@@ -29,7 +29,7 @@ public interface Movable {
     /** Of a closed table: no token that it granted is higher. */
     long highestToken();
 
-    /** Lets a closed, unused table grant locks, with tokens above this one. */
+    /** Lets a closed, unused table grant locks, with tokens above this one. It keeps its {@link DeadClaims}. */
     void open(long highestToken);
 
     /** An SQL condition that fails unless it is closed, so that a late copy changes nothing once it is in use. */
