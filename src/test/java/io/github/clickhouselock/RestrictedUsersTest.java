@@ -3,14 +3,13 @@ package io.github.clickhouselock;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.clickhouselock.support.ServerUsers;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
 import io.github.clickhouselock.wiring.StoredKeys;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -80,12 +79,7 @@ class RestrictedUsersTest {
                         all.stream().filter(grant -> !grant.equals(missing)).toList()));
             }
         });
-        Path home = Path.of(server.query("SELECT path FROM system.disks WHERE name = 'default'"))
-                .getParent();
-        Files.writeString(
-                Files.createDirectories(home.resolve("users.d")).resolve("restricted.xml"),
-                "<clickhouse><profiles>" + PROFILES + "</profiles><users>" + users + "</users></clickhouse>");
-        server.restart();
+        ServerUsers.install(server, PROFILES, users);
     }
 
     @AfterAll

@@ -102,12 +102,7 @@ public final class DocumentedUser implements ClickHouseServer {
             users.append(n < WITH_OTHER_USERS ? user("appender" + n, "default", inDatabasesOf(n, forAppending)) : "");
         }
         LocalClickHouse started = LocalClickHouse.start();
-        Path home = Path.of(started.query("SELECT path FROM system.disks WHERE name = 'default'"))
-                .getParent();
-        Files.writeString(
-                Files.createDirectories(home.resolve("users.d")).resolve("documented.xml"),
-                "<clickhouse><profiles>" + profiles + "</profiles><users>" + users + "</users></clickhouse>");
-        started.restart();
+        ServerUsers.install(started, profiles, users);
         return started;
     }
 
