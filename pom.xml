@@ -30,6 +30,9 @@
     <!-- Futures are consumed by callbacks and tracked by identity, which two checks would flag everywhere.
          Javadoc checks the tags itself, and unlike Error Prone knows @hidden. -->
     <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:FutureReturnValueIgnored:OFF -Xep:CollectionUndefinedEquality:OFF -Xep:InvalidBlockTag:OFF</errorprone>
+    <!-- The packages that are API. The Javadoc shows these, and bin/compat holds them to the releases. -->
+    <api.root>io/github/clickhouselock</api.root>
+    <api.sources>${api.root}/*,${api.root}/camel/*,${api.root}/camel/cluster/*,${api.root}/load/*,${api.root}/micrometer/*,${api.root}/shedlock/*,${api.root}/spring/*,${api.root}/testkit/*</api.sources>
     <test.excludedTags>slow,cluster</test.excludedTags>
     <!-- Most tests wait for a lease or a server, so three JVMs pay even on two cores. -->
     <test.forks>3</test.forks>
@@ -529,7 +532,7 @@
             <goals><goal>jar</goal></goals>
             <configuration>
               <sourcepath>${project.build.sourceDirectory}</sourcepath>
-              <excludePackageNames>*.engine,*.store,*.store.*,*.wiring,*.migration,*.read,*.internal,*.hold,*.waiting,*.idempotent,*.monitoring</excludePackageNames>
+              <sourceFileIncludes>${api.sources}</sourceFileIncludes>
               <doclint>all,-missing</doclint>
               <quiet>true</quiet>
             </configuration>

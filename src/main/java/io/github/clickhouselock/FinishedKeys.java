@@ -1,7 +1,7 @@
 package io.github.clickhouselock;
 
 import io.github.clickhouselock.internal.Limits;
-import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.keys.StoredKeys;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -1,12 +1,12 @@
 package io.github.clickhouselock;
 
 import io.github.clickhouselock.engine.Hold;
+import io.github.clickhouselock.events.Events;
+import io.github.clickhouselock.history.History;
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.state.LeaseState;
 import io.github.clickhouselock.store.Sharing;
-import io.github.clickhouselock.wiring.Events;
-import io.github.clickhouselock.wiring.History;
-import io.github.clickhouselock.wiring.LeaseState;
 import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;
 import java.util.Optional;
@@ -68,7 +68,7 @@ public final class Lease implements AutoCloseable {
      * @throws UnsupportedOperationException under {@code classic}
      */
     public String guard() {
-        wiring.answer(hold.proveFence());
+        wiring.answers().answer(hold.proveFence());
         return hold.guard()
                 .orElseThrow(() -> new UnsupportedOperationException(
                         "The classic protocol has no guard; use Protocol.QUEUE or Protocol.KEEPER"));
@@ -117,19 +117,19 @@ public final class Lease implements AutoCloseable {
 
     void renewFor(Duration time) {
         reopenConnection();
-        requireOpen(wiring.answer(
-                hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
+        requireOpen(wiring.answers()
+                .answer(hold.changeLease(request.leaseCovering(time, protocol).toNanos())));
     }
 
     // Unlike a write, a read is sent again if a proxy has closed the idle connections.
     private void reopenConnection() {
         if (hold.isValid()) {
-            wiring.ask(store -> store.status(name()));
+            wiring.answers().ask(store -> store.status(name()));
         }
     }
 
     private void renewAfterOtherStatements() {
-        requireOpen(wiring.answer(hold.renew()));
+        requireOpen(wiring.answers().answer(hold.renew()));
     }
 
     /**
@@ -186,7 +186,8 @@ public final class Lease implements AutoCloseable {
 
     private synchronized LeaseState state() {
         if (state == null) {
-            state = new LeaseState(new AsHolder(), hold, wiring, request.permits() == Sharing.EXCLUSIVE);
+            state = new LeaseState(
+                    new AsHolder(), hold, wiring.answers(), wiring.states(), request.permits() == Sharing.EXCLUSIVE);
         }
         return state;
     }

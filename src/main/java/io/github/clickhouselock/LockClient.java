@@ -5,17 +5,18 @@ import io.github.clickhouselock.engine.GroupWaiter;
 import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.LockEngine;
 import io.github.clickhouselock.engine.Outcome;
+import io.github.clickhouselock.events.Events;
+import io.github.clickhouselock.events.Wait;
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.PendingLock;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.keys.StoredKeys;
+import io.github.clickhouselock.state.StoredStates;
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.wiring.Events;
-import io.github.clickhouselock.wiring.StoredKeys;
-import io.github.clickhouselock.wiring.StoredStates;
-import io.github.clickhouselock.wiring.Wait;
+import io.github.clickhouselock.wiring.OwnServers;
 import io.github.clickhouselock.wiring.Wiring;
 import java.time.Duration;
 import java.time.Instant;
@@ -173,7 +174,7 @@ public final class LockClient implements AutoCloseable {
      * @throws LockLostException if that hold is no longer live
      */
     public void release(String name, String id) {
-        if (!wiring.answer(engine.release(Limits.name(name), id))) {
+        if (!wiring.answers().answer(engine.release(Limits.name(name), id))) {
             throw new LockLostException(name, NO_SUCH_HOLD);
         }
     }
@@ -184,7 +185,7 @@ public final class LockClient implements AutoCloseable {
      * @throws LockLostException if that hold is no longer live
      */
     public void renew(String name, String id) {
-        if (!wiring.answer(engine.renew(Limits.name(name), id))) {
+        if (!wiring.answers().answer(engine.renew(Limits.name(name), id))) {
             throw new LockLostException(name, NO_SUCH_HOLD);
         }
     }
@@ -192,7 +193,7 @@ public final class LockClient implements AutoCloseable {
     /** Who holds and who waits for the lock with this full name. */
     public LockStatus status(String name) {
         Limits.name(name);
-        Map<Boolean, List<LockInfo>> byWaiting = LockInfo.of(wiring.ask(store -> store.status(name))).stream()
+        Map<Boolean, List<LockInfo>> byWaiting = LockInfo.of(wiring.answers().ask(store -> store.status(name))).stream()
                 .filter(info -> info.state() != LockInfo.State.STALE)
                 .collect(Collectors.partitioningBy(info -> info.state() == LockInfo.State.WAITING));
         return new LockStatus(name, byWaiting.getOrDefault(false, List.of()), byWaiting.getOrDefault(true, List.of()));
@@ -201,7 +202,7 @@ public final class LockClient implements AutoCloseable {
     /** The claims on {@code name} and {@code name:…}, or on every lock for {@code *}. */
     public List<LockInfo> list(String name) {
         Scope scope = new Scope(Limits.name(name));
-        return LockInfo.of(wiring.ask(store -> store.list(scope)));
+        return LockInfo.of(wiring.answers().ask(store -> store.list(scope)));
     }
 
     /**
@@ -209,7 +210,7 @@ public final class LockClient implements AutoCloseable {
      * 10,000, oldest first. Only clients that keep {@link LockClientBuilder#history history} leave any.
      */
     public List<LockHistoryEntry> history(String name, Instant since) {
-        return wiring.answer(wiring.history().read(new Scope(Limits.name(name)), since)).stream()
+        return wiring.answers().answer(wiring.history().read(new Scope(Limits.name(name)), since)).stream()
                 .map(LockHistoryEntry::of)
                 .sorted(Comparator.comparing(LockHistoryEntry::endedAt))
                 .toList();
@@ -226,7 +227,7 @@ public final class LockClient implements AutoCloseable {
 
     /** Breaks the lock with this full name, and returns its holders. They run on until their next renewal. */
     public List<LockInfo> forceRelease(String name) {
-        List<ClaimInfo> holders = wiring.answer(engine.forceRelease(Limits.name(name)));
+        List<ClaimInfo> holders = wiring.answers().answer(engine.forceRelease(Limits.name(name)));
         holders.forEach(events::forced);
         return LockInfo.of(holders);
     }
@@ -234,7 +235,7 @@ public final class LockClient implements AutoCloseable {
     /** Returns the stale claims among those that {@link #list} covers, and marks them so as not to return them again. */
     public List<LockInfo> cleanup(String name) {
         Scope scope = new Scope(Limits.name(name));
-        List<ClaimInfo> stale = wiring.ask(store -> store.reap(scope));
+        List<ClaimInfo> stale = wiring.answers().ask(store -> store.reap(scope));
         stale.forEach(events::reaped);
         return LockInfo.of(stale);
     }
@@ -244,8 +245,8 @@ public final class LockClient implements AutoCloseable {
      * the table if it is missing and that is allowed.
      */
     public void check() {
-        wiring.ask(LockStore::check);
-        List<String> late = wiring.answer(engine.lateRenewals());
+        wiring.answers().ask(LockStore::check);
+        List<String> late = wiring.answers().answer(engine.lateRenewals());
         if (!late.isEmpty()) {
             throw new LockStoreException(StoreException.unavailable("The renewal of " + late.size()
                     + " lock(s) is overdue, such as " + Text.quote(late.get(0)) + "; check the server's load"));
@@ -308,7 +309,7 @@ public final class LockClient implements AutoCloseable {
 
         /** Creates the table of stored state if it is missing, and proves that it can be used. */
         public void checkStateTable() {
-            wiring.ask(locks -> wiring.states().read("", 0));
+            wiring.answers().ask(locks -> wiring.states().read("", 0));
         }
 
         /** The guard, without the release's fence. Call {@link #statementGuard} unless every statement with it was answered. */
@@ -328,9 +329,21 @@ public final class LockClient implements AutoCloseable {
             return lease.isExclusiveOf(wiring);
         }
 
-        /** For the loader. */
-        public Wiring wiring() {
-            return wiring;
+        public boolean hasTokens() {
+            return protocol.capabilities().limitation() == null;
+        }
+
+        public boolean isInMemory() {
+            return wiring.settings().isInMemory();
+        }
+
+        /** For a load or a migration, which closes them. */
+        public OwnServers ownServers(String job) {
+            return new OwnServers(wiring, job);
+        }
+
+        public Events events() {
+            return events;
         }
 
         public LockTimeoutException busy(String message) {
@@ -338,7 +351,7 @@ public final class LockClient implements AutoCloseable {
         }
 
         public StoredStates storedStates() {
-            return new StoredStates(wiring);
+            return new StoredStates(wiring.answers(), wiring.states());
         }
 
         public StoredKeys storedKeys() {

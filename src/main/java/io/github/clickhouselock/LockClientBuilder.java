@@ -1,11 +1,11 @@
 package io.github.clickhouselock;
 
+import io.github.clickhouselock.events.Events;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.ClaimInfo;
 import io.github.clickhouselock.wiring.ClientSettings;
-import io.github.clickhouselock.wiring.Events;
 import io.github.clickhouselock.wiring.Wiring;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;

@@ -1,5 +1,8 @@
 package io.github.clickhouselock;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.simpleName;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -77,6 +80,32 @@ class ArchitectureTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage(API + ".engine..", API + ".store..", "java.sql..")
+                .check(CLASSES);
+    }
+
+    @Test
+    void theLoadersDecisionsReachNoServerAndWriteNoSql() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(API + ".load.run", API + ".load.model")
+                .should()
+                .dependOnClassesThat(
+                        resideInAnyPackage(API, API + ".store.session", API + ".store.connect", "java.sql..")
+                                .or(simpleName("Sql")))
+                .check(CLASSES);
+    }
+
+    @Test
+    void theLoadersPackageHasOnlyWhatAUserNames() {
+        classes()
+                .that()
+                .resideInAPackage(API + ".load")
+                .and()
+                .areTopLevelClasses()
+                .and()
+                .doNotHaveSimpleName("package-info")
+                .should()
+                .bePublic()
                 .check(CLASSES);
     }
 

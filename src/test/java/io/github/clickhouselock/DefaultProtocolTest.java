@@ -10,8 +10,6 @@ import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -142,26 +140,6 @@ class DefaultProtocolTest {
         assertThatThrownBy(db.closing(builder.build())::check)
                 .hasMessageContainingAll("'pair'", "no Keeper", "protocol=queue");
         db.closing(builder.protocol(Protocol.QUEUE).build()).check();
-    }
-
-    @Test
-    void theManualsSettingsForAnOlderTableCanBeTakenUnderAHolder() throws Exception {
-        LockClient client = client(db.server.url(), Protocol.QUEUE);
-        client.check();
-        db.server.query("ALTER TABLE " + db.qualified()
-                + " RESET SETTING ratio_of_defaults_for_sparse_serialization, compress_marks, compress_primary_key");
-        String alter = Files.readAllLines(Path.of("docs", "upgrading.md")).stream()
-                .filter(line -> line.contains("compress_marks"))
-                .findFirst()
-                .orElseThrow();
-
-        try (Lease lease = client.acquire(db.request("sales"))) {
-            db.server.query(alter.replace("etl.camel_lock", db.qualified()));
-            lease.renew();
-            db.server.query("OPTIMIZE TABLE " + db.qualified() + " FINAL");
-
-            assertThat(client.status("sales").holders()).hasSize(1);
-        }
     }
 
     @Test

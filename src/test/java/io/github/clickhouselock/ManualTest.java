@@ -74,7 +74,7 @@ class ManualTest {
     @Test
     void everyLinkLeadsToAFileAndAHeading() throws IOException {
         List<Path> pages;
-        try (Stream<Path> docs = Files.list(Path.of("docs"));
+        try (Stream<Path> docs = Files.walk(Path.of("docs"));
                 Stream<Path> examples = Files.walk(Path.of("examples"), 2)) {
             pages = Stream.of(docs, examples, Stream.of(Path.of("./README.md")))
                     .flatMap(paths -> paths)

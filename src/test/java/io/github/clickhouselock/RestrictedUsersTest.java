@@ -3,12 +3,12 @@ package io.github.clickhouselock;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.clickhouselock.keys.StoredKeys;
 import io.github.clickhouselock.support.ServerUsers;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warnings;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
-import io.github.clickhouselock.wiring.StoredKeys;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

@@ -7,7 +7,7 @@ import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.keys.StoredKeys;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;

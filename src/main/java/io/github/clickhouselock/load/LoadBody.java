@@ -2,9 +2,8 @@ package io.github.clickhouselock.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.github.clickhouselock.load.read.Unpacked;
+import io.github.clickhouselock.load.stage.Source;
 import java.io.ByteArrayInputStream;
-import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -14,34 +13,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The data of a load. It is streamed, and ClickHouse parses it. */
 public final class LoadBody {
-    private final Opener opener;
-    final String name;
-    final @Nullable Path file;
-    final @Nullable String query;
-    final boolean canBeReadAgain;
-    private final @Nullable Charset charset;
+    final Source source;
 
-    private interface Opener {
-        InputStream open() throws IOException;
-    }
-
-    private LoadBody(Opener opener, String name, @Nullable Path file, @Nullable String query, boolean canBeReadAgain) {
-        this(opener, name, file, query, canBeReadAgain, null);
+    private LoadBody(Source source) {
+        this.source = source;
     }
 
     private LoadBody(
-            Opener opener,
-            String name,
-            @Nullable Path file,
-            @Nullable String query,
-            boolean canBeReadAgain,
-            @Nullable Charset charset) {
-        this.charset = charset;
-        this.opener = opener;
-        this.name = name;
-        this.file = file;
-        this.query = query;
-        this.canBeReadAgain = canBeReadAgain;
+            Source.Opener opener, String name, @Nullable Path file, @Nullable String query, boolean canBeReadAgain) {
+        this(new Source(opener, name, file, query, canBeReadAgain, null));
     }
 
     /** A file, whose name gives the id, the format and the compression. If it changes while it is read, nothing is loaded. */
@@ -88,7 +68,7 @@ public final class LoadBody {
 
     /** The same data, as a file of this name. */
     public LoadBody named(String fileName) {
-        return new LoadBody(opener, fileName, file, query, canBeReadAgain, charset);
+        return new LoadBody(source.having(fileName, source.charset()));
     }
 
     /**
@@ -97,16 +77,6 @@ public final class LoadBody {
      * @hidden
      */
     public LoadBody in(Charset encoding) {
-        return new LoadBody(opener, name, file, query, canBeReadAgain, encoding.equals(UTF_8) ? null : encoding);
-    }
-
-    /** Plain text comes in UTF-8, in which the ledger has its digest. */
-    InputStream open() throws IOException {
-        return charset != null && Unpacked.isPlainText(name) ? Unpacked.decode(opener.open(), charset) : opener.open();
-    }
-
-    @Nullable
-    Charset charsetOnceUnpacked() {
-        return Unpacked.isPlainText(name) ? null : charset;
+        return new LoadBody(source.having(source.name(), encoding.equals(UTF_8) ? null : encoding));
     }
 }

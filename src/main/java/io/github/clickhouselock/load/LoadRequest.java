@@ -4,6 +4,10 @@ import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Limits;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.TargetNames;
+import io.github.clickhouselock.load.stage.LoadOptions;
+import io.github.clickhouselock.load.stage.UploadSettings;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -44,7 +48,7 @@ public final class LoadRequest {
 
     /** A load into {@code events}, which is in the lock table's database, or into {@code other_db.events}. */
     public static LoadRequest into(String table) {
-        Targets.parse(table, "");
+        TargetNames.parse(table, "");
         return new LoadRequest(table);
     }
 
@@ -135,17 +139,21 @@ public final class LoadRequest {
         return with(copy -> copy.progress = progress);
     }
 
-    /** For a load whose values ClickHouse reads by itself, as {@code reason} says. */
-    void requireNoRules(String reason) {
-        if (locale != null || !expressions.isEmpty() || maxBadRows > 0) {
-            throw new IllegalArgumentException(
-                    reason
-                            + " leaves the values to ClickHouse, so locale, column.<name> and maxBadRows cannot apply; remove them. They need strict reading of CSV, TSV, JSONEachRow, Parquet or a query");
-        }
-    }
-
-    LockRequest lock(String name) {
-        return LockRequest.of(name).withTimeout(timeout).withLease(lease);
+    LoadOptions options() {
+        return new LoadOptions(
+                table,
+                id,
+                Mode.valueOf(mode.name()),
+                format,
+                locale,
+                expressions,
+                maxBadRows,
+                strict,
+                ignoreViews,
+                settings,
+                timeout,
+                lease,
+                progress);
     }
 
     private LoadRequest with(Consumer<LoadRequest> change) {

@@ -3,22 +3,28 @@ package io.github.clickhouselock.load;
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
-import io.github.clickhouselock.LockRequest;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.client.Loads;
+import io.github.clickhouselock.load.model.BadData;
+import io.github.clickhouselock.load.model.IdSelection;
+import io.github.clickhouselock.load.model.InDoubt;
+import io.github.clickhouselock.load.model.ListedLoad;
+import io.github.clickhouselock.load.model.Tally;
+import io.github.clickhouselock.load.run.Answer;
+import io.github.clickhouselock.load.stage.Source;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.TableName;
-import io.github.clickhouselock.wiring.Wiring;
+import io.github.clickhouselock.wiring.OwnServers;
 import java.time.Duration;
-import java.util.ArrayList;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Loads data into tables exactly once, through any crash of a node. Thread-safe; share one per {@link LockClient}.
@@ -33,16 +39,12 @@ import org.slf4j.LoggerFactory;
  * lock throws {@code LockTimeoutException} if that stays busy. Calling it again is always safe.
  */
 public final class Loader implements AutoCloseable {
-    private static final Logger LOG = LoggerFactory.getLogger(Loader.class);
-    /** For work of a few statements, which should not keep a table's loads out for long if it dies. */
-    private static final Duration SHORT_LEASE = Duration.ofSeconds(30);
-
     private final LockClient client;
-    private final Wiring wiring;
-    private final Homes homes;
+    private final OwnServers servers;
+    private final Loads loads;
 
     private interface Work<T> {
-        T run() throws InterruptedException;
+        T run(TableName target) throws InterruptedException;
     }
 
     /**
@@ -52,20 +54,18 @@ public final class Loader implements AutoCloseable {
      */
     public Loader(LockClient client) {
         this.client = client;
-        wiring = client.internals().wiring();
         client.internals().requireTokens("A load");
-        if (wiring.settings().isInMemory()) {
+        if (client.internals().isInMemory()) {
             throw new IllegalArgumentException(
                     "A load needs a real ClickHouse, and serverUrl=memory: has none; in tests, mock the endpoint or use the testkit");
         }
-        homes = new Homes(client);
+        servers = client.internals().ownServers("load");
+        loads = new Loads(client, servers);
     }
 
     /** False under {@code classic}, and for {@code memory:}. */
     public static boolean canUse(LockClient client) {
-        Wiring wiring = client.internals().wiring();
-        return wiring.protocol().capabilities().limitation() == null
-                && !wiring.settings().isInMemory();
+        return client.internals().hasTokens() && !client.internals().isInMemory();
     }
 
     /**
@@ -92,7 +92,11 @@ public final class Loader implements AutoCloseable {
         }
         if (files.size() > 1
                 && (request.id != null
-                        || files.stream().map(file -> file.name).distinct().count() < files.size())) {
+                        || files.stream()
+                                        .map(file -> file.source.name())
+                                        .distinct()
+                                        .count()
+                                < files.size())) {
             throw new IllegalArgumentException(
                     "The files of a replacement each need a name of their own, which is their id");
         }
@@ -116,13 +120,13 @@ public final class Loader implements AutoCloseable {
      */
     public List<String> check(LoadRequest request, LoadBody body) throws InterruptedException {
         requireNamed(request, List.of(body));
-        return explained(request.table, () -> new LoadAttempt(client, homes, request, List.of(body), null).check());
+        return explained(request.table, target -> loads.check(request.options(), body.source));
     }
 
     private static void requireNamed(LoadRequest request, List<LoadBody> bodies) {
         if (bodies.stream()
-                .anyMatch(body -> body.name.isEmpty()
-                        && (request.id == null || (request.format == null && body.query == null)))) {
+                .anyMatch(body -> body.source.name().isEmpty()
+                        && (request.id == null || (request.format == null && body.source.query() == null)))) {
             throw new IllegalArgumentException(
                     request.id == null
                             ? "A load that is not of a file needs an id, by which a second attempt is known; set loadId or --id"
@@ -137,34 +141,34 @@ public final class Loader implements AutoCloseable {
         String outcome = "failed";
         long rows = 0;
         try {
-            List<LoadResult> results =
-                    explained(request.table, () -> new LoadAttempt(client, homes, request, bodies, held).run());
-            outcome = results.get(0).skipped() ? "skipped" : "loaded";
-            rows = results.stream().mapToLong(LoadResult::rows).sum();
-            return results;
+            List<Source> sources = bodies.stream().map(body -> body.source).toList();
+            List<Tally> loaded = explained(request.table, target -> loads.load(request.options(), sources, held));
+            outcome = loaded.isEmpty() ? "skipped" : "loaded";
+            rows = loaded.stream().mapToLong(Tally::rows).sum();
+            return loaded.isEmpty()
+                    ? Collections.nCopies(bodies.size(), new LoadResult(true, 0))
+                    : loaded.stream()
+                            .map(each -> new LoadResult(false, each.rows(), each.badRows()))
+                            .toList();
         } catch (LoadRejectedException | LoadInDoubtException e) {
             outcome = e instanceof LoadRejectedException ? "rejected" : "in_doubt";
             throw e;
         } finally {
-            wiring.events().loadEnded(request.table, outcome, rows, Duration.ofNanos(System.nanoTime() - startedAt));
+            client.internals()
+                    .events()
+                    .loadEnded(request.table, outcome, rows, Duration.ofNanos(System.nanoTime() - startedAt));
         }
     }
 
     /** The lock under which a table's loads are published: its name, with its database unless that is the lock table's. */
     public String lockName(String table) {
-        return reading(() -> homes.lockName(homes.target(table)));
+        return reading(() -> loads.lockName(loads.target(table)));
     }
 
     /** A table's unfinished loads, and then its ledger by id, for ids that start with this text. It is read as the stream advances. */
     public Stream<LoadRecord> list(String table, String idPrefix) {
-        Iterator<LoadRecord> records = reading(() -> {
-            TableName target = homes.target(table);
-            Server server = homes.serverOf(target);
-            return Stream.concat(
-                            unfinished(server, target).filter(load -> load.id().startsWith(idPrefix)),
-                            Home.ledgerOf(homes.lockTable()).list(server, target, idPrefix))
-                    .iterator();
-        });
+        Iterator<LoadRecord> records = reading(() ->
+                loads.list(loads.target(table), idPrefix).map(Loader::asRecord).iterator());
         return Stream.generate(() ->
                         reading(() -> records.hasNext() ? Optional.of(records.next()) : Optional.<LoadRecord>empty()))
                 .takeWhile(Optional::isPresent)
@@ -173,35 +177,34 @@ public final class Loader implements AutoCloseable {
 
     /** The unfinished loads of a table, or of every table for {@code *}, and then the newest {@code most} that have ended. */
     public List<LoadRecord> latest(String table, int most) {
-        return reading(() -> {
-            TableName target = table.equals("*") ? null : homes.target(table);
-            return homes
-                    .answers(server -> Stream.concat(
-                                    unfinished(server, target),
-                                    Home.ledgerOf(homes.lockTable()).newest(server, target, most).stream())
-                            .toList())
-                    .values()
-                    .stream()
-                    .flatMap(List::stream)
-                    .toList();
-        });
+        return reading(() -> loads.latest(table.equals("*") ? null : loads.target(table), most)).stream()
+                .map(Loader::asRecord)
+                .toList();
     }
 
-    private Stream<LoadRecord> unfinished(Server server, @Nullable TableName target) {
-        return Home.workspaces(server, homes.lockTable()).stream()
-                .filter(workspace -> workspace.head() != null
-                        && (target == null || workspace.load().target().equals(target)))
-                .flatMap(Workspace::asRecords);
+    private static LoadRecord asRecord(ListedLoad load) {
+        return new LoadRecord(
+                load.table(),
+                load.id(),
+                LoadRecord.Outcome.valueOf(load.outcome()),
+                LoadMode.valueOf(load.mode().name()),
+                load.rows(),
+                load.bytes(),
+                load.digest(),
+                load.reason(),
+                load.owner(),
+                Instant.EPOCH.plus(load.startedAt(), ChronoUnit.MICROS),
+                load.endedAt() == 0 ? null : Instant.EPOCH.plus(load.endedAt(), ChronoUnit.MICROS));
     }
 
     /** Lets an id be loaded again. Its rows stay in the table. False if it was not loaded. */
     public boolean forget(String table, String id) throws InterruptedException {
-        return mend(table, mending -> mending.forget(new Ledger.Selection(id, false))) > 0;
+        return explained(table, target -> loads.forget(target, new IdSelection(id, false))) > 0;
     }
 
     /** The same for every id that starts with this text, which may be empty. Returns how many were loaded. */
     public long forgetAll(String table, String idPrefix) throws InterruptedException {
-        return mend(table, mending -> mending.forget(new Ledger.Selection(idPrefix, true)));
+        return explained(table, target -> loads.forget(target, new IdSelection(idPrefix, true)));
     }
 
     /**
@@ -210,38 +213,17 @@ public final class Loader implements AutoCloseable {
      * @hidden
      */
     public List<String> viewsOf(String table) {
-        return reading(() -> {
-            TableName target = homes.target(table);
-            Home home = homes.open(homes.serverOf(target));
-            return Described.byName(home, target)
-                    .map(found -> ShapeReader.read(home, found, LoadMode.APPEND).viewsAndTheirTables())
-                    .orElse(List.of());
-        });
+        return reading(() -> loads.viewsOf(loads.target(table)));
     }
 
     /** Ends the doubt about a load. False if there is none. */
     public boolean settle(String table, String id, Settlement settlement) throws InterruptedException {
-        return mend(table, mending -> mending.settle(id, settlement, null));
+        return explained(table, target -> loads.settle(target, id, null, Answer.valueOf(settlement.name())));
     }
 
     /** Decides one of the undecided parts that the doubt lists. The load ends with the last. False if there is no doubt. */
     public boolean settle(String table, String id, String part, Settlement settlement) throws InterruptedException {
-        return mend(table, mending -> mending.settle(id, settlement, part));
-    }
-
-    private interface Change<T> {
-        T apply(Mending mending) throws InterruptedException;
-    }
-
-    private <T> T mend(String table, Change<T> change) throws InterruptedException {
-        return explained(table, () -> {
-            TableName target = homes.target(table);
-            LoadRequest terms = LoadRequest.into(table).withLease(SHORT_LEASE);
-            Home home = homes.forMending(target, terms);
-            try (TableLock lock = TableLock.own(client, client.acquire(terms.lock(homes.lockName(target))))) {
-                return change.apply(new Mending(home, lock, target));
-            }
-        });
+        return explained(table, target -> loads.settle(target, id, part, Answer.valueOf(settlement.name())));
     }
 
     /**
@@ -250,62 +232,28 @@ public final class Loader implements AutoCloseable {
      */
     public void cleanup(String lockName) throws InterruptedException {
         try {
-            for (var found : homes.answers(server -> Home.workspaces(server, homes.lockTable()))
-                    .entrySet()) {
-                List<Workspace> left = found.getValue().stream()
-                        .filter(each -> !each.isInDoubt()
-                                && (lockName.equals("*")
-                                        || lockName.equals(
-                                                homes.lockName(each.load().target()))))
-                        .filter(each -> !client.status(each.livenessLock()).isLocked())
-                        .toList();
-                if (!left.isEmpty()) {
-                    cleanup(homes.open(found.getKey()), left);
-                }
-            }
-        } catch (Server.ForeignConnection e) {
-            LOG.debug("This client cannot load, so it leaves what other nodes' loads left", e);
+            loads.cleanup(lockName);
         } catch (StoreException e) {
-            throw wiring.failure(e);
-        }
-    }
-
-    private void cleanup(Home home, List<Workspace> left) throws InterruptedException {
-        new Sweeper(home, client).sweep(left);
-        List<StoreException> failures = new ArrayList<>();
-        for (TableName target : left.stream()
-                .filter(Workspace::isDue)
-                .map(each -> each.load().target())
-                .distinct()
-                .toList()) {
-            Optional<Lease> lease =
-                    client.tryAcquire(LockRequest.of(homes.lockName(target)).withLease(SHORT_LEASE));
-            if (lease.isPresent()) {
-                try (TableLock lock = TableLock.own(client, lease.get())) {
-                    new Recovery(home, lock).finishAll(Home.Question.about(target, List.of()));
-                } catch (StoreException e) {
-                    // One table, such as another team's, must not keep the others waiting.
-                    failures.add(e);
-                }
-            }
-        }
-        if (!failures.isEmpty()) {
-            throw failures.get(0);
+            throw servers.failure(e);
         }
     }
 
     private <T> T explained(String table, Work<T> work) throws InterruptedException {
-        TableName target = reading(() -> homes.target(table));
+        TableName target = reading(() -> loads.target(table));
         try {
-            return work.run();
+            return work.run(target);
+        } catch (BadData bad) {
+            throw new LoadRejectedException(bad.reason());
+        } catch (InDoubt doubt) {
+            throw new LoadInDoubtException(String.valueOf(doubt.getMessage()));
         } catch (StoreException e) {
-            homes.forget(target);
+            loads.lookAfreshAt(target);
             if (Thread.interrupted()) {
                 throw new InterruptedException(e.getMessage());
             }
-            throw wiring.failure(e);
+            throw servers.failure(e);
         } catch (LockLostException e) {
-            throw wiring.failure(StoreException.unavailable(e.getMessage() + ". Try again"));
+            throw servers.failure(StoreException.unavailable(e.getMessage() + ". Try again"));
         }
     }
 
@@ -313,13 +261,13 @@ public final class Loader implements AutoCloseable {
         try {
             return read.get();
         } catch (StoreException e) {
-            throw wiring.failure(e);
+            throw servers.failure(e);
         }
     }
 
     /** A load that is under way then fails, and is finished or dropped by the next. */
     @Override
     public void close() {
-        homes.close();
+        servers.close();
     }
 }

@@ -3,7 +3,7 @@ package io.github.clickhouselock.migration;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;

@@ -7,17 +7,14 @@ import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.classic.ClassicSchema;
-import io.github.clickhouselock.store.connect.Connections;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Movable;
 import io.github.clickhouselock.store.table.TableShape;
+import io.github.clickhouselock.wiring.OwnServers;
 import io.github.clickhouselock.wiring.StoreKind;
-import io.github.clickhouselock.wiring.Wiring;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
 
 /**
@@ -35,16 +32,12 @@ public final class Migration {
     /** What the new table has. {@code wasDone} says that an earlier run had finished, and the counts are then zero. */
     public record Result(boolean wasDone, long states, long keys, long loads) {}
 
-    private Migration(LockClient client, List<Server> servers, String toTable, StoreKind toProtocol) {
+    private Migration(LockClient client, OwnServers own, String toTable, StoreKind toProtocol) {
         this.client = client;
-        Wiring wiring = client.internals().wiring();
-        mayCreate = wiring.settings().createTable();
+        mayCreate = own.mayCreateTables();
+        List<Server> servers = own.all();
         Server server = servers.get(0);
-        String database = wiring.database() != null
-                ? wiring.database()
-                : server.query("SELECT currentDatabase()", row -> row.getString(1))
-                        .get(0);
-        TableName old = new TableName(database, wiring.settings().table());
+        TableName old = own.lockTable();
         TableShape shape = Tables.shape(server, old)
                 .orElseThrow(() -> StoreException.refused("Table " + old + " does not exist on " + server.describe()
                         + "; name the old lock table with --table"));
@@ -59,33 +52,28 @@ public final class Migration {
                     "The queue protocol needs one server, and the URL names several; name the one that is to have the table");
         }
         from = new Tables(server, old, shape.engine().equals("KeeperMap") ? StoreKind.KEEPER : StoreKind.QUEUE);
-        to = new Tables(server, new TableName(database, toTable), toProtocol);
+        to = new Tables(server, new TableName(old.database(), toTable), toProtocol);
         ledgers = new Ledgers(servers, old, to.lock());
         unfinishedLoads = new UnfinishedLoads(servers, old, to.lock());
     }
 
     /** From the client's table. */
     public static Result run(LockClient client, String toTable, Protocol toProtocol) {
-        Wiring wiring = client.internals().wiring();
-        if (toProtocol == Protocol.CLASSIC || wiring.settings().isInMemory()) {
+        if (toProtocol == Protocol.CLASSIC || client.internals().isInMemory()) {
             throw new IllegalArgumentException(
                     "A migration needs a real ClickHouse, and leads to the queue or the keeper protocol");
         }
-        if (Limits.text("The new table", toTable, 200).equals(wiring.settings().table())) {
-            throw new IllegalArgumentException("The new table needs another name than the old one, which is kept");
-        }
-        Connections connections = wiring.newConnections();
-        ExecutorService threads = Executors.newCachedThreadPool(Wiring.threads("migration"));
-        try {
-            List<Server> servers = connections.eachServer().stream()
-                    .map(server -> new Server(server, wiring.settings().requestTimeout(), threads))
-                    .toList();
-            return new Migration(client, servers, toTable, StoreKind.valueOf(toProtocol.name())).run();
-        } catch (StoreException e) {
-            throw wiring.failure(e);
-        } finally {
-            threads.shutdown();
-            connections.close();
+        try (OwnServers servers = client.internals().ownServers("migration")) {
+            try {
+                if (Limits.text("The new table", toTable, 200)
+                        .equals(servers.lockTable().table())) {
+                    throw new IllegalArgumentException(
+                            "The new table needs another name than the old one, which is kept");
+                }
+                return new Migration(client, servers, toTable, StoreKind.valueOf(toProtocol.name())).run();
+            } catch (StoreException e) {
+                throw servers.failure(e);
+            }
         }
     }
 

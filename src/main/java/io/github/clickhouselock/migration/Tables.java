@@ -11,7 +11,7 @@ import io.github.clickhouselock.store.queue.QueueKeys;
 import io.github.clickhouselock.store.queue.QueueMove;
 import io.github.clickhouselock.store.queue.QueueSchema;
 import io.github.clickhouselock.store.queue.QueueStates;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.DeadClaims;
 import io.github.clickhouselock.store.table.Movable;

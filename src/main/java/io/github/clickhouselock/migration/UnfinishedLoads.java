@@ -1,7 +1,7 @@
 package io.github.clickhouselock.migration;
 
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;

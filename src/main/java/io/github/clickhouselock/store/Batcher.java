@@ -27,7 +27,6 @@ public final class Batcher<I, R> {
 
     private static final long LONGEST_PATIENCE = TimeUnit.MILLISECONDS.toNanos(600);
 
-    private static final int SHORT_LINE = 128;
     private static final int CROWD = 16;
     private static final long CROWD_RETURNS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final long LULL = TimeUnit.MICROSECONDS.toNanos(600);
@@ -41,8 +40,6 @@ public final class Batcher<I, R> {
     private Loop.Alarm impatience = Loop.Alarm.NONE;
     /** About how long its statements take. */
     private long usual;
-
-    private long lastSentAt;
 
     private int inFlight;
     private long generation;
@@ -72,11 +69,6 @@ public final class Batcher<I, R> {
         pending.add(entry);
         flushSoon();
         return entry.result();
-    }
-
-    /** Whether a statement is under way and on time, and few items wait for the next. Joining them then saves a statement. */
-    public boolean isFlowing() {
-        return inFlight == 1 && loop.nanoTime() - lastSentAt < 2 * usual && pending.size() < SHORT_LINE;
     }
 
     // Behind the tasks already on the loop, so that what they submit shares the statement.
@@ -117,7 +109,6 @@ public final class Batcher<I, R> {
         // A statement that hangs holds up the others only briefly; the wait grows, to spare a slow server.
         impatience = loop.schedule(Math.max(PATIENCE, 2 * usual) * inFlight, this::reopen);
         long sentAt = loop.nanoTime();
-        lastSentAt = sentAt;
         return send(batch).whenComplete((ignored, failure) -> {
             inFlight--;
             usual += (Math.min(loop.nanoTime() - sentAt, LONGEST_PATIENCE / 2) - usual) / 4;
@@ -146,7 +137,7 @@ public final class Batcher<I, R> {
     private CompletableFuture<Void> deliver(List<Pending<I, R>> batch, R result, @Nullable Throwable failure) {
         if (failure == null) {
             batch.forEach(entry -> entry.result().complete(result));
-        } else if (batch.size() > 1 && StoreException.of(failure).code() == StoreException.VIOLATED_CONSTRAINT) {
+        } else if (batch.size() > 1 && StoreException.of(failure).code() == ErrorCodes.VIOLATED_CONSTRAINT) {
             // Nothing was written, so halving finds the bad item without sending any row twice.
             int half = batch.size() / 2;
             return send(batch.subList(0, half)).thenCompose(ignored -> send(batch.subList(half, batch.size())));

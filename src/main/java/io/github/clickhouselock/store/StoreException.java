@@ -6,8 +6,6 @@ import org.jspecify.annotations.Nullable;
 
 /** ClickHouse failed, refused or did not answer. The message names the cause and, where there is one, the fix. */
 public final class StoreException extends RuntimeException {
-    /** The code with which the server refuses a row before writing anything of its statement. */
-    public static final int VIOLATED_CONSTRAINT = 469;
 
     private static final long serialVersionUID = 1L;
 

@@ -2,14 +2,18 @@ package io.github.clickhouselock.wiring;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.clickhouselock.engine.Answers;
 import io.github.clickhouselock.engine.EventLoop;
 import io.github.clickhouselock.engine.LockEngine;
+import io.github.clickhouselock.events.CallbackThreads;
+import io.github.clickhouselock.events.Events;
+import io.github.clickhouselock.history.History;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.keys.PolledMarks;
+import io.github.clickhouselock.keys.StoredKeys;
 import io.github.clickhouselock.store.HistoryStore;
-import io.github.clickhouselock.store.LockStore;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.connect.Connections;
 import io.github.clickhouselock.store.connect.ServerUrl;
 import io.github.clickhouselock.store.history.JdbcHistory;
 import io.github.clickhouselock.store.history.Reach;
@@ -21,7 +25,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -37,7 +40,6 @@ public final class Wiring {
     private static final Logger LOG = LoggerFactory.getLogger(Events.LOGGER);
 
     private final ClientSettings settings;
-    private final Function<StoreException, RuntimeException> publicFailure;
     private final String clientId = HexFormat.of().toHexDigits(new SecureRandom().nextLong());
     private final AtomicLong requests = new AtomicLong();
     private final EventLoop loop = new EventLoop(threads("loop"));
@@ -46,6 +48,7 @@ public final class Wiring {
     private final StoreKind assumed;
     private final Stores stores;
     private final LockEngine engine;
+    private final Answers answers;
     private final CallbackThreads callbacks;
     private final History history;
     private final Events events;
@@ -57,7 +60,6 @@ public final class Wiring {
             List<Events.Listener> listeners,
             Function<StoreException, RuntimeException> publicFailure) {
         this.settings = settings;
-        this.publicFailure = publicFailure;
         url = settings.url();
         StoreKind known = settings.knownProtocol(url);
         // Both protocols that can be detected take the same requests.
@@ -85,6 +87,7 @@ public final class Wiring {
             }
         }
         engine = new LockEngine(loop, stores.locks());
+        answers = new Answers(engine, publicFailure);
         callbacks = new CallbackThreads(settings.executor(), threads("work"));
         history = new History(loop, pastHolds, settings.history(), clientId, settings.owner());
         events = new Events(listeners, callbacks, history, settings.owner());
@@ -104,7 +107,7 @@ public final class Wiring {
                 jdbc, settings.database(url), settings.table(), settings.createTable(), Stores.LOCK_SCHEMAS);
     }
 
-    public static ThreadFactory threads(String job) {
+    static ThreadFactory threads(String job) {
         AtomicInteger count = new AtomicInteger();
         ClassLoader loader = Thread.currentThread().getContextClassLoader();
         return task -> {
@@ -120,14 +123,8 @@ public final class Wiring {
         return settings;
     }
 
-    /** For work that must not share the lock's. The caller closes them. */
-    public Connections newConnections() {
-        return settings.connections(url);
-    }
-
-    /** That of the lock table; null if only the server can tell. */
-    public @Nullable String database() {
-        return settings.database(url);
+    public Answers answers() {
+        return answers;
     }
 
     public LockEngine engine() {
@@ -165,7 +162,7 @@ public final class Wiring {
     }
 
     public StoredKeys keys() {
-        return new StoredKeys(this, polledMarks, supported(stores.keys(), "Finished keys"));
+        return new StoredKeys(answers, polledMarks, supported(stores.keys(), "Finished keys"));
     }
 
     private <T> T supported(@Nullable T store, String feature) {
@@ -173,24 +170,6 @@ public final class Wiring {
             throw new UnsupportedOperationException(assumed.capabilities().refusal(feature));
         }
         return store;
-    }
-
-    /** Runs an operation on the loop, and waits for it. */
-    public <T> T ask(Function<LockStore, CompletableFuture<T>> operation) {
-        return answer(engine.ask(operation));
-    }
-
-    /** Every future of the engine has a deadline of its own. */
-    public <T> T answer(CompletableFuture<T> future) {
-        try {
-            return future.join();
-        } catch (CompletionException e) {
-            throw failure(StoreException.of(e));
-        }
-    }
-
-    public RuntimeException failure(StoreException cause) {
-        return publicFailure.apply(cause);
     }
 
     public void close() {

@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -42,63 +43,43 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Slow
 class CutAndPauseTest extends LoadFixture {
     private static final int MARKER = 1_000_000;
-    /** By default the four stops share the statements out, since each at every one takes up to 8 minutes on two cores. */
-    private static final int STRIDE = Boolean.getBoolean("everyStop") ? 1 : Stop.values().length;
-
-    enum Stop {
-        CUT_BEFORE,
-        CUT_AFTER,
-        PAUSE_BEFORE,
-        PAUSE_AFTER
-    }
 
     private final FaultProxy first = db.proxy();
     private final FaultProxy second = db.proxy();
     private final Loader stopping = loaderBehind(first);
     private final Loader successor = db.closing(new Loader(db.client("successor", second)));
+    private final Stops stops = new Stops(first);
     private boolean hasViews;
     private boolean hasBadRow;
 
-    static Stream<Arguments> everyModeAndStop() {
-        return Stream.of(Stop.values())
-                .flatMap(stop -> Stream.of(
-                        Arguments.of(LoadMode.APPEND, true, stop),
-                        Arguments.of(LoadMode.REPLACE_PARTITIONS, false, stop),
-                        Arguments.of(LoadMode.REPLACE_TABLE, false, stop)));
+    /** Each is a mode, whether the table has views, and whether the file has a bad row. */
+    static Stream<Arguments> everyKindOfLoad() {
+        return Stream.of(
+                Arguments.of(LoadMode.APPEND, true, false),
+                Arguments.of(LoadMode.REPLACE_PARTITIONS, false, false),
+                Arguments.of(LoadMode.REPLACE_TABLE, false, true),
+                Arguments.of(LoadMode.APPEND, false, true),
+                Arguments.of(LoadMode.REPLACE_TABLE, false, false));
+    }
+
+    /** By default the two protocols share the kinds out. */
+    static Stream<Arguments> loads() {
+        return Stops.EVERY_WAY ? everyKindOfLoad() : everyKindOfLoad().skip(2).limit(2);
     }
 
     @ParameterizedTest
-    @MethodSource("everyModeAndStop")
-    void theRowsAreExactWhereverTheNodeStops(LoadMode mode, boolean views, Stop stop) throws Exception {
+    @MethodSource("loads")
+    @Timeout(value = 20, unit = TimeUnit.MINUTES)
+    void theRowsAreExactWhereverTheNodeStops(LoadMode mode, boolean views, boolean badRow) throws Exception {
         create(views);
-        int statement = List.of(Stop.values()).indexOf(stop) % STRIDE;
-        while (true) {
-            AtomicInteger sent = new AtomicInteger();
-            int chosen = statement;
-            if (!stopAndTakeOver(mode, stop, statement, sql -> sent.getAndIncrement() == chosen)) {
-                break;
-            }
-            statement += STRIDE;
-        }
-        assertThat(statement).isGreaterThan(views ? 24 : 13);
-    }
+        hasBadRow = badRow;
 
-    @ParameterizedTest
-    @MethodSource("stopsWithRejects")
-    @Timeout(value = 10, unit = TimeUnit.MINUTES)
-    void eachBadRowIsKeptOnceWhereverTheNodeStops(LoadMode mode, Stop stop) throws Exception {
-        hasBadRow = true;
-        theRowsAreExactWhereverTheNodeStops(mode, false, stop);
-    }
+        List<String> met =
+                stops.atEveryStatement((way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
 
-    /** By default the two modes share the stops out. */
-    static Stream<Arguments> stopsWithRejects() {
-        List<LoadMode> modes = List.of(LoadMode.APPEND, LoadMode.REPLACE_TABLE);
-        return Stream.of(Stop.values())
-                .flatMap(stop -> modes.stream()
-                        .filter(mode -> STRIDE == 1
-                                || (mode == LoadMode.APPEND) == (stop == Stop.CUT_BEFORE || stop == Stop.PAUSE_AFTER))
-                        .map(mode -> Arguments.of(mode, stop)));
+        assertThat(String.join("; ", met))
+                .containsSubsequence(
+                        "CREATE TABLE", "FORMAT", "MODIFY COMMENT", "RENAME", "PARTITION", "INSERT INTO", "DROP TABLE");
     }
 
     private void create(boolean views) {
@@ -109,8 +90,8 @@ class CutAndPauseTest extends LoadFixture {
         }
     }
 
-    /** False if the load ended without reaching the statement. */
-    private boolean stopAndTakeOver(LoadMode mode, Stop stop, int round, Predicate<String> statement) throws Exception {
+    private Optional<Stops.Stopped> stopAndTakeOver(
+            LoadMode mode, Stops.Way way, int round, Predicate<String> statement) throws Exception {
         LoadRequest request = into("events").withMode(mode).withMaxBadRows(hasBadRow ? 1 : 0);
         // So that the node knows the table, and sends the same statements in each round.
         stopping.load(request, csv("first" + round + ".csv", events(MARKER + 2, MARKER + 4)));
@@ -120,22 +101,12 @@ class CutAndPauseTest extends LoadFixture {
             tables.with("TRUNCATE TABLE {t}copy", "TRUNCATE TABLE {t}total");
         }
         LoadBody file = csv(round + ".csv", events(0, 6) + (hasBadRow ? "bad,2025-01-01,x\n" : ""));
-        var reached = new CompletableFuture<Boolean>();
-        Predicate<String> once = sql -> !reached.isDone() && statement.test(sql) && reached.complete(true);
-        Gate gate = (stop == Stop.CUT_BEFORE || stop == Stop.PAUSE_BEFORE)
-                ? first.holdRequest(once)
-                : first.holdReply(once);
-        var load = inBackground(() -> stopping.load(request, file));
-        load.whenComplete((result, failure) -> reached.complete(false));
-        if (!Fixture.get(reached)) {
-            return false;
+        Stops.Stopped stopped =
+                stops.stop(way, statement, () -> stopping.load(request, file)).orElse(null);
+        if (stopped == null) {
+            return Optional.empty();
         }
-        String where = stop + " " + gate.awaitArrival();
-        boolean isCut = stop == Stop.CUT_BEFORE || stop == Stop.CUT_AFTER;
-        if (isCut) {
-            first.cut();
-            first.closeConnections();
-        }
+        String where = stopped.toString();
 
         expireLocksOf("b");
         successor.load(request, file);
@@ -151,11 +122,7 @@ class CutAndPauseTest extends LoadFixture {
         // A late replacement would erase this row.
         tables.sql("INSERT INTO {t}events VALUES (" + MARKER + ", '2025-01-01', '')");
         expected.add(MARKER);
-        first.heal();
-        if (!isCut) {
-            gate.open();
-        }
-        Fixture.get(load.handle((result, failure) -> true));
+        stopped.resume();
         expireLocksOf("b");
         successor.cleanup("*");
 
@@ -170,17 +137,17 @@ class CutAndPauseTest extends LoadFixture {
                     .isEqualTo("bad");
         }
         assertThat(tables.leftovers()).as(where).isEmpty();
-        return true;
+        return Optional.of(stopped);
     }
 
     @Test
     void aCutBetweenTheTableAndItsViewsDoublesRowsUnlessTheCommittedLoadIsFinished() throws Exception {
         create(true);
-        assertThat(stopAndTakeOver(LoadMode.APPEND, Stop.CUT_AFTER, 0, CutAndPauseTest::publishes))
-                .isTrue();
+        assertThat(stopAndTakeOver(LoadMode.APPEND, Stops.Way.CUT_AFTER, 0, CutAndPauseTest::publishes))
+                .isPresent();
 
         second.rewrite(sql -> sql.replace("AND startsWith(name, ", "AND 0 AND startsWith(name, "));
-        assertThatThrownBy(() -> stopAndTakeOver(LoadMode.APPEND, Stop.CUT_AFTER, 1, CutAndPauseTest::publishes))
+        assertThatThrownBy(() -> stopAndTakeOver(LoadMode.APPEND, Stops.Way.CUT_AFTER, 1, CutAndPauseTest::publishes))
                 .hasMessageContaining("[0, 0, 1, 1,");
     }
 

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.support;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static org.awaitility.Awaitility.await;
 
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -22,6 +24,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
+import org.awaitility.core.ConditionTimeoutException;
 
 /**
  * An unreliable network between the driver and a real ClickHouse, on loopback.
@@ -44,7 +47,8 @@ public final class FaultProxy implements AutoCloseable {
     private enum Link {
         UP,
         CUT,
-        SILENT
+        SILENT,
+        STALLED
     }
 
     /** What becomes of one request. Throwing closes the client's connection. */
@@ -52,7 +56,7 @@ public final class FaultProxy implements AutoCloseable {
         void apply(HttpCall call, OutputStream client, Gate gate) throws IOException;
     }
 
-    private record Rule(Predicate<String> matches, Handling handling, Gate gate) {}
+    private record Rule(Predicate<String> matches, Handling handling, Gate gate, AssertionError unmet) {}
 
     private static final long DELAY_MILLIS = 300;
     private static final long ECHO_MILLIS = 100;
@@ -68,6 +72,7 @@ public final class FaultProxy implements AutoCloseable {
     private volatile Predicate<String> overloaded = url -> false;
     private volatile Duration distance = Duration.ZERO;
     private volatile boolean recording = true;
+    private volatile CompletableFuture<Void> resumed = new CompletableFuture<>();
     private volatile Link link = Link.UP;
     private volatile UnaryOperator<String> rewrite = UnaryOperator.identity();
     private volatile Function<String, Fault> chaos = sql -> Fault.NONE;
@@ -180,6 +185,12 @@ public final class FaultProxy implements AutoCloseable {
         link = Link.SILENT;
     }
 
+    /** Later requests wait until {@link #heal()}, and are then forwarded, as if their process were paused. */
+    public void stall() {
+        resumed = new CompletableFuture<>();
+        link = Link.STALLED;
+    }
+
     public void rewrite(UnaryOperator<String> change) {
         rewrite = change;
     }
@@ -189,14 +200,30 @@ public final class FaultProxy implements AutoCloseable {
         chaos = choice;
     }
 
-    /** Ends {@link #cut()}, {@link #silence()} and {@link #chaos}. A rewrite and unused one-shot rules stay. */
+    /** Ends {@link #cut()}, {@link #stall()}, {@link #silence()} and {@link #chaos}. A rewrite and unused one-shot rules stay. */
     public void heal() {
         link = Link.UP;
+        resumed.complete(null);
         chaos = sql -> Fault.NONE;
+    }
+
+    /** A gate that meets nothing leaves its test proving less than it says. A statement may still be on its way. */
+    public void requireGatesMet() {
+        try {
+            await().atMost(Duration.ofSeconds(5))
+                    .pollDelay(Duration.ZERO)
+                    .pollInSameThread()
+                    .until(rules::isEmpty);
+        } catch (ConditionTimeoutException e) {
+            Rule first = rules.remove();
+            rules.clear();
+            throw first.unmet();
+        }
     }
 
     @Override
     public void close() {
+        resumed.complete(null);
         gates.forEach(Gate::open);
         try {
             listener.close();
@@ -204,6 +231,7 @@ public final class FaultProxy implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+        requireGatesMet();
     }
 
     /** As a proxy does when it is reloaded. */
@@ -214,9 +242,9 @@ public final class FaultProxy implements AutoCloseable {
     }
 
     private Gate once(Predicate<String> matches, Handling handling) {
-        var gate = new Gate();
+        var gate = new Gate(() -> rules.removeIf(rule -> rule.matches().equals(matches)));
         gates.add(gate);
-        rules.add(new Rule(matches, handling, gate));
+        rules.add(new Rule(matches, handling, gate, new AssertionError("This gate met no statement")));
         return gate;
     }
 
@@ -243,6 +271,10 @@ public final class FaultProxy implements AutoCloseable {
                 }
                 switch (link) {
                     case UP -> handle(call, client.getOutputStream());
+                    case STALLED -> {
+                        resumed.join();
+                        handle(call, client.getOutputStream());
+                    }
                     case CUT -> client.close();
                     case SILENT -> in.transferTo(OutputStream.nullOutputStream());
                 }

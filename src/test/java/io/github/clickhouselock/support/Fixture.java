@@ -199,6 +199,7 @@ public final class Fixture implements AfterEachCallback {
             Closings.closeAll(resources.stream()
                     .filter(resource -> !(resource instanceof LockClient))
                     .toList());
+            proxies.forEach(FaultProxy::requireGatesMet);
         } finally {
             Closings.start(
                     context,

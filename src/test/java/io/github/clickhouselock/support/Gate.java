@@ -13,7 +13,16 @@ public final class Gate {
     private final CompletableFuture<Void> opened = new CompletableFuture<>();
     private final CompletableFuture<Void> done = new CompletableFuture<>();
 
-    Gate() {}
+    private final Runnable removal;
+
+    Gate(Runnable removal) {
+        this.removal = removal;
+    }
+
+    /** For a statement that need not come. Any other gate fails its test unless it meets one. */
+    public void withdraw() {
+        removal.run();
+    }
 
     /** Waits for the statement and returns its SQL. At a gate on the reply, ClickHouse has run it by then. */
     public String awaitArrival() {

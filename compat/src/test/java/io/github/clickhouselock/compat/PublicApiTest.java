@@ -36,9 +36,15 @@ import org.junit.jupiter.params.provider.FieldSource;
 
 /** Code that was written or compiled against a release still compiles and links. */
 class PublicApiTest {
-    /** The packages that a release documented as not API, with those below them. The command line has a test of its own. */
-    private static final Pattern INTERNAL = Pattern.compile(
-            "io\\.github\\.clickhouselock\\.(engine|store|wiring|internal|cli|migration|load\\.read|camel\\.(hold|waiting|idempotent|monitoring))(\\..*)?");
+    /** The command line has a test of its own. */
+    private static List<String> apiPackages() throws IOException {
+        String pom = Files.readString(Path.of(System.getProperty("current.directory"), "pom.xml"));
+        return Pattern.compile("\\$\\{api\\.root}([a-z/]*)/\\*")
+                .matcher(pom)
+                .results()
+                .map(each -> "io.github.clickhouselock" + each.group(1).replace('/', '.'))
+                .toList();
+    }
 
     @ParameterizedTest
     @FieldSource("io.github.clickhouselock.compat.Build#RELEASES")
@@ -118,7 +124,7 @@ class PublicApiTest {
                     .filter(name -> name.endsWith(".class"))
                     .map(name -> name.substring(0, name.lastIndexOf('/')).replace('/', '.'))
                     .distinct()
-                    .filter(INTERNAL.asMatchPredicate().negate())
+                    .filter(apiPackages()::contains)
                     .collect(Collectors.joining(";"));
         }
     }

@@ -2,7 +2,7 @@ package io.github.clickhouselock.camel.idempotent;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.wiring.StoredKeys.Standing;
+import io.github.clickhouselock.keys.StoredKeys.Standing;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
 import io.github.clickhouselock.LockRequest;
-import io.github.clickhouselock.wiring.StoredKeys;
+import io.github.clickhouselock.keys.StoredKeys;
 import java.time.Duration;
 
 /**

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import io.github.clickhouselock.LockStoreException;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePropertyKey;
@@ -12,11 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The keys of {@code idempotentConsumer}, which lets an exchange succeed without running it if its key is not new. */
 final class MessageKeys {
-    /** A claim for a duplicate wastes four statements, and a look for a new key one. */
-    private static final int NEW_KEYS_TO_STOP_LOOKING = 16;
-
     private final KeysInProgress keys;
-    private final AtomicInteger newInARow = new AtomicInteger();
 
     MessageKeys(KeysInProgress keys) {
         this.keys = keys;
@@ -46,27 +40,8 @@ final class MessageKeys {
     }
 
     private @Nullable StartedKey startUnlessFinished(String key, StartedKey.Work work) {
-        StartedKey entry = newInARow.get() == NEW_KEYS_TO_STOP_LOOKING ? tryWithoutLooking(key, work) : null;
-        // A wait always follows a look, so that a duplicate never waits for a node that is only checking its key.
-        if (entry == null && !keys.isFinished(key)) {
-            entry = keys.startOnceFree(key, work);
-        }
-        if (entry == null) {
-            newInARow.set(0);
-        } else {
-            newInARow.updateAndGet(count -> Math.min(count + 1, NEW_KEYS_TO_STOP_LOOKING));
-        }
-        return entry;
-    }
-
-    private @Nullable StartedKey tryWithoutLooking(String key, StartedKey.Work work) {
-        try {
-            return keys.tryStart(key, work);
-        } catch (LockStoreException e) {
-            // A duplicate needs no claim, and a wait rides out what one try cannot. A lasting failure is met again.
-            newInARow.set(0);
-            return null;
-        }
+        // The look comes first, so that a duplicate never waits for a node that is only checking its key.
+        return keys.isFinished(key) ? null : keys.startOnceFree(key, work);
     }
 
     /** One exchange's turn at a key. */

@@ -1,6 +1,6 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import io.github.clickhouselock.wiring.StoredKeys.Standing;
+import io.github.clickhouselock.keys.StoredKeys.Standing;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;

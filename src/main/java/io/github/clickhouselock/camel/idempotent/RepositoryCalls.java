@@ -3,7 +3,7 @@ package io.github.clickhouselock.camel.idempotent;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.wiring.StoredKeys.Standing;
+import io.github.clickhouselock.keys.StoredKeys.Standing;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;

@@ -3,6 +3,7 @@ package io.github.clickhouselock.load.read;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.BadData;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

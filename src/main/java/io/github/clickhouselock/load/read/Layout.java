@@ -1,5 +1,6 @@
 package io.github.clickhouselock.load.read;
 
+import io.github.clickhouselock.load.model.BadData;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.load.read;
 
+import io.github.clickhouselock.load.model.BadData;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -3,10 +3,11 @@ package io.github.clickhouselock.load.read;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.BadData;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -14,13 +15,7 @@ import java.util.stream.Collectors;
 
 /** Tells a fault of the data from a fault of the server, and puts it in the user's terms. */
 public final class ServerComplaint {
-    /** Text that cannot be parsed or converted, a broken constraint, a view that throws, and a query that is wrong. */
-    private static final Set<Integer> OF_DATA = Set.of(
-            6, 8, 20, 25, 26, 27, 32, 33, 36, 38, 41, 42, 43, 46, 47, 53, 62, 69, 70, 72, 117, 128, 130, 131, 153, 190,
-            215, 321, 349, 376, 395, 407, 467, 469, 632, 636, 675, 676, 691);
 
-    private static final int UNKNOWN_IDENTIFIER = 47;
-    private static final int FROM_A_LIBRARY = 1001;
     private static final Pattern LIBRARIES = Pattern.compile("(thrift|parquet|avro|arrow|orc)::");
     private static final Pattern CUT_REQUEST =
             Pattern.compile("^Code: 3[23]\\..*(HTTP chunk|Unexpected EOF|Cannot read all data\\. Bytes expected)");
@@ -40,8 +35,8 @@ public final class ServerComplaint {
                     "its rows fall into more partitions than ClickHouse takes in one insert. Split it, or raise the setting max_partitions_per_insert_block");
         }
         boolean isOfLibrary =
-                code == FROM_A_LIBRARY && LIBRARIES.matcher(message).find();
-        if (!(OF_DATA.contains(code) || isOfLibrary)
+                code == ErrorCodes.FROM_A_LIBRARY && LIBRARIES.matcher(message).find();
+        if (!(ErrorCodes.OF_DATA.contains(code) || isOfLibrary)
                 || CUT_REQUEST.matcher(message).find()) {
             return Optional.empty();
         }
@@ -54,14 +49,14 @@ public final class ServerComplaint {
     static RuntimeException aboutExpression(StoreException failure, Mapping mapping, Layout layout) {
         String message = Failures.serverMessage(failure);
         String subject = "expression for column " + Text.quote(mapping.column().name());
-        if (failure.code() == UNKNOWN_IDENTIFIER) {
+        if (failure.code() == ErrorCodes.UNKNOWN_IDENTIFIER) {
             return new BadData("the " + subject + ", " + Text.quote(mapping.expression())
                     + ", names a field that it does not have. It has "
                     + layout.fields().stream()
                             .map(field -> Text.quote(field.label()))
                             .collect(Collectors.joining(", ")));
         }
-        return OF_DATA.contains(failure.code())
+        return ErrorCodes.OF_DATA.contains(failure.code())
                 ? new IllegalArgumentException("The " + subject + " is wrong: " + Text.oneLine(cause(message)), failure)
                 : failure;
     }

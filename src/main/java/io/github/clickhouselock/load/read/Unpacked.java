@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.github.luben.zstd.ZstdInputStream;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.BadData;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
 import java.io.IOException;

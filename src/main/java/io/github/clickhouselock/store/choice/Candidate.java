@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.choice;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.ResultRow;
@@ -81,7 +82,7 @@ public record Candidate(
             return new Candidate(uuid, address, table, comment, hasRows, hasData, recorded);
         } catch (SQLException e) {
             // Behind a balancer, another server has answered.
-            if (Failures.code(e) == Failures.NO_SUCH_TABLE) {
+            if (Failures.code(e) == ErrorCodes.NO_SUCH_TABLE) {
                 return this;
             }
             throw e;

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.choice;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Failures;
@@ -11,7 +12,6 @@ import java.net.URLEncoder;
 import java.sql.SQLException;
 import java.util.HexFormat;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -21,9 +21,6 @@ import java.util.concurrent.ThreadLocalRandom;
 record ChoiceTable(TableName lockTable, boolean inReplicatedDatabase) {
     /** A replicated database would wait minutes for a replica that is down. This server has run it all the same. */
     static final String WITHOUT_WAITING = Session.PINNED + ", distributed_ddl_task_timeout=0";
-
-    static final int TABLE_EXISTS = 57;
-    private static final Set<Integer> DIFFERS_FROM_KEEPERS = Set.of(122, 342);
 
     static TableName nameFor(TableName lockTable) {
         return lockTable.beside("choice");
@@ -62,10 +59,10 @@ record ChoiceTable(TableName lockTable, boolean inReplicatedDatabase) {
             session.executeRepeatable(ddl(choice) + WITHOUT_WAITING);
             return Optional.empty();
         } catch (SQLException e) {
-            if (Failures.code(e) == TABLE_EXISTS) {
+            if (Failures.code(e) == ErrorCodes.TABLE_EXISTS) {
                 return Optional.empty();
             }
-            if (!DIFFERS_FROM_KEEPERS.contains(Failures.code(e))) {
+            if (!ErrorCodes.DIFFERS_FROM_KEEPERS.contains(Failures.code(e))) {
                 throw e;
             }
             // The error quotes both definitions. Nothing is granted on its word: this server must still join.

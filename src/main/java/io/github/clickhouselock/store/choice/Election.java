@@ -3,6 +3,7 @@ package io.github.clickhouselock.store.choice;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.choice.Candidate.Kind;
 import io.github.clickhouselock.store.connect.Connections;
@@ -28,7 +29,6 @@ import java.util.concurrent.CompletableFuture;
 public final class Election {
     private static final String TAKING_PART = "CREATE TABLE and SELECT on %s, TABLE ENGINE ON ReplicatedMergeTree,"
             + " TABLE ENGINE ON KeeperMap, SELECT ON system.clusters and REMOTE ON *.*";
-    private static final int KEEPER_FAILED = 999;
     /** Behind a balancer, the server that answers may not be one that has joined. */
     private static final int MOST_ROUNDS = 6;
 
@@ -95,7 +95,7 @@ public final class Election {
             return around.hasKeeper();
         } catch (SQLException e) {
             // A client with several servers tries the next.
-            if (wantsKeeper || Failures.code(e) != KEEPER_FAILED) {
+            if (wantsKeeper || Failures.code(e) != ErrorCodes.KEEPER_FAILED) {
                 throw e;
             }
             throw StoreException.unavailable(
@@ -116,7 +116,7 @@ public final class Election {
                         + " protocol=queue, or give the servers a Keeper and a keeper_map_path_prefix");
             }
         } catch (SQLException e) {
-            if (Failures.code(e) != Failures.ACCESS_DENIED) {
+            if (Failures.code(e) != ErrorCodes.ACCESS_DENIED) {
                 throw e;
             }
         }
@@ -145,7 +145,7 @@ public final class Election {
         try {
             return hold(session, name, listed);
         } catch (SQLException e) {
-            if (Failures.code(e) != Failures.ACCESS_DENIED) {
+            if (Failures.code(e) != ErrorCodes.ACCESS_DENIED) {
                 throw e;
             }
             throw StoreException.refused("This server has a Keeper, so it must agree with the others on who grants the"

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.choice;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.Sql;
@@ -11,10 +12,6 @@ import java.util.Map;
 
 /** What a server can tell of Keeper and of the other servers. */
 record Surroundings(Session session, TableName lockTable) {
-    private static final int BAD_ARGUMENTS = 36;
-    private static final int UNKNOWN_FUNCTION = 46;
-    private static final int NOT_CONFIGURED = 139;
-    private static final int TOO_MANY_SERIES = 290;
 
     /** Whether one is configured, which takes no grant to ask. It fails while Keeper is down. */
     boolean hasKeeper() throws SQLException {
@@ -24,9 +21,9 @@ record Surroundings(Session session, TableName lockTable) {
             return true;
         } catch (SQLException e) {
             return switch (Failures.code(e)) {
-                case NOT_CONFIGURED -> false;
-                case BAD_ARGUMENTS, TOO_MANY_SERIES -> true;
-                case UNKNOWN_FUNCTION -> hasTableOfKeeper();
+                case ErrorCodes.NOT_CONFIGURED -> false;
+                case ErrorCodes.BAD_ARGUMENTS, ErrorCodes.TOO_MANY_SERIES -> true;
+                case ErrorCodes.UNKNOWN_FUNCTION -> hasTableOfKeeper();
                 default -> throw e;
             };
         }
@@ -39,8 +36,8 @@ record Surroundings(Session session, TableName lockTable) {
             return true;
         } catch (SQLException e) {
             return switch (Failures.code(e)) {
-                case Failures.NO_SUCH_TABLE -> false;
-                case Failures.ACCESS_DENIED -> true;
+                case ErrorCodes.NO_SUCH_TABLE -> false;
+                case ErrorCodes.ACCESS_DENIED -> true;
                 default -> throw e;
             };
         }

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.choice;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.choice.Candidate.Kind;
 import io.github.clickhouselock.store.keeper.KeeperSchema;
@@ -22,7 +23,7 @@ record Voter(Surroundings around, boolean wantsKeeper, boolean mayCreate) {
         try {
             members = around.members(address, false);
         } catch (SQLException e) {
-            if (Failures.code(e) == 0 || Failures.code(e) == Failures.ACCESS_DENIED) {
+            if (Failures.code(e) == 0 || Failures.code(e) == ErrorCodes.ACCESS_DENIED) {
                 throw e;
             }
             if (wantsKeeper) {
@@ -81,7 +82,7 @@ record Voter(Surroundings around, boolean wantsKeeper, boolean mayCreate) {
             around.session().executeRepeatable(ddl.replaceFirst(" IF NOT EXISTS", "") + ChoiceTable.WITHOUT_WAITING);
             return true;
         } catch (SQLException e) {
-            if (Failures.code(e) == ChoiceTable.TABLE_EXISTS) {
+            if (Failures.code(e) == ErrorCodes.TABLE_EXISTS) {
                 return Candidate.glance(around.session(), name).table() != Kind.QUEUE;
             }
             if (wantsKeeper || !Failures.isKeeperMapOff(e)) {

@@ -2,10 +2,10 @@ package io.github.clickhouselock.store.fence;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Jdbc;
-import io.github.clickhouselock.store.sql.Failures;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +37,7 @@ final class FenceGrants {
     }
 
     static boolean isDenial(int code) {
-        return code == Failures.ACCESS_DENIED;
+        return code == ErrorCodes.ACCESS_DENIED;
     }
 
     /** May be called from any thread. Only a success is remembered, so a new grant needs no restart. */
@@ -78,7 +78,7 @@ final class FenceGrants {
                 "The guard needs the grants " + GRANTS + ", or a dead holder's statement would run on under the next"
                         + " holder. " + denial.getMessage(),
                 false,
-                Failures.ACCESS_DENIED,
+                ErrorCodes.ACCESS_DENIED,
                 denial);
     }
 }

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.history;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.HistoryStore.Entry;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
@@ -74,7 +75,7 @@ record HistoryRead(Database database, Scope scope, Instant since, int most) {
             return new Part(
                     server, isShared, session.query(query(from, isShared ? "1" : on(server)), HistoryRead::entry));
         } catch (SQLException e) {
-            if (Failures.code(e) == Failures.NO_SUCH_TABLE && facts.get(1).isEmpty()) {
+            if (Failures.code(e) == ErrorCodes.NO_SUCH_TABLE && facts.get(1).isEmpty()) {
                 return new Part(server, false, List.of());
             }
             throw new SideTableFailure(JdbcHistory.SCHEMA.user(), from.table(), e);

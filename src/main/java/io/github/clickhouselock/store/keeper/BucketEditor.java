@@ -28,7 +28,7 @@ final class BucketEditor {
 
     private static final int JOINT_RENEWALS = 2;
 
-    final Rivalry rivalry;
+    private final Rivalry rivalry;
 
     /** Edits and renewals take turns, because a renewal fails an update that is under way, and all that share it. */
     private final Throttle turns;
@@ -47,6 +47,8 @@ final class BucketEditor {
     private @Nullable Bucket believed;
 
     private boolean shared;
+    /** As chosen for its latest round. */
+    private boolean patches;
 
     /** What all of a client's buckets share. Renewals and heartbeats wait behind nothing but their own kind. */
     record Lanes(JointUpdates edits, JointUpdates renewals, JointUpdates heartbeats) {}
@@ -67,7 +69,7 @@ final class BucketEditor {
 
     // A renewal fails no patch but its own claim's.
     private <T> CompletableFuture<T> inTurn(Supplier<CompletableFuture<T>> write) {
-        return isRacing() ? write.get() : turns.run(write);
+        return patches ? write.get() : turns.run(write);
     }
 
     // Heartbeats leave the revision alone, so an old copy of a waiter would undo them.
@@ -82,7 +84,7 @@ final class BucketEditor {
 
     /** Extends a holder's claim with no expected revision, so that no crowd of rivals can starve it. Returns the read-back. */
     CompletableFuture<Bucket> renew(BucketClaim holder) {
-        if (!isRacing()) {
+        if (!patches) {
             return renewals.submit(holder);
         }
         // Each statement can fail a patch that another server is applying, so on a busy row they go out on a beat.
@@ -129,7 +131,6 @@ final class BucketEditor {
     CompletableFuture<Optional<EditRounds.Conflict>> tryOnce(List<Edit<?>> edits, boolean alone) {
         return inTurn(() -> {
             int tries = EditRounds.mostTries(edits);
-            boolean patches = isRacing();
             // If only some of a round's patches read first, they would be two statements, one after the other.
             boolean readsFirst = tries > 1 || (patches && !alone);
             return commit(edits, readsFirst ? null : patches ? known : rememberedBase(), patches);
@@ -230,8 +231,21 @@ final class BucketEditor {
         return bucket;
     }
 
+    PatchChoice.Due due(List<Edit<?>> edits) {
+        int tries = EditRounds.mostTries(edits);
+        if (tries > PatchChoice.COMPARED_TRIES) {
+            rivalry.noteBeaten(loop.nanoTime());
+        }
+        return new PatchChoice.Due(
+                edits.size(), tries, rivalry.wasJustBeaten(loop.nanoTime()), rivalry.rivalWritesPerOwn());
+    }
+
     boolean isRacing() {
-        return rivalry.isLosing(loop.nanoTime());
+        return patches;
+    }
+
+    void patchNext(boolean chosen) {
+        patches = chosen;
     }
 
     private void remember(Bucket bucket) {

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 
 /**
  * Tries all of this client's due edits at once, so that their buckets share each read and each update. An edit that
@@ -26,14 +27,12 @@ final class EditRounds {
 
     private final Loop loop;
     private final Batcher<Edit<?>, Void> rounds;
-    private final PatchChoice choice;
 
     /** Edits of one bucket that were not applied. They are urgent if they grant or end a claim. */
     record Conflict(List<Edit<?>> edits, boolean urgent) {}
 
     EditRounds(Loop loop) {
         this.loop = loop;
-        choice = new PatchChoice(loop.nanoTime());
         rounds = new Batcher<>(loop, edit -> "", this::run);
     }
 
@@ -47,7 +46,10 @@ final class EditRounds {
         Map<BucketEditor, List<Edit<?>>> byBucket = new LinkedHashMap<>();
         due.forEach(edit -> byBucket.computeIfAbsent(edit.bucket, bucket -> new ArrayList<>())
                 .add(edit));
-        choice.make(byBucket, startedAt);
+        Predicate<PatchChoice.Due> patches = PatchChoice.of(byBucket.entrySet().stream()
+                .map(each -> each.getKey().due(each.getValue()))
+                .toList());
+        byBucket.forEach((bucket, edits) -> bucket.patchNext(patches.test(bucket.due(edits))));
         List<CompletableFuture<?>> tries = new ArrayList<>();
         byBucket.forEach((bucket, edits) -> tries.add(Futures.calling(() -> bucket.tryOnce(edits, byBucket.size() == 1))
                 .thenAccept(conflict -> conflict.ifPresent(conflicts::add))

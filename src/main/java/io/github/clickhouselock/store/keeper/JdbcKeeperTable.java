@@ -1,9 +1,9 @@
 package io.github.clickhouselock.store.keeper;
 
 import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Table;
 import java.util.List;
@@ -16,9 +16,7 @@ import java.util.stream.Collectors;
 /** Sends the {@code keeper} protocol's statements. */
 public final class JdbcKeeperTable implements KeeperTable {
 
-    private static final int STALE_REVISION = Failures.THROWN_ON_PURPOSE;
-    /** Whatever its text says, the write may have been applied: the server retries, and can collide with itself. */
-    private static final int KEEPER_EXCEPTION = 999;
+    private static final int STALE_REVISION = ErrorCodes.THROWN_ON_PURPOSE;
 
     private static final int PATCH_SENDS = 4;
 
@@ -74,7 +72,7 @@ public final class JdbcKeeperTable implements KeeperTable {
     // Another write can still come between the server's own read and write. A patch that did apply refuses itself.
     private CompletableFuture<Boolean> patch(List<BucketPatch> patches, int sends) {
         return refusal(table, name -> PatchSql.update(name, patches))
-                .thenCompose(code -> code == KEEPER_EXCEPTION && sends > 1
+                .thenCompose(code -> code == ErrorCodes.KEEPER_FAILED && sends > 1
                         ? patch(patches, sends - 1)
                         : CompletableFuture.completedFuture(code == 0));
     }
@@ -87,7 +85,7 @@ public final class JdbcKeeperTable implements KeeperTable {
     private static CompletableFuture<Integer> refusal(Table table, Function<TableName, String> statement) {
         return table.execute(statement).handle((applied, failure) -> {
             int code = failure == null ? 0 : StoreException.of(failure).code();
-            if (failure != null && code != STALE_REVISION && code != KEEPER_EXCEPTION) {
+            if (failure != null && code != STALE_REVISION && code != ErrorCodes.KEEPER_FAILED) {
                 throw StoreException.of(failure);
             }
             return code;

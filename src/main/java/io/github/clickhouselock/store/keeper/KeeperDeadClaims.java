@@ -6,7 +6,7 @@ import static io.github.clickhouselock.store.keeper.KeeperMove.STRICT;
 import static java.util.stream.Collectors.groupingBy;
 
 import io.github.clickhouselock.store.keeper.BucketClaim.State;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.DeadClaims;

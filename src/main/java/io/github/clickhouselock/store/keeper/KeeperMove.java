@@ -2,10 +2,10 @@ package io.github.clickhouselock.store.keeper;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Movable;
@@ -87,7 +87,7 @@ public record KeeperMove(Server server, TableName table) implements Movable {
             closing(table, obstacle, note).forEach(statement -> server.execute(statement, STRICT));
             return true;
         } catch (StoreException e) {
-            if (e.code() == Failures.THROWN_ON_PURPOSE) {
+            if (e.code() == ErrorCodes.THROWN_ON_PURPOSE) {
                 return false;
             }
             throw e;

@@ -5,6 +5,7 @@ import static java.util.concurrent.CompletableFuture.failedFuture;
 
 import io.github.clickhouselock.internal.Newest;
 import io.github.clickhouselock.store.Batcher;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.Loop;
 import io.github.clickhouselock.store.Scope;
 import io.github.clickhouselock.store.StoreException;
@@ -32,7 +33,7 @@ public final class JdbcQueueTable implements QueueTable {
 
     private final Table table;
     private final Batches ordinary;
-    /** These and the peeks go with the ordinary statements while those flow, and so never wait behind a backlog. */
+    /** These and the peeks have statements of their own, and so never wait behind a backlog. */
     private final Batches renewals;
 
     private final Reads peeks;
@@ -59,9 +60,7 @@ public final class JdbcQueueTable implements QueueTable {
         if (refusal != null && (first.isClaim() || first.state() == Row.State.WAITING)) {
             return failedFuture(refusal);
         }
-        return (ordinary.writes().isFlowing() ? ordinary : batchesOf(lane))
-                .writes()
-                .submit(rows);
+        return batchesOf(lane).writes().submit(rows);
     }
 
     @Override
@@ -128,7 +127,7 @@ public final class JdbcQueueTable implements QueueTable {
                         query.apply(shape.name(), identified ? QueueSql.identityCheck(table.shape()) : ""),
                         result -> Map.entry(QueueSql.row(result), QueueSql.serverTime(result)));
             } catch (SQLException e) {
-                if (Failures.code(e) == Failures.THROWN_ON_PURPOSE) {
+                if (Failures.code(e) == ErrorCodes.THROWN_ON_PURPOSE) {
                     throw refuseFromNowOn();
                 }
                 throw e;
@@ -186,8 +185,7 @@ public final class JdbcQueueTable implements QueueTable {
         CompletableFuture<Snapshot> of(Wanted wanted) {
             CompletableFuture<Answer> read = crowded.contains(wanted.name())
                     ? folded.submit(wanted)
-                    : (ordinary.reads().whole.isFlowing() ? ordinary.reads().whole : whole)
-                            .submit(wanted)
+                    : whole.submit(wanted)
                             .thenCompose(answer -> answer.size() < 0 ? folded.submit(wanted) : completedFuture(answer));
             return read.thenApply(answer -> {
                 List<Row> rows = answer.byName().getOrDefault(wanted.name(), List.of());

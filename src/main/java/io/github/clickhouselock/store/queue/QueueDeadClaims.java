@@ -1,6 +1,6 @@
 package io.github.clickhouselock.store.queue;
 
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.DeadClaims;

@@ -2,7 +2,7 @@ package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.store.GrantedClaim;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Server;
+import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.Movable;

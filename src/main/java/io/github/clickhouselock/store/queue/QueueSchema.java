@@ -1,6 +1,7 @@
 package io.github.clickhouselock.store.queue;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Failures;
@@ -11,7 +12,6 @@ import io.github.clickhouselock.store.table.TableShape;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -20,21 +20,14 @@ public final class QueueSchema implements Schema {
     /** Longer than the longest lease, or the TTL could drop a tombstone and revive its claim. */
     private static final Duration SHORTEST_TTL = Duration.ofDays(2);
 
-    /** No grant, and a profile with {@code allow_ddl=0}. */
-    private static final Set<Integer> MAY_NOT_ALTER = Set.of(Failures.ACCESS_DENIED, 392);
-
     private static final Logger LOG = LoggerFactory.getLogger(QueueSchema.class);
     private static final List<String> DURABLE =
             List.of("fsync_after_insert = 1", "fsync_part_directory = 1", "min_rows_to_fsync_after_merge = 1");
 
-    /**
-     * Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. Parts of a
-     * few rows gain nothing from sparse columns or compressed indexes.
-     */
+    /** Each insert and each merge is synced to disk, and the many parts that merges leave behind go quickly. */
     static final String SMALL_DURABLE_INSERTS = String.join(", ", DURABLE) + ","
             + " old_parts_lifetime = 0, cleanup_delay_period = 1, max_cleanup_delay_period = 5,"
-            + " cleanup_delay_period_random_add = 0, ratio_of_defaults_for_sparse_serialization = 1,"
-            + " compress_marks = 0, compress_primary_key = 0";
+            + " cleanup_delay_period_random_add = 0";
 
     private static final String LOCKED_AT = "locked_at DateTime64(6, 'UTC')";
     private static final List<String> COLUMNS = List.of(
@@ -129,7 +122,7 @@ public final class QueueSchema implements Schema {
                 session.executeRepeatable(statement + Session.PINNED);
             }
         } catch (SQLException e) {
-            if (!MAY_NOT_ALTER.contains(Failures.code(e))) {
+            if (!ErrorCodes.MAY_NOT_ALTER.contains(Failures.code(e))) {
                 throw e;
             }
             throw StoreException.refused("Table " + shape.name() + " " + defect + ", and this user may not alter it."

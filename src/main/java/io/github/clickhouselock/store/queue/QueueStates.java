@@ -1,9 +1,9 @@
 package io.github.clickhouselock.store.queue;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StateStore;
 import io.github.clickhouselock.store.session.Session;
 import io.github.clickhouselock.store.sql.Failures;
-import io.github.clickhouselock.store.sql.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.table.Database;
 import io.github.clickhouselock.store.table.Schema;
@@ -72,7 +72,7 @@ public final class QueueStates implements StateStore {
                         after,
                         most);
             } catch (SQLException e) {
-                if (Failures.code(e) == Server.NO_SUCH_TABLE) {
+                if (Failures.code(e) == ErrorCodes.NO_SUCH_TABLE) {
                     return List.of();
                 }
                 throw e;

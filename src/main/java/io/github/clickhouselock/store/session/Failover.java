@@ -1,16 +1,13 @@
 package io.github.clickhouselock.store.session;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.Failures;
 import java.time.Duration;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
 /** Decides when a statement goes to another server, or to the same one on a fresh connection. Thread-safe. */
 final class Failover {
     private static final long SHORTEST_PATIENCE = TimeUnit.SECONDS.toNanos(1);
-    /** Too many queries, and too many parts: the server refused before it changed anything. */
-    private static final Set<Integer> TURNED_AWAY = Set.of(202, 252);
 
     private final int servers;
     private final long requestTimeout;
@@ -30,14 +27,15 @@ final class Failover {
     /** Everything but the lock's own conflicts, which every server would report. */
     static boolean blamesServer(StoreException failure) {
         String message = String.valueOf(failure.getMessage());
-        return failure.code() == Failures.THROWN_ON_PURPOSE
+        return failure.code() == ErrorCodes.THROWN_ON_PURPOSE
                 ? message.contains("lags behind")
                 : !(message.contains("Bad version") || message.contains("Node exists"));
     }
 
     /** A write whose outcome is unknown is never sent again from here: each protocol has its own rule for that. */
     boolean triesAgain(StoreException failure, boolean written, int tries) {
-        boolean wasNotRun = TURNED_AWAY.contains(failure.code()) || (!failure.retryable() && failure.code() != 0);
+        boolean wasNotRun =
+                ErrorCodes.TURNED_AWAY.contains(failure.code()) || (!failure.retryable() && failure.code() != 0);
         if (!blamesServer(failure) || (written && !wasNotRun)) {
             return false;
         }

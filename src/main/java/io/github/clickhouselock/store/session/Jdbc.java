@@ -80,7 +80,7 @@ public final class Jdbc {
         private final long deadline = loop.nanoTime() + requestTimeout.toNanos();
         private final CompletableFuture<T> result = new CompletableFuture<>();
         private Loop.Alarm alarm = Loop.Alarm.NONE;
-        private @Nullable ConnectionUse<T> current;
+        private @Nullable LockTry<T> current;
         private int tries;
 
         Call(Connections servers, Failover rules, Work<T> work) {
@@ -98,11 +98,13 @@ public final class Jdbc {
         private void tryAgain() {
             tries++;
             long startedAt = loop.nanoTime();
-            ConnectionUse<T> use = new ConnectionUse<>(servers, profile, requestTimeout, work);
-            current = use;
+            LockTry<T> sent = new LockTry<>(servers, profile, requestTimeout, work);
+            current = sent;
             try {
-                use.start(threads)
-                        .whenComplete((value, failure) -> loop.execute(() -> onAnswer(use, startedAt, value, failure)));
+                sent.use
+                        .start(threads)
+                        .whenComplete(
+                                (value, failure) -> loop.execute(() -> onAnswer(sent, startedAt, value, failure)));
             } catch (RejectedExecutionException e) {
                 fail(
                         threads.isShutdown()
@@ -113,13 +115,13 @@ public final class Jdbc {
             }
             long patience = Math.min(rules.patience(), deadline - startedAt);
             alarm = loop.schedule(Math.min(SLOW, patience), () -> {
-                use.suspectServer();
-                alarm = loop.schedule(patience - SLOW, () -> onSilence(use, patience));
+                sent.use.suspectServer();
+                alarm = loop.schedule(patience - SLOW, () -> onSilence(sent, patience));
             });
         }
 
-        private void onAnswer(ConnectionUse<T> use, long startedAt, T value, @Nullable Throwable failure) {
-            if (!use.equals(current)) {
+        private void onAnswer(LockTry<T> sent, long startedAt, T value, @Nullable Throwable failure) {
+            if (!sent.equals(current)) {
                 return;
             }
             if (failure == null) {
@@ -129,19 +131,19 @@ public final class Jdbc {
             }
             StoreException explained = LockFailures.explain(failure, servers.describe());
             alarm.cancel();
-            if (rules.triesAgain(explained, use.hasWritten(), tries) && deadline - loop.nanoTime() > 0) {
+            if (rules.triesAgain(explained, sent.hasWritten(), tries) && deadline - loop.nanoTime() > 0) {
                 tryAgain();
             } else {
                 fail(explained);
             }
         }
 
-        private void onSilence(ConnectionUse<T> use, long waited) {
+        private void onSilence(LockTry<T> sent, long waited) {
             // Given up first, so that it cannot begin to write after it was found not to have.
-            use.giveUp();
+            sent.giveUp();
             rules.ranOutOf(waited);
             boolean timeIsUp = deadline - loop.nanoTime() <= 0;
-            if (timeIsUp || use.hasWritten()) {
+            if (timeIsUp || sent.hasWritten()) {
                 fail(StoreException.unavailable(servers.describe() + " did not answer within "
                         + (timeIsUp
                                 ? Text.of(requestTimeout) + " (requestTimeout)"

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.store.session;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
 import org.jspecify.annotations.Nullable;
@@ -18,15 +19,17 @@ final class LockFailures {
 
     private static @Nullable String fix(int code, String table) {
         return switch (code) {
-            case 81 -> "has no such database: run CREATE DATABASE, or correct the database option";
-            case 60 ->
+            case ErrorCodes.NO_SUCH_DATABASE ->
+                "has no such database: run CREATE DATABASE, or correct the database option";
+            case ErrorCodes.NO_SUCH_TABLE ->
                 "no longer has " + table + ": if it was dropped on purpose, restart every client;"
                         + " if several servers answer at this address, use protocol=keeper";
-            case 16, 47 -> "has other columns in " + table + " than expected: restore them, or use a new table";
-            case 115 -> "lacks a setting that the lock pins: upgrade ClickHouse";
-            case 452 -> "forbids a setting that the lock pins: remove that constraint from the user's profile";
-            case StoreException.VIOLATED_CONSTRAINT ->
-                "has a constraint on " + table + " that rejects this row: drop it";
+            case ErrorCodes.NO_SUCH_COLUMN_IN_TABLE, ErrorCodes.UNKNOWN_IDENTIFIER ->
+                "has other columns in " + table + " than expected: restore them, or use a new table";
+            case ErrorCodes.UNKNOWN_SETTING -> "lacks a setting that the lock pins: upgrade ClickHouse";
+            case ErrorCodes.SETTING_FORBIDDEN ->
+                "forbids a setting that the lock pins: remove that constraint from the user's profile";
+            case ErrorCodes.VIOLATED_CONSTRAINT -> "has a constraint on " + table + " that rejects this row: drop it";
             default -> null;
         };
     }

@@ -1,12 +1,11 @@
 package io.github.clickhouselock.store.session;
 
 import io.github.clickhouselock.store.sql.PinnedSettings;
+import io.github.clickhouselock.store.sql.ServerAbilities;
 import io.github.clickhouselock.store.sql.Sql;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,18 +18,12 @@ final class Profile {
     static final Map<String, String> FOR_UPDATES =
             new TreeMap<>(Map.of("compile_expressions", "0", "validate_mutation_query", "0"));
 
-    static final String QUERY =
-            "SELECT name, value, readonly = 0 AND min IS NULL AND max IS NULL FROM system.settings WHERE has("
-                    + Stream.of(PinnedSettings.WHERE_FREE, FOR_UPDATES, PinnedSettings.FOR_MEANING)
-                            .flatMap(settings -> settings.keySet().stream())
-                            .map(Sql::literal)
-                            .collect(Collectors.joining(",", "[", "]"))
-                    + ", name)";
+    static final String QUERY = ServerAbilities.QUERY + " WHERE name IN "
+            + Sql.literals(Stream.of(PinnedSettings.WHERE_FREE, FOR_UPDATES, PinnedSettings.FOR_MEANING)
+                    .flatMap(settings -> settings.keySet().stream())
+                    .toList());
 
     private volatile @Nullable Pinned pinned;
-
-    /** A row of {@link #QUERY}. */
-    record Setting(String name, String value, boolean isFree) {}
 
     /** What stands for {@link Session#PINNED} and for {@link Session#PINNED_FOR_UPDATE}. */
     record Pinned(String usual, String forUpdate) {}
@@ -41,7 +34,7 @@ final class Profile {
         return pinned;
     }
 
-    Pinned learn(List<Setting> settings) {
+    Pinned learn(ServerAbilities settings) {
         Map<String, String> forUpdates = new HashMap<>(PinnedSettings.WHERE_FREE);
         forUpdates.putAll(FOR_UPDATES);
         Pinned learned = new Pinned(needed(settings, PinnedSettings.WHERE_FREE), needed(settings, forUpdates));
@@ -49,15 +42,9 @@ final class Profile {
         return learned;
     }
 
-    private static String needed(List<Setting> settings, Map<String, String> forSpeed) {
-        Map<String, String> needed = new TreeMap<>();
-        for (Setting setting : settings) {
-            String wanted = PinnedSettings.FOR_MEANING.getOrDefault(
-                    setting.name(), setting.isFree() ? forSpeed.get(setting.name()) : null);
-            if (wanted != null && !wanted.equals(setting.value())) {
-                needed.put(setting.name(), wanted);
-            }
-        }
+    private static String needed(ServerAbilities settings, Map<String, String> forSpeed) {
+        Map<String, String> needed = new TreeMap<>(settings.differing(settings.allowed(forSpeed)));
+        needed.putAll(settings.differing(PinnedSettings.FOR_MEANING));
         return Session.ALWAYS_PINNED + (needed.isEmpty() ? "" : ", " + PinnedSettings.clause(needed));
     }
 

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.session;
 
 import io.github.clickhouselock.store.sql.PinnedSettings;
 import io.github.clickhouselock.store.sql.RowReader;
+import io.github.clickhouselock.store.sql.ServerAbilities;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.Wire;
 import java.sql.SQLException;
@@ -47,9 +48,7 @@ public final class Session {
     private String fitted(String sql) throws SQLException {
         Profile.Pinned pinned = profile.pinned();
         if (pinned == null) {
-            pinned = profile.learn(read(
-                    Profile.QUERY + ALWAYS_PINNED,
-                    row -> new Profile.Setting(row.getString(1), row.getString(2), row.getInt(3) == 1)));
+            pinned = profile.learn(ServerAbilities.of(read(Profile.QUERY + ALWAYS_PINNED, ServerAbilities.Row::read)));
         }
         return sql.replace(PINNED_FOR_UPDATE, pinned.forUpdate()).replace(PINNED, pinned.usual());
     }

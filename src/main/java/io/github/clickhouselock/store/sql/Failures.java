@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.sql;
 
 import com.clickhouse.client.api.ServerException;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.ConnectionProblem;
 import java.util.Objects;
@@ -12,11 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns the driver's exceptions into a cause, a fix, and whether trying again can help. */
 public final class Failures {
-    /** The statement's own {@code throwIf} failed it. */
-    public static final int THROWN_ON_PURPOSE = 395;
 
-    public static final int NO_SUCH_TABLE = 60;
-    public static final int ACCESS_DENIED = 497;
     public static final String ENABLE_KEEPER_MAP =
             "has KeeperMap switched off: add <keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix> and a <zookeeper> section to every server's config.xml";
 
@@ -50,18 +47,19 @@ public final class Failures {
 
     private static @Nullable String fix(int code) {
         return switch (code) {
-            case 192, 193, 194, 516 -> "rejected the credentials: check username and password";
-            case 164 -> "treats this user as read-only: use a user whose profile has readonly=0";
-            case 392 ->
+            case ErrorCodes.READ_ONLY_USER -> "treats this user as read-only: use a user whose profile has readonly=0";
+            case ErrorCodes.DDL_FORBIDDEN ->
                 "forbids this user the ALTER and CREATE statements that the lock needs: set allow_ddl=1 in its profile";
-            case ACCESS_DENIED -> "denied access: grant this user the privilege that it names";
-            default -> null;
+            case ErrorCodes.ACCESS_DENIED -> "denied access: grant this user the privilege that it names";
+            default ->
+                ErrorCodes.BAD_CREDENTIALS.contains(code)
+                        ? "rejected the credentials: check username and password"
+                        : null;
         };
     }
 
     public static boolean isKeeperMapOff(Throwable failure) {
-        return detail(failure).contains("keeper_map_path_prefix")
-                && code(failure) != StoreException.VIOLATED_CONSTRAINT;
+        return detail(failure).contains("keeper_map_path_prefix") && code(failure) != ErrorCodes.VIOLATED_CONSTRAINT;
     }
 
     /** ClickHouse's error code, or zero if it sent none. */

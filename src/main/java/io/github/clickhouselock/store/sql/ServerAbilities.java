@@ -13,17 +13,17 @@ import java.util.stream.Collectors;
  * @param free the settings that this user may change
  */
 public record ServerAbilities(String version, Map<String, String> settings, Set<String> free) {
-    static final String QUERY =
+    public static final String QUERY =
             "SELECT name, toUInt8(readonly = 0 AND min IS NULL AND max IS NULL), version(), value FROM system.settings";
 
     /** A row of {@link #QUERY}. */
-    record Row(String setting, boolean isFree, String version, String value) {
-        static Row read(ResultRow row) throws SQLException {
+    public record Row(String setting, boolean isFree, String version, String value) {
+        public static Row read(ResultRow row) throws SQLException {
             return new Row(row.getString(1), row.getInt(2) == 1, row.getString(3), row.getString(4));
         }
     }
 
-    static ServerAbilities of(List<Row> rows) {
+    public static ServerAbilities of(List<Row> rows) {
         return new ServerAbilities(
                 rows.get(0).version(),
                 rows.stream().collect(Collectors.toMap(Row::setting, Row::value)),

@@ -2,6 +2,7 @@ package io.github.clickhouselock.store.table;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Jdbc;
 import io.github.clickhouselock.store.session.Session;
@@ -10,7 +11,6 @@ import io.github.clickhouselock.store.sql.Failures;
 import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
@@ -20,8 +20,6 @@ import org.slf4j.LoggerFactory;
 
 /** One table: created on demand, and checked before its first use. */
 public final class Table {
-    private static final Set<Integer> NO_SUCH_COLUMN = Set.of(16, 47);
-    private static final Set<Integer> CREATED_BY_ANOTHER = Set.of(57, 253);
     /** Enough for a balancer to have sent a {@code CREATE} to each of its servers. */
     private static final int MOST_CREATES_IN_A_ROW = 32;
 
@@ -92,7 +90,7 @@ public final class Table {
                             .forEach(database::requireGrantor);
                 }
                 TableShape known = opened.get();
-                if (known != null && NO_SUCH_COLUMN.contains(Failures.code(e))) {
+                if (known != null && ErrorCodes.NO_SUCH_COLUMN.contains(Failures.code(e))) {
                     TableShape.read(session, known.name(), purposeBeside()).ifPresent(TableShape::requireOpen);
                 }
                 throw purposeBeside() == null ? e : new SideTableFailure(schema.user(), table, e);
@@ -101,13 +99,13 @@ public final class Table {
     }
 
     private static boolean mayBeAnotherTable(SQLException failure) {
-        return Failures.code(failure) == Failures.NO_SUCH_TABLE || mayBeClosed(failure);
+        return Failures.code(failure) == ErrorCodes.NO_SUCH_TABLE || mayBeClosed(failure);
     }
 
     /** Such a statement has changed nothing. */
     private static boolean mayBeClosed(SQLException failure) {
         int code = Failures.code(failure);
-        return NO_SUCH_COLUMN.contains(code) || code == StoreException.VIOLATED_CONSTRAINT;
+        return ErrorCodes.NO_SUCH_COLUMN.contains(code) || code == ErrorCodes.VIOLATED_CONSTRAINT;
     }
 
     private boolean wasReopened(Session session, TableName name, SQLException failure) throws SQLException {
@@ -150,7 +148,7 @@ public final class Table {
     }
 
     private boolean isMissingOnThisServer(SQLException failure) {
-        return schema.spansServers() && Failures.code(failure) == Failures.NO_SUCH_TABLE;
+        return schema.spansServers() && Failures.code(failure) == ErrorCodes.NO_SUCH_TABLE;
     }
 
     /** Empty if a statement has reached a server that lacks it. */
@@ -223,7 +221,7 @@ public final class Table {
             session.executeRepeatable(schema.ddl(name).replaceFirst(" IF NOT EXISTS", "") + Session.PINNED);
             return true;
         } catch (SQLException e) {
-            if (!CREATED_BY_ANOTHER.contains(Failures.code(e))) {
+            if (!ErrorCodes.CREATED_BY_ANOTHER.contains(Failures.code(e))) {
                 throw e;
             }
             return false;

@@ -100,12 +100,10 @@ class MessageKeysTest {
         holder.repository().clear();
     }
 
-    /** A node whose recent keys were all new. */
-    private Node usedToNewKeys(String options) throws Exception {
+    /** A node that has opened its tables, and finished the key {@code new0}. */
+    private Node warmedUp(String options) throws Exception {
         Node node = nodes.start(proxy.url(), options, once(this::run));
-        for (int i = 0; i < 16; i++) {
-            node.send("new" + i);
-        }
+        node.send("new0");
         nodes.awaitNoLease();
         ran.clear();
         return node;
@@ -119,19 +117,17 @@ class MessageKeysTest {
     }
 
     @Test
-    void aKeyIsLookedUpBeforeItsClaimOnlyAfterARecentDuplicate() throws Exception {
-        Node node = usedToNewKeys("");
+    void aNewKeyCostsEightStatementsAndADuplicateOne() throws Exception {
+        Node node = warmedUp("");
 
-        assertThat(statementsFor(node, "m1")).as("a new key").isEqualTo(7);
-        assertThat(statementsFor(node, "m1")).as("the first duplicate").isEqualTo(5);
-        assertThat(statementsFor(node, "m1")).as("the next duplicate").isEqualTo(1);
-        assertThat(statementsFor(node, "m2")).as("a new key after it").isEqualTo(8);
-        assertThat(ran).containsExactly("m1", "m2");
+        assertThat(statementsFor(node, "m1")).as("a new key").isEqualTo(8);
+        assertThat(statementsFor(node, "m1")).as("a duplicate").isEqualTo(1);
+        assertThat(ran).containsExactly("m1");
     }
 
     @Test
     void aDuplicateDoesNotWaitForANodeThatHasTheLockOfItsFinishedKey() throws Exception {
-        Node node = usedToNewKeys("?timeout=200ms");
+        Node node = warmedUp("?timeout=200ms");
         observer.finishedKeys("inbox").mark("m1", Duration.ofDays(1));
         observer.acquire(db.request("inbox:m1"));
 
@@ -141,7 +137,7 @@ class MessageKeysTest {
 
     @Test
     void aDuplicateIsRecognisedWhileClaimsFail() throws Exception {
-        Node node = usedToNewKeys("");
+        Node node = warmedUp("");
         proxy.chaos(sql -> sql.startsWith("INSERT") ? FaultProxy.Fault.DROP_REQUEST : FaultProxy.Fault.NONE);
 
         assertThat(node.send("new0").getException()).isNull();
@@ -150,7 +146,7 @@ class MessageKeysTest {
 
     @Test
     void aKeyThatWasExpectedToBeNewIsStillWaitedFor() throws Exception {
-        Node node = usedToNewKeys("");
+        Node node = warmedUp("");
         Lease inProgress = observer.acquire(db.request("inbox:m1"));
 
         CompletableFuture<Exchange> waiting = node.sendAsync("m1");

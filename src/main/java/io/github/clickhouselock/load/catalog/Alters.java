@@ -1,0 +1,48 @@
+package io.github.clickhouselock.load.catalog;
+
+import io.github.clickhouselock.load.model.Definitions;
+import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.store.session.Server;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The text of the statements that pass partitions between tables, and of the conditions under which they run. */
+public final class Alters {
+    private Alters() {}
+
+    /** With one thread, the server runs joined statements in turn and stops at a failure. */
+    public static Map<String, String> settings(Server server) {
+        return server.abilities().known(Map.of("max_parts_to_move", "1000000", "max_threads", "1"));
+    }
+
+    /** An {@code ALTER} takes no condition. This statement evaluates one, does nothing else, and is joined to the next. */
+    public static String onlyIf(String condition) {
+        return "KILL QUERY WHERE NOT (" + condition + ") TEST PARALLEL WITH ";
+    }
+
+    /** A condition that fails once one of the tables has been altered, or has gained a view. */
+    public static String areUnchanged(List<Definitions> expected) {
+        return expected.stream()
+                .map(each -> " AND (SELECT throwIf(sum(" + Described.FINGERPRINT + ") != " + each.fingerprint()
+                        + ", 'A table of the load was altered') = 0 FROM system.tables WHERE "
+                        + LoadCatalog.among("name", each.tables()) + ")")
+                .collect(Collectors.joining("", "1", ""));
+    }
+
+    public static String move(TableName from, Collection<String> partitions, TableName into) {
+        return partitions.stream()
+                .map(id -> " MOVE PARTITION ID " + Sql.literal(id) + " TO TABLE " + into.sql())
+                .collect(Collectors.joining(",", "ALTER TABLE " + from.sql(), ""));
+    }
+
+    /** One command of an {@code ALTER}. */
+    public static String replace(TableName from, String partition, Plan.Mark mark) {
+        return mark.stagedRows() == 0
+                ? "DROP PARTITION ID " + Sql.literal(partition)
+                : "REPLACE PARTITION ID " + Sql.literal(partition) + " FROM " + from.sql();
+    }
+}

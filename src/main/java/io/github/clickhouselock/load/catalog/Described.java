@@ -1,0 +1,165 @@
+package io.github.clickhouselock.load.catalog;
+
+import io.github.clickhouselock.load.model.TableRef;
+import io.github.clickhouselock.store.ErrorCodes;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.Sql;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * A table or a view, as {@code system.tables} has it.
+ *
+ * @param identity stays with it through a {@code RENAME} or an {@code EXCHANGE}
+ * @param keys with the storage policy, what else two tables must share for parts to pass between them
+ * @param modifiedAt in microseconds, to the second
+ * @param reader the user who asked
+ */
+public record Described(
+        TableName name,
+        String identity,
+        String engine,
+        String definition,
+        String select,
+        String partitionKey,
+        String keys,
+        List<TableName> dependents,
+        long fingerprint,
+        long modifiedAt,
+        String reader) {
+    /** Of a row of {@code system.tables}. It changes with the definition, and when a view is added. */
+    public static final String FINGERPRINT =
+            "reinterpretAsInt64(cityHash64(toString(uuid), create_table_query, arraySort(dependencies_table)))";
+
+    /** A table of an {@code Ordinary} database has no UUID, and is known by its name. */
+    private static final String IDENTITY = "if(empty(uuid), hex(cityHash64(database, name)), toString(uuid))";
+
+    private static final String NAME = ViewQuery.NAME;
+    private static final Pattern VIEW = Pattern.compile("CREATE MATERIALIZED VIEW " + NAME + "\\." + NAME
+            + "(?: UUID '[^']*')?(?: TO " + NAME + "\\." + NAME + ")?");
+    private static final Pattern SECURITY =
+            Pattern.compile("(?: DEFINER = " + NAME + ")? SQL SECURITY (DEFINER|NONE) ");
+    private static final Pattern FIRST_OR_LAST = Pattern.compile("AggregateFunction\\((any|first_|last_|groupArray)");
+
+    public static Optional<Described> byName(LoadCatalog catalog, TableName name) {
+        return read(catalog, name.catalogRow());
+    }
+
+    /** Wherever it has been moved from this name. With no identity, whichever table has the name. */
+    public static Optional<Described> byIdentity(LoadCatalog catalog, TableName name, String identity) {
+        Optional<Described> named = byName(catalog, name);
+        return identity.isEmpty()
+                        || named.filter(table -> table.identity.equals(identity))
+                                .isPresent()
+                ? named
+                : read(catalog, "FROM system.tables WHERE " + IDENTITY + " = " + Sql.literal(identity));
+    }
+
+    /** A table is not listed either while it is detached, or hidden from this user. */
+    public static void requireDropped(LoadCatalog catalog, TableName table) {
+        Grants.require(catalog, "SELECT, INSERT ON " + table.sql());
+        if (byName(catalog, table).isPresent()) {
+            return;
+        }
+        try {
+            catalog.server().query("SHOW CREATE TABLE " + table.sql(), row -> true);
+        } catch (StoreException e) {
+            if (ErrorCodes.NOT_THERE.contains(e.code())) {
+                return;
+            }
+            throw e;
+        }
+        throw StoreException.unavailable(
+                "Table " + table + " is detached, and a load has rows for it. Attach it, or drop it");
+    }
+
+    private static Optional<Described> read(LoadCatalog catalog, String from) {
+        return catalog
+                .server()
+                .query(
+                        "SELECT database, name, " + IDENTITY
+                                + ", engine, create_table_query, as_select, partition_key, concat(sorting_key, ';', primary_key, ';', storage_policy),"
+                                + " arrayStringConcat(arrayMap((d, t) -> concat(hex(d), '.', hex(t)), dependencies_database, dependencies_table), '\\n'), "
+                                + FINGERPRINT + ", toInt64(metadata_modification_time) * 1000000, currentUser() " + from
+                                + " AND " + catalog.isThisServer(),
+                        row -> new Described(
+                                new TableName(row.getString(1), row.getString(2)),
+                                row.getString(3),
+                                row.getString(4),
+                                row.getString(5),
+                                row.getString(6),
+                                row.getString(7),
+                                row.getString(8),
+                                row.getString(9)
+                                        .lines()
+                                        .map(each -> each.split("\\.", -1))
+                                        .map(parts -> new TableName(Sql.fromHex(parts[0]), Sql.fromHex(parts[1])))
+                                        .toList(),
+                                row.getLong(10),
+                                row.getLong(11),
+                                row.getString(12)))
+                .stream()
+                .findFirst();
+    }
+
+    public TableRef table() {
+        return new TableRef(name, identity, keepsRows());
+    }
+
+    public boolean canBeStaged() {
+        return !keepsRows() || (engine.endsWith("MergeTree") && !engine.matches("(Replicated|Shared).*"));
+    }
+
+    public boolean keepsRows() {
+        return !engine.equals("Null");
+    }
+
+    /** Whether an insert may store fewer rows than it read. */
+    public boolean foldsRows() {
+        return keepsRows() && !engine.equals("MergeTree");
+    }
+
+    /** Whether it matters which of two rows arrived later. */
+    public boolean keepsOrder() {
+        return engine.matches("(Replacing|Collapsing|Coalescing)MergeTree")
+                || (foldsRows() && FIRST_OR_LAST.matcher(definition).find());
+    }
+
+    /** Whether parts can pass between the two. */
+    public boolean isBuiltLike(Described other) {
+        return elements().equals(other.elements())
+                && partitionKey.equals(other.partitionKey)
+                && keys.equals(other.keys);
+    }
+
+    /** Its columns, indexes, projections and constraints. */
+    private String elements() {
+        int start = definition.indexOf(" (`");
+        return definition.substring(start, definition.indexOf(") ENGINE = " + engine, start));
+    }
+
+    /** Where a materialized view writes. Only recent servers have a column for that. */
+    public Optional<TableName> into() {
+        Matcher view = VIEW.matcher(definition);
+        if (!view.lookingAt()) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                view.group(3) != null
+                        ? new TableName(ViewQuery.plain(view.group(3)), ViewQuery.plain(view.group(4)))
+                        : new TableName(
+                                name.database(),
+                                identity.contains("-") ? ".inner_id." + identity : ".inner." + name.table()));
+    }
+
+    /** Whether a view's query runs with other rights and row policies than those of the user who inserts. */
+    public boolean runsAsAnother() {
+        Matcher security = SECURITY.matcher(definition);
+        return security.find()
+                && (security.group(1) == null
+                        || !ViewQuery.plain(security.group(1)).equals(reader));
+    }
+}

@@ -1,0 +1,262 @@
+package io.github.clickhouselock.load.client;
+
+import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.load.catalog.CatalogStore;
+import io.github.clickhouselock.load.catalog.Described;
+import io.github.clickhouselock.load.catalog.GraphReader;
+import io.github.clickhouselock.load.catalog.LedgerWrites;
+import io.github.clickhouselock.load.catalog.LoadCatalog;
+import io.github.clickhouselock.load.catalog.TargetGraph;
+import io.github.clickhouselock.load.model.BadData;
+import io.github.clickhouselock.load.model.IdSelection;
+import io.github.clickhouselock.load.model.ListedLoad;
+import io.github.clickhouselock.load.model.Load;
+import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.Question;
+import io.github.clickhouselock.load.model.Survey;
+import io.github.clickhouselock.load.model.Tally;
+import io.github.clickhouselock.load.model.TargetNames;
+import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.run.Answer;
+import io.github.clickhouselock.load.run.LoadAttempt;
+import io.github.clickhouselock.load.run.LoadStore;
+import io.github.clickhouselock.load.run.Mending;
+import io.github.clickhouselock.load.run.Recovery;
+import io.github.clickhouselock.load.run.Sweeper;
+import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.run.UnknownOutcome;
+import io.github.clickhouselock.load.stage.LoadOptions;
+import io.github.clickhouselock.load.stage.Member;
+import io.github.clickhouselock.load.stage.Source;
+import io.github.clickhouselock.load.stage.UploadSettings;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.session.Server;
+import io.github.clickhouselock.store.sql.TableName;
+import io.github.clickhouselock.wiring.OwnServers;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What a {@code Loader} does, in the loader's own types and with its own exceptions. Thread-safe. */
+public final class Loads {
+    private static final Logger LOG = LoggerFactory.getLogger(LoadAttempt.LOGGER);
+    /** For work of a few statements, which should not keep a table's loads out for long if it dies. */
+    private static final Duration SHORT_LEASE = Duration.ofSeconds(30);
+
+    private final LockClient client;
+    private final OwnServers servers;
+    private final TargetResolver resolver;
+
+    private record Begun(LoadCatalog catalog, LoadAttempt attempt, Survey first) {}
+
+    private interface Change<T> {
+        T apply(Mending mending, LoadCatalog catalog) throws InterruptedException;
+    }
+
+    public Loads(LockClient client, OwnServers servers) {
+        this.client = client;
+        this.servers = servers;
+        resolver = new TargetResolver(client, servers);
+    }
+
+    public TableName target(String table) {
+        return TargetNames.parse(table, servers.lockTable().database());
+    }
+
+    public String lockName(TableName target) {
+        return TargetNames.lockName(target, servers.lockTable().database());
+    }
+
+    /**
+     * Returns each body's tally, or nothing if they were skipped.
+     *
+     * @throws BadData with a whole sentence, once the ledger has the rejection
+     */
+    public List<Tally> load(LoadOptions options, List<Source> bodies, @Nullable Lease held)
+            throws InterruptedException {
+        List<Member> members =
+                bodies.stream().map(body -> new Member(options, body)).toList();
+        Begun begun = begin(options, members, held);
+        try {
+            if (options.maxBadRows() > 0) {
+                resolver.requireRejects(begun.catalog(), target(options.table()));
+            }
+            return begun.attempt().run(begun.first())
+                    ? members.stream()
+                            .map(member -> member.tally().orElseThrow())
+                            .toList()
+                    : List.of();
+        } catch (BadData bad) {
+            Load load = begun.attempt().load(begun.first());
+            throw reject(begun.catalog(), bad.id().map(load::withId).orElse(load), bad.reason());
+        } catch (UnknownOutcome unknown) {
+            throw unknown.asFailure();
+        }
+    }
+
+    public List<String> check(LoadOptions options, Source body) throws InterruptedException {
+        Begun begun = begin(options, List.of(new Member(options, body)), null);
+        try {
+            return begun.attempt().check(begun.first());
+        } catch (BadData bad) {
+            return List.of(bad.reason());
+        }
+    }
+
+    private Begun begin(LoadOptions options, List<Member> members, @Nullable Lease held) throws InterruptedException {
+        TableName target = target(options.table());
+        ClientLocks locks =
+                new ClientLocks(client, servers.lockTable().database(), options.timeout(), options.lease(), held);
+        for (boolean isAfresh : List.of(false, true)) {
+            CatalogStore store = resolver.of(target, options, locks);
+            LoadCatalog catalog = store.catalog();
+            TargetGraph graph = resolver.graph(catalog, target, options);
+            requireUsable(options, catalog.server());
+            LoadAttempt attempt = new LoadAttempt(
+                    store,
+                    locks,
+                    graph.target(),
+                    new LoadAttempt.Terms(options.mode(), options.ignoreViews(), client.owner()),
+                    members,
+                    load -> resolver.stager(store, graph, options, members, load));
+            try {
+                return new Begun(catalog, attempt, attempt.look());
+            } catch (LoadAttempt.StaleTarget stale) {
+                LOG.debug("Table {} has changed{}", target, isAfresh ? " again" : "");
+                resolver.forget(target);
+            }
+        }
+        throw LoadAttempt.altered(target);
+    }
+
+    private static void requireUsable(LoadOptions options, Server server) {
+        UploadSettings.requireKnown(
+                options.settings().keySet(), server.abilities().settings().keySet());
+        if (!options.strict()) {
+            options.requireNoRules("strict=false");
+        }
+    }
+
+    private static BadData reject(LoadCatalog catalog, Load load, String reason) {
+        try {
+            catalog.server().execute(new LedgerWrites(catalog, load.target()).rejected(load, reason));
+        } catch (StoreException e) {
+            LOG.warn("Could not put the rejection of the {} into the ledger: {}", load.describe(), e.getMessage());
+        }
+        return new BadData("The " + load.describe() + " was rejected: " + reason);
+    }
+
+    /** After a failure, which may be due to something that has changed. */
+    public void lookAfreshAt(TableName target) {
+        resolver.forget(target);
+    }
+
+    public Stream<ListedLoad> list(TableName target, String idPrefix) {
+        Server server = resolver.serverOf(target);
+        return Stream.concat(
+                unfinished(server, target).filter(load -> load.id().startsWith(idPrefix)),
+                LoadCatalog.ledgerOf(servers.lockTable()).list(server, target, idPrefix));
+    }
+
+    /** Of one table, or of all. */
+    public List<ListedLoad> latest(@Nullable TableName target, int most) {
+        return servers
+                .answers(server -> Stream.concat(
+                                unfinished(server, target),
+                                LoadCatalog.ledgerOf(servers.lockTable()).newest(server, target, most).stream())
+                        .toList())
+                .values()
+                .stream()
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private Stream<ListedLoad> unfinished(Server server, @Nullable TableName target) {
+        return LoadCatalog.workspaces(server, servers.lockTable()).stream()
+                .filter(workspace -> workspace.head() != null
+                        && (target == null || workspace.load().target().equals(target)))
+                .flatMap(Workspace::listed);
+    }
+
+    public List<String> viewsOf(TableName target) {
+        LoadCatalog catalog = resolver.open(resolver.serverOf(target)).catalog();
+        return Described.byName(catalog, target)
+                .map(found -> GraphReader.read(catalog, found, Mode.APPEND).viewsAndTheirTables())
+                .orElse(List.of());
+    }
+
+    public long forget(TableName target, IdSelection ids) throws InterruptedException {
+        return mend(
+                target,
+                (mending, catalog) -> mending.forget(ids, () -> catalog.ledger().countLoaded(catalog, target, ids)));
+    }
+
+    public boolean settle(TableName target, String id, @Nullable String part, Answer answer)
+            throws InterruptedException {
+        return mend(target, (mending, catalog) -> mending.settle(id, answer, part));
+    }
+
+    private <T> T mend(TableName target, Change<T> change) throws InterruptedException {
+        ClientLocks locks = briefLocks();
+        CatalogStore store = resolver.forMending(target, locks);
+        try (TableLock lock = locks.lock(target)) {
+            return change.apply(new Mending(store, lock, target), store.catalog());
+        }
+    }
+
+    private ClientLocks briefLocks() {
+        return new ClientLocks(
+                client, servers.lockTable().database(), Defaults.duration(Defaults.TIMEOUT), SHORT_LEASE, null);
+    }
+
+    /** For the table with this lock, or for every table. */
+    public void cleanup(String lockName) throws InterruptedException {
+        try {
+            for (var found : servers.answers(server -> LoadCatalog.workspaces(server, servers.lockTable()))
+                    .entrySet()) {
+                List<Workspace> left = found.getValue().stream()
+                        .filter(each -> !each.isInDoubt()
+                                && (lockName.equals("*")
+                                        || lockName.equals(lockName(each.load().target()))))
+                        .filter(each -> !briefLocks().isAlive(each))
+                        .toList();
+                if (!left.isEmpty()) {
+                    cleanup(resolver.open(found.getKey()), left);
+                }
+            }
+        } catch (Server.ForeignConnection e) {
+            LOG.debug("This client cannot load, so it leaves what other nodes' loads left", e);
+        }
+    }
+
+    private void cleanup(LoadStore store, List<Workspace> left) throws InterruptedException {
+        ClientLocks locks = briefLocks();
+        new Sweeper(store, locks).sweep(left);
+        List<StoreException> failures = new ArrayList<>();
+        for (TableName target : left.stream()
+                .filter(Workspace::isDue)
+                .map(each -> each.load().target())
+                .distinct()
+                .toList()) {
+            Optional<TableLock> free = locks.tryLock(target);
+            if (free.isPresent()) {
+                try (TableLock lock = free.get()) {
+                    new Recovery(store, lock).finishAll(Question.about(target, List.of()));
+                } catch (StoreException e) {
+                    // One table, such as another team's, must not keep the others waiting.
+                    failures.add(e);
+                }
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
+        }
+    }
+}

@@ -1,0 +1,28 @@
+package io.github.clickhouselock.load.model;
+
+import java.util.Collection;
+
+/**
+ * The ledger's note of which table has a name. It is kept under both, and renewed by each load.
+ *
+ * @param name as the ledger spells it
+ * @param identity empty while the name passes from one table to another
+ * @param since loads up to this version went into rows that are gone, or into another table
+ * @param lastBlock the table's highest at {@code version}; zero if it had no rows
+ */
+public record Binding(String name, String identity, long version, long since, long lastBlock) {
+    /** Whether none of the rows that the table had then is left. */
+    public boolean wasEmptied(Contents table) {
+        Collection<Contents.Partition> partitions = table.partitions().values();
+        // An empty table numbers its blocks from 1 again after a restart.
+        boolean startedAgain = table.highestBlock() < lastBlock
+                && partitions.stream().allMatch(partition -> partition.oldestPartAt() > version);
+        return lastBlock > 0
+                && (startedAgain || partitions.stream().noneMatch(partition -> partition.firstBlock() <= lastBlock));
+    }
+
+    /** What {@code since} is by now. Loads after {@code version} are of nodes that keep no bindings. */
+    public long since(Contents table, long now) {
+        return !wasEmptied(table) ? since : table.partitions().isEmpty() ? now : version;
+    }
+}

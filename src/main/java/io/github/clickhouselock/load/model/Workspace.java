@@ -1,0 +1,218 @@
+package io.github.clickhouselock.load.model;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables of one attempt, named {@code <lock table>_load_<target>_<attempt>_<role>}. Its head holds the target's rows
+ * and the plan, and is renamed to commit.
+ *
+ * @param stem their names up to the role
+ * @param head its role; null if it is gone
+ * @param others the roles of the copies of views and of their targets
+ */
+public record Workspace(
+        TableName stem, Manifest manifest, @Nullable String head, List<String> others) {
+    public static final String STAGED = "staged";
+
+    private static final String COMMITTED = "committed";
+    private static final Pattern NAME =
+            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
+
+    /** A row of {@code system.tables}. */
+    public record Listed(String name, String comment) {}
+
+    public static String prefix(TableName lockTable) {
+        return lockTable.table() + "_load_";
+    }
+
+    public static String prefix(TableName lockTable, TableName target) {
+        return prefix(lockTable) + Text.sha256(target.sql()).substring(0, 12) + "_";
+    }
+
+    public static Workspace fresh(TableName lockTable, Load load, long random) {
+        String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + "_";
+        return new Workspace(new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of());
+    }
+
+    /** A table counts only if both its name and its comment are ours. */
+    public static List<Workspace> of(TableName lockTable, List<Listed> tables) {
+        Map<String, Workspace> byStem = new TreeMap<>();
+        for (Listed table : tables) {
+            Matcher name = NAME.matcher(table.name());
+            Manifest manifest = name.matches()
+                    ? Manifest.parse(new TableName(lockTable.database(), table.name()), table.comment())
+                            .orElse(null)
+                    : null;
+            if (manifest != null
+                    && name.group(1)
+                            .startsWith(prefix(lockTable, manifest.load().target()))) {
+                boolean isHead =
+                        name.group(2).startsWith(STAGED) || name.group(2).startsWith(COMMITTED);
+                Workspace one = new Workspace(
+                        new TableName(lockTable.database(), name.group(1)),
+                        manifest,
+                        isHead ? name.group(2) : null,
+                        isHead ? List.of() : List.of(name.group(2)));
+                byStem.merge(name.group(1), one, Workspace::with);
+            }
+        }
+        return List.copyOf(byStem.values());
+    }
+
+    private Workspace with(Workspace more) {
+        // A late copy of the CREATE can put a second staged head beside the committed one.
+        Workspace headed = (head == null || more.isCommitted()) ? more : this;
+        return new Workspace(
+                stem,
+                headed.manifest,
+                headed.head,
+                Stream.concat(others.stream(), more.others.stream()).toList());
+    }
+
+    public Load load() {
+        return manifest.load();
+    }
+
+    public Plan plan() {
+        return requireNonNull(manifest.plan());
+    }
+
+    /** Of all its members, once they are known. */
+    public List<String> ids() {
+        return manifest.plan() == null ? List.of(load().id()) : plan().ids();
+    }
+
+    /** Whether the move fills the load's own table, and not that of a view. */
+    public boolean isOfTarget(Plan.Move move) {
+        Plan.Origin origin = plan().origin();
+        return origin == null
+                ? move.into().equals(load().target())
+                : move.identity().equals(origin.identity());
+    }
+
+    public boolean isCommitted() {
+        return head != null && head.startsWith(COMMITTED) && manifest.plan() != null;
+    }
+
+    public boolean isInDoubt() {
+        return isCommitted() && plan().doubt() != null;
+    }
+
+    /** It is committed, and any holder of the table's lock must finish it. */
+    public boolean isDue() {
+        return isCommitted() && !isInDoubt();
+    }
+
+    /** Only a holder of the table's lock stores a plan, so to the next holder this is no upload any more. */
+    public boolean stoppedBeforeCommit() {
+        return STAGED.equals(head) && manifest.plan() != null;
+    }
+
+    public TableName table(String role) {
+        return new TableName(stem.database(), stem.table() + role);
+    }
+
+    public TableName headTable() {
+        return table(requireNonNull(head));
+    }
+
+    public TableName source(int number) {
+        return number == 0 ? headTable() : table("t" + number);
+    }
+
+    /** The staging table of each, and the table that it feeds. */
+    public List<TableName> tablesOf(List<Feed> feeds) {
+        return feeds.stream()
+                .flatMap(feed -> Stream.of(source(feed.source()), feed.into().name()))
+                .toList();
+    }
+
+    /** The lock that its node holds for as long as it works on it. */
+    public String livenessLock() {
+        String name = stem.table();
+        return TargetNames.lockName(load().target(), stem.database()) + ":#load:"
+                + name.substring(name.length() - 17, name.length() - 1);
+    }
+
+    public Workspace having(Plan plan) {
+        return new Workspace(stem, new Manifest(load(), plan), head, others);
+    }
+
+    public Workspace alsoHaving(List<String> roles) {
+        return new Workspace(
+                stem,
+                manifest,
+                head,
+                Stream.concat(others.stream(), roles.stream()).toList());
+    }
+
+    public Workspace without(List<String> roles) {
+        return new Workspace(
+                stem,
+                manifest,
+                head,
+                others.stream().filter(role -> !roles.contains(role)).toList());
+    }
+
+    public Workspace headless() {
+        return new Workspace(stem, manifest, null, others);
+    }
+
+    /** Under a name that no earlier statement can have used. */
+    public Workspace committedAnew(int random) {
+        return new Workspace(stem, manifest, COMMITTED + HexFormat.of().toHexDigits(random), others);
+    }
+
+    /** One for each member. */
+    public Stream<ListedLoad> listed() {
+        Load load = load();
+        return (manifest.plan() == null
+                        ? Stream.of(new Plan.Member(load.id(), "", 0, 0, 0, Set.of()))
+                        : plan().members().stream())
+                .map(member -> new ListedLoad(
+                        TargetNames.qualified(load.target()),
+                        member.id(),
+                        isInDoubt() ? "IN_DOUBT" : isCommitted() ? "PUBLISHING" : "UPLOADING",
+                        load.mode(),
+                        member.rows(),
+                        member.bytes(),
+                        member.digest(),
+                        isInDoubt() ? doubt() : "",
+                        load.owner(),
+                        load.startedAt(),
+                        0));
+    }
+
+    /** What has happened, and what the operator should run. */
+    public String doubt() {
+        Plan.Doubt doubt = requireNonNull(plan().doubt());
+        boolean partlyIn = plan().remainder().partlyIn();
+        String kept = plan().moves().stream()
+                .map(move -> source(move.source()) + " for partitions "
+                        + move.partitions().keySet() + " of " + move.into())
+                .collect(Collectors.joining(", and in "));
+        return "The " + load().describe() + " is in doubt: " + doubt.reason()
+                + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in "
+                + kept
+                + (doubt.undecided().isEmpty() ? "" : ". Undecided: " + doubt.undecided())
+                + ". When you know whether they belong in the table, run: clickhouse-lock loads settle "
+                + Text.forShell(TargetNames.qualified(load().target())) + " " + Text.forShell(load().id())
+                + (partlyIn && load().mode() == Mode.APPEND
+                        ? " with --publish or --already-loaded"
+                        : " with --publish, --already-loaded or --discard")
+                + (doubt.undecided().size() > 1 ? ". Add --part NAME to decide one alone" : "");
+    }
+}

@@ -1,0 +1,303 @@
+package io.github.clickhouselock.load.run;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.Feed;
+import io.github.clickhouselock.load.model.InDoubt;
+import io.github.clickhouselock.load.model.LedgerEntry;
+import io.github.clickhouselock.load.model.Load;
+import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.Question;
+import io.github.clickhouselock.load.model.Survey;
+import io.github.clickhouselock.load.model.Tally;
+import io.github.clickhouselock.load.model.Target;
+import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One try at a load: it looks, uploads without the table's lock, and then commits and publishes with it. */
+public final class LoadAttempt {
+    /** The logger that users know. */
+    public static final String LOGGER = "io.github.clickhouselock.load.Loader";
+
+    private static final Logger LOG = LoggerFactory.getLogger(LOGGER);
+    /** Younger work of other ids is most likely alive, and is not worth a statement. */
+    private static final long OLD = TimeUnit.SECONDS.toMicros(10);
+
+    private static final int RECOVERIES = 2;
+
+    private final LoadStore store;
+    private final Locks locks;
+    private final Target target;
+    private final Terms terms;
+    private final List<? extends Body> members;
+    private final Function<Load, Stager> stagers;
+    private final List<String> ids;
+    private final Question question;
+    private final SkipCheck skipCheck;
+    private boolean isPublished;
+
+    public record Terms(Mode mode, boolean ignoreViews, String owner) {}
+
+    /** The table or one of its views is no longer as the {@link Target} has it. Nothing has been done. */
+    public static final class StaleTarget extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+    }
+
+    private interface Work<T> {
+        T run(Stager stager) throws InterruptedException;
+    }
+
+    public LoadAttempt(
+            LoadStore store,
+            Locks locks,
+            Target target,
+            Terms terms,
+            List<? extends Body> members,
+            Function<Load, Stager> stagers) {
+        this.store = store;
+        this.locks = locks;
+        this.target = target;
+        this.terms = terms;
+        this.members = members;
+        this.stagers = stagers;
+        ids = members.stream().flatMap(member -> member.ids().stream()).toList();
+        question = new Question(
+                target.name(),
+                target.table().identity(),
+                ids,
+                target.definitions().tables());
+        skipCheck = new SkipCheck(store, target, terms.mode(), members);
+    }
+
+    /** Its first statement, whose answer {@link #run} or {@link #check} takes. */
+    public Survey look() {
+        Survey survey = store.survey(question);
+        if (survey.fingerprint() != target.definitions().fingerprint()) {
+            throw new StaleTarget();
+        }
+        return survey;
+    }
+
+    public Load load(Survey first) {
+        return new Load(target.name(), members.get(0).id(), terms.mode(), terms.owner(), first.now());
+    }
+
+    /**
+     * False if it was skipped.
+     *
+     * @throws BadData if it is rejected
+     * @throws InDoubt if an operator must decide on it, or on a load that is in its way
+     * @throws UnknownOutcome if it failed in its commit or after it
+     */
+    public boolean run(Survey first) throws InterruptedException {
+        Survey atStart = tidy(first);
+        Load load = load(atStart);
+        requireNotBlocked(atStart, load, List.of());
+        if (isLoaded(atStart)) {
+            return false;
+        }
+        try {
+            return stageAndPublish(load, atStart, members.stream().allMatch(Body::canBeReadAgain));
+        } catch (Stager.StartOver closerLookNeeded) {
+            return stageAndPublish(load, atStart, false);
+        }
+    }
+
+    /** Uploads its one member as a load would, drops it, and returns its problems. */
+    public List<String> check(Survey first) throws InterruptedException {
+        List<String> problems = inWorkspace(load(first), Stager::check);
+        skipCheck.requireNoOtherContent(first);
+        return problems;
+    }
+
+    /** Sweeps and finishes what dead nodes have left, and returns what is there afterwards. */
+    private Survey tidy(Survey first) throws InterruptedException {
+        List<Workspace> suspect =
+                first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
+        new Sweeper(store, locks).sweep(suspect);
+        Optional<TableName> former = Bindings.formerName(first);
+        if (former.isPresent()) {
+            finishUnder(former.get());
+        }
+        // A table's very first load can bind it later, when it has the lock anyway.
+        boolean mustBind = !first.isBound()
+                && (first.ofName() != null || first.ofTable() != null || skipCheck.isWorthReading(first));
+        boolean mustFinish = suspect.stream()
+                .filter(Workspace::isDue)
+                .anyMatch(due -> isSame(due)
+                        || first.now() - due.plan().remainder().markedAt().now() > OLD);
+        if (!mustBind && !mustFinish) {
+            return first;
+        }
+        try (TableLock lock = locks.lock(target.name())) {
+            return finishEarlierLoads(lock);
+        }
+    }
+
+    private boolean isSame(Workspace other) {
+        return !Collections.disjoint(other.ids(), ids);
+    }
+
+    private void finishUnder(TableName formerName) throws InterruptedException {
+        Question ofFormer = Question.about(formerName, List.of());
+        if (!store.survey(ofFormer).where(Workspace::isDue).isEmpty()) {
+            try (TableLock lock = locks.lock(formerName)) {
+                new Recovery(store, lock).finishAll(ofFormer);
+            }
+        }
+    }
+
+    private Survey finishEarlierLoads(TableLock lock) throws InterruptedException {
+        return new Bindings(store, lock).finishAndBind(question, target.table());
+    }
+
+    private boolean isLoaded(Survey survey) throws InterruptedException {
+        if (!skipCheck.isWorthReading(survey)) {
+            return false;
+        }
+        members.forEach(Body::read);
+        Skips.Next next = skipCheck.decide(survey, null);
+        if (next == Skips.Next.ASK) {
+            try (TableLock lock = locks.lock(target.name())) {
+                next = skipCheck.decide(finishEarlierLoads(lock), lock);
+            }
+        }
+        return next == Skips.Next.SKIP;
+    }
+
+    private void requireNotBlocked(Survey survey, Load load, List<Plan.Move> moves) {
+        for (Workspace doubtful : survey.where(Workspace::isInDoubt)) {
+            if (Decisions.blocks(doubtful, load.mode(), ids, moves, target.ordered()::contains)) {
+                throw new InDoubt((isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ")
+                        + doubtful.doubt());
+            }
+        }
+    }
+
+    private boolean stageAndPublish(Load load, Survey atStart, boolean mayStartOver) throws InterruptedException {
+        return inWorkspace(load, stager -> {
+            List<Feed> feeds = stager.fill(mayStartOver);
+            try (TableLock lock = locks.lock(target.name())) {
+                Optional<Plan> plan = plan(lock, stager.workspace(), feeds, atStart);
+                if (plan.isPresent()) {
+                    commitAndPublish(lock, stager.workspace().having(plan.get()));
+                }
+                return plan.isPresent();
+            }
+        });
+    }
+
+    private <T> T inWorkspace(Load load, Work<T> work) throws InterruptedException {
+        Stager stager = stagers.apply(load);
+        // Losing it stops nothing: if another node then drops the upload, its commit fails.
+        Runnable signOff = locks.announce(stager.workspace());
+        try {
+            return work.run(stager);
+        } finally {
+            if (!isPublished) {
+                discard(stager.workspace());
+            }
+            signOff.run();
+        }
+    }
+
+    /** Empty if another node has loaded it meanwhile. */
+    private Optional<Plan> plan(TableLock lock, Workspace staged, List<Feed> feeds, Survey atStart)
+            throws InterruptedException {
+        Survey survey = finishEarlierLoads(lock);
+        requireNotBlocked(survey, staged.load(), List.of());
+        if (survey.fingerprint() != target.definitions().fingerprint()) {
+            throw altered(target.name());
+        }
+        if (skipCheck.decide(survey, lock) == Skips.Next.SKIP) {
+            return Optional.empty();
+        }
+        members.forEach(member -> requireNotOvertaken(member, atStart, survey));
+        Plan plan = new Planner(store, staged, feeds, survey)
+                .plan(
+                        members.stream().map(member -> planned(member, survey)).toList(),
+                        lock.token(),
+                        terms.ignoreViews());
+        requireNotBlocked(survey, staged.load(), plan.moves());
+        return Optional.of(plan);
+    }
+
+    public static StoreException altered(TableName target) {
+        return StoreException.unavailable("Table " + target
+                + " or one of its views was altered during the upload, so nothing was loaded. Try again");
+    }
+
+    private static void requireNotOvertaken(Body member, Survey atStart, Survey now) {
+        LedgerEntry last = now.last(member.id());
+        if (last.loaded() && last.version() != atStart.last(member.id()).version()) {
+            throw StoreException.unavailable("Other content with the id " + Text.quote(member.id())
+                    + " was loaded during this upload, and may be newer. Try again");
+        }
+    }
+
+    private static Plan.Member planned(Body member, Survey survey) {
+        Tally tally = member.tally().orElseThrow();
+        return new Plan.Member(
+                member.id(),
+                member.digest(),
+                tally.rows(),
+                member.bytes(),
+                survey.last(member.id()).version(),
+                tally.partitions());
+    }
+
+    private void commitAndPublish(TableLock lock, Workspace planned) throws InterruptedException {
+        Publisher publisher = new Publisher(store, lock);
+        try {
+            publisher.publish(publisher.commit(planned), target.name(), List.of(target.definitions()));
+        } catch (StoreException failure) {
+            if (!isInAfterRecovery(lock, planned)) {
+                throw new UnknownOutcome(planned.load(), failure);
+            }
+        }
+        isPublished = true;
+    }
+
+    private boolean isInAfterRecovery(TableLock lock, Workspace planned) throws InterruptedException {
+        Plan plan = planned.plan();
+        for (int tries = 0; tries < RECOVERIES; tries++) {
+            try {
+                Survey survey = new Recovery(store, lock).finishAll(Question.about(target.name(), plan.ids()));
+                boolean isIn = plan.ids().stream()
+                        .map(survey::last)
+                        .allMatch(last -> last.loaded() && last.version() == plan.version());
+                if (!isIn) {
+                    requireNotBlocked(survey, planned.load(), List.of());
+                }
+                return isIn;
+            } catch (StoreException again) {
+                LOG.debug("Could not finish the {}", planned.load().describe(), again);
+            }
+        }
+        return false;
+    }
+
+    private void discard(Workspace workspace) {
+        boolean interrupted = Thread.interrupted();
+        try {
+            Sweeper.discard(store, workspace);
+        } catch (StoreException e) {
+            LOG.debug(
+                    "The tables of the {} are left for the next load or cleanup",
+                    workspace.load().describe(),
+                    e);
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+package io.github.clickhouselock.load.run;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.load.model.BadData;
+import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Contents;
+import io.github.clickhouselock.load.model.Feed;
+import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.Survey;
+import io.github.clickhouselock.load.model.TableRef;
+import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+
+/** Makes the plan of a staged load under the table's lock, and refuses one that ClickHouse would not let be published. */
+record Planner(LoadStore store, Workspace workspace, List<Feed> feeds, Survey survey) {
+    private static final int MOST_PARTITIONS = 1_000;
+
+    /** The members name the partitions that they had rows for, also if these cancel out. */
+    Plan plan(List<Plan.Member> members, long token, boolean ignoreViews) {
+        Mode mode = workspace.load().mode();
+        TableRef table = feeds.get(0).into();
+        // A survey can miss a head that is being renamed, so this looks for committed loads a second time.
+        Function<TableName, Contents> contents = store.contents(
+                workspace,
+                workspace.tablesOf(feeds),
+                OptionalInt.of(survey.where(Workspace::isCommitted).size()));
+        Contents target = contents.apply(table.name());
+        if (mode == Mode.REPLACE_TABLE && members.stream().allMatch(member -> member.rows() == 0)) {
+            throw new BadData("it has no rows, and would erase the table. To empty a table, use TRUNCATE");
+        }
+        Set<String> replaced = replaced(target, members);
+        List<Plan.Move> moves = new ArrayList<>();
+        for (Feed feed : feeds) {
+            requireFewPartitions(
+                    contents.apply(workspace.source(feed.source())), feed.into().name());
+            feed.marked(workspace, contents, replaced).ifPresent(moves::add);
+        }
+        requireDroppable(table.name(), target, replaced);
+        Binding binding = requireNonNull(survey.ofName());
+        long since = binding.since(unlessAllDeleted(table.name(), target), survey.now());
+        long follows = members.stream().mapToLong(Plan.Member::follows).reduce(since, Math::max);
+        Set<String> filled = mode == Mode.APPEND
+                ? Set.of()
+                : contents.apply(workspace.source(0)).partitions().keySet();
+        return new Plan(
+                members.stream().map(member -> member.filling(filled)).toList(),
+                Math.max(survey.now(), Math.max(follows, binding.version()) + 1),
+                token,
+                new Plan.Origin(table.identity(), since, ignoreViews),
+                new Plan.Remainder(moves, survey.clock(), false),
+                null);
+    }
+
+    private Set<String> replaced(Contents target, List<Plan.Member> members) {
+        Mode mode = workspace.load().mode();
+        return target.partitions().keySet().stream()
+                .filter(id -> mode == Mode.REPLACE_TABLE
+                        || (mode == Mode.REPLACE_PARTITIONS
+                                && members.stream()
+                                        .anyMatch(member -> member.partitions().contains(id))))
+                .collect(Collectors.toSet());
+    }
+
+    private Contents unlessAllDeleted(TableName table, Contents stored) {
+        boolean mayBeEmpty = !stored.partitions().isEmpty()
+                && stored.partitions().values().stream().allMatch(Contents.Partition::mayBeEmpty);
+        return mayBeEmpty && store.visible(table).partitions().isEmpty() ? Contents.NONE : stored;
+    }
+
+    private static void requireFewPartitions(Contents staged, TableName table) {
+        if (staged.partitions().size() > MOST_PARTITIONS) {
+            throw new BadData("its rows fall into " + staged.partitions().size() + " partitions of " + table
+                    + ", and one load takes " + MOST_PARTITIONS + ". Split it");
+        }
+    }
+
+    private void requireDroppable(TableName table, Contents target, Set<String> replaced) {
+        long limit = replaced.isEmpty() ? 0 : store.dropLimit();
+        target.partitions().forEach((id, partition) -> {
+            if (limit > 0 && replaced.contains(id) && partition.bytes() > limit) {
+                throw StoreException.refused("Partition " + id + " of " + table + " has " + partition.bytes()
+                        + " bytes, and ClickHouse replaces none over " + limit
+                        + ". Raise max_partition_size_to_drop in this user's profile");
+            }
+        });
+    }
+}

@@ -1,0 +1,98 @@
+package io.github.clickhouselock.load.run;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.InDoubt;
+import io.github.clickhouselock.load.model.LedgerChange;
+import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.Obstacle;
+import io.github.clickhouselock.load.model.Part;
+import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.Workspace;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out an operator's answer to a load in doubt. */
+record Settling(LoadStore store, TableLock lock) {
+    /** For one undecided part, or for all of them. The load ends with the last. */
+    void settle(Workspace found, Answer answer, @Nullable String part) throws InterruptedException {
+        if (answer == Answer.DISCARD && part != null) {
+            throw new IllegalArgumentException(
+                    "A load is discarded whole. To drop one part, settle that part as already loaded");
+        }
+        Recovery recovery = new Recovery(store, lock);
+        Workspace workspace = recovery.takeOver(found).orElse(null);
+        if (workspace == null) {
+            return;
+        }
+        Recovery.Inspection inspection = recovery.inspect(workspace);
+        Findings findings = inspection.findings();
+        boolean partlyIn =
+                workspace.plan().remainder().partlyIn() || !findings.arrived().isEmpty();
+        if (answer == Answer.DISCARD) {
+            if (partlyIn && workspace.load().mode() == Mode.APPEND) {
+                throw new IllegalArgumentException(
+                        "A part of the " + found.load().describe()
+                                + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
+            }
+            new Publisher(store, lock).end(workspace, new LedgerChange.Discarded(workspace));
+            return;
+        }
+        Plan.Doubt doubt = requireNonNull(workspace.plan().doubt());
+        List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
+        if (part != null && !undecided.contains(part)) {
+            throw new IllegalArgumentException("The " + found.load().describe() + " has no undecided part "
+                    + Text.quote(part) + ". It has: " + String.join(", ", undecided));
+        }
+        Set<String> decided = part == null ? Set.copyOf(undecided) : Set.of(part);
+        undecided.removeAll(decided);
+        undecided.retainAll(findings.kept());
+        List<Plan.Move> left =
+                answer == Answer.ALREADY_LOADED ? without(workspace, inspection, decided) : findings.left();
+        boolean isVouchedFor = answer == Answer.ALREADY_LOADED;
+        if (!undecided.isEmpty()) {
+            store.store(
+                    lock,
+                    workspace.having(workspace
+                            .plan()
+                            .having(
+                                    workspace.plan().remainder().having(left, partlyIn || isVouchedFor),
+                                    new Plan.Doubt(doubt.reason(), undecided))));
+            return;
+        }
+        try {
+            new Replanner(store, lock, workspace).finish(left, partlyIn, answer);
+        } catch (Obstacle obstacle) {
+            throw new InDoubt("The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
+        }
+    }
+
+    /** Drops these parts of an append, or takes these partitions out of a replacement. */
+    private List<Plan.Move> without(Workspace workspace, Recovery.Inspection inspection, Set<String> names) {
+        List<Plan.Move> left = new ArrayList<>();
+        for (Plan.Move move : inspection.findings().left()) {
+            Set<String> partitions = new HashSet<>(move.partitions().keySet());
+            partitions.removeIf(id -> names.contains(Findings.nameOf(move.source(), id)));
+            if (move.appends()) {
+                List<Part> staged = inspection.stillStaged(move.source());
+                List<Part> dropped = staged.stream()
+                        .filter(part -> names.contains(Findings.nameOf(move.source(), part)))
+                        .toList();
+                store.dropStaged(workspace, move.source(), dropped);
+                partitions.removeIf(
+                        id -> dropped.stream().anyMatch(part -> part.partition().equals(id))
+                                && staged.stream()
+                                        .filter(part -> part.partition().equals(id))
+                                        .allMatch(dropped::contains));
+            }
+            if (!partitions.isEmpty()) {
+                left.add(move.only(partitions));
+            }
+        }
+        return left;
+    }
+}

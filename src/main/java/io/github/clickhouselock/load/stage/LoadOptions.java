@@ -1,0 +1,34 @@
+package io.github.clickhouselock.load.stage;
+
+import io.github.clickhouselock.load.model.Mode;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
+
+/** Which load this is, how it is read, and on what terms it takes its locks. */
+public record LoadOptions(
+        String table,
+        @Nullable String id,
+        Mode mode,
+        @Nullable String format,
+        @Nullable Locale locale,
+        Map<String, String> expressions,
+        int maxBadRows,
+        boolean strict,
+        boolean ignoreViews,
+        Map<String, String> settings,
+        Duration timeout,
+        Duration lease,
+        LongConsumer progress) {
+
+    /** For a load whose values ClickHouse reads by itself, as {@code reason} says. */
+    public void requireNoRules(String reason) {
+        if (locale != null || !expressions.isEmpty() || maxBadRows > 0) {
+            throw new IllegalArgumentException(
+                    reason
+                            + " leaves the values to ClickHouse, so locale, column.<name> and maxBadRows cannot apply; remove them. They need strict reading of CSV, TSV, JSONEachRow, Parquet or a query");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+package io.github.clickhouselock.simulation.loads;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class LoadSimulationTest {
+    private static final int HISTORIES = Integer.getInteger("histories", 10_000);
+
+    private final PrintStream log = System.err;
+
+    @BeforeEach
+    void silenceTheLoadersLog() {
+        System.setErr(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8));
+    }
+
+    @AfterEach
+    void restoreTheLog() {
+        System.setErr(log);
+    }
+
+    private static Optional<String> firstViolation(RemovedRule removed) {
+        return LongStream.range(0, HISTORIES)
+                .mapToObj(seed -> Optional.ofNullable(new LoadHistory(seed, removed).run().violation)
+                        .map(violation -> "seed " + seed + ": " + violation))
+                .flatMap(Optional::stream)
+                .findFirst();
+    }
+
+    @Test
+    void everyLoadLandsExactlyOnce() {
+        assertThat(firstViolation(RemovedRule.NONE)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
+    void theSameHistoriesShowAFaultWhenARuleIsRemoved(RemovedRule removed) {
+        assertThat(firstViolation(removed)).isPresent();
+    }
+
+    @Test
+    void aSeedRepeatsItsHistoryAndSomeEndInDoubt() {
+        Supplier<List<Integer>> doubts = () -> LongStream.range(0, 300)
+                .mapToObj(seed -> new LoadHistory(seed, RemovedRule.NONE).run().doubts)
+                .toList();
+        assertThat(doubts.get()).isEqualTo(doubts.get()).anyMatch(count -> count > 0);
+    }
+}
