@@ -18,7 +18,7 @@ public record AcquireRequest(ClaimSpec spec, long timeout, long holdAtLeast, lon
         this(spec, timeout, holdAtLeast, holdAtMost, 0);
     }
     /** With no limit on the hold, for one that is to begin only when others have been granted too. */
-    public AcquireRequest unlimited(long otherTimeout, boolean tryOnce) {
+    public AcquireRequest unlimited(long otherTimeout, boolean tryOnce, long waitingSince) {
         return new AcquireRequest(
                 new ClaimSpec(
                         spec.name(),
@@ -27,7 +27,7 @@ public record AcquireRequest(ClaimSpec spec, long timeout, long holdAtLeast, lon
                         spec.settle(),
                         spec.retryDelay(),
                         tryOnce,
-                        spec.permits()),
+                        spec.permits(), waitingSince),
                 otherTimeout,
                 0,
                 0,

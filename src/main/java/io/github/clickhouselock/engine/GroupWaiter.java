@@ -1,5 +1,7 @@
 package io.github.clickhouselock.engine;
 
+import java.util.concurrent.TimeUnit;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import java.util.ArrayList;
@@ -9,7 +11,7 @@ import java.util.function.Supplier;
 
 /**
  * Takes several locks, all or none. It only ever waits for a name while holding names that sort before it, so two
- * groups cannot deadlock. Its state lives on the loop.
+ * groups cannot deadlock. It joins each line as of its own arrival, or it would keep those names for a whole line more. Its state lives on the loop.
  */
 public final class GroupWaiter {
     /** The holds in the order of the requests, or the request that failed and how. */
@@ -24,10 +26,14 @@ public final class GroupWaiter {
     private final LockEngine engine;
     private final List<Supplier<AcquireRequest>> requests;
     private final boolean tryOnce;
+    private final long arrivedAt;
     private final long deadline;
     private final List<Hold> holds = new ArrayList<>();
     private final CompletableFuture<Result> result = new CompletableFuture<>();
     private List<Waiter> waiting = List.of();
+    /** Known from its first grant. */
+    private long arrivalByServer;
+
     private boolean givesWay;
     private boolean cancelled;
 
@@ -36,7 +42,8 @@ public final class GroupWaiter {
         this.engine = engine;
         this.requests = requests;
         tryOnce = timeout == 0;
-        deadline = engine.loop.nanoTime() + timeout;
+        arrivedAt = engine.loop.nanoTime();
+        deadline = arrivedAt + timeout;
         engine.loop.execute(this::takeRest);
     }
 
@@ -72,7 +79,7 @@ public final class GroupWaiter {
     private void tryRestAtOnce() {
         List<Waiter> tries = requests.stream()
                 .skip(holds.size())
-                .map(request -> engine.acquire(request.get().unlimited(timeLeft(), true)))
+                .map(request -> engine.acquire(request.get().unlimited(timeLeft(), true, 0)))
                 .toList();
         waiting = tries;
         CompletableFuture.allOf(tries.stream().map(Waiter::outcome).toArray(CompletableFuture<?>[]::new))
@@ -110,13 +117,16 @@ public final class GroupWaiter {
 
     private void takeNext() {
         int next = holds.size();
+        if (arrivalByServer == 0 && next > 0) {
+            arrivalByServer = holds.get(0).info().since() - TimeUnit.NANOSECONDS.toMicros(engine.loop.nanoTime() - arrivedAt);
+        }
         if (cancelled) {
             fail(0, new Outcome.Cancelled());
         } else if (next == requests.size()) {
             begin();
         } else {
             AcquireRequest request = requests.get(next).get();
-            Waiter waiter = engine.acquire(request.unlimited(tryOnce ? request.timeout() : timeLeft(), tryOnce));
+            Waiter waiter = engine.acquire(request.unlimited(tryOnce ? request.timeout() : timeLeft(), tryOnce, arrivalByServer), arrivedAt);
             waiting = List.of(waiter);
             if (givesWay) {
                 waiter.giveWay();

@@ -44,7 +44,12 @@ public final class LockEngine {
     }
 
     public Waiter acquire(AcquireRequest request) {
-        Waiter waiter = new Waiter(this, request);
+        return acquire(request, loop.nanoTime());
+    }
+
+    /** For a part of a request that arrived earlier. */
+    Waiter acquire(AcquireRequest request, long arrivedAt) {
+        Waiter waiter = new Waiter(this, request, arrivedAt);
         loop.execute(() -> {
             if (closing) {
                 waiter.finish(new Outcome.Cancelled());

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** A request that has no outcome yet. */
 public final class Waiter {
     final AcquireRequest request;
+    final long arrivedAt;
     Loop.Alarm alarm = Loop.Alarm.NONE;
 
     @Nullable
@@ -18,7 +19,8 @@ public final class Waiter {
     private final LockEngine engine;
     private final CompletableFuture<Outcome> outcome = new CompletableFuture<>();
 
-    Waiter(LockEngine engine, AcquireRequest request) {
+    Waiter(LockEngine engine, AcquireRequest request, long arrivedAt) {
+        this.arrivedAt = arrivedAt;
         this.engine = engine;
         this.request = request;
     }

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.migration;
 
+import io.github.clickhouselock.load.model.TargetNames;
+import java.util.Optional;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
@@ -59,6 +62,18 @@ record Ledgers(List<Server> servers, TableName from, TableName to) {
                     .get(0);
         }
         return loads;
+    }
+
+    /**
+     * A query for the states that say, of each table in the ledger, that this server has it. Under queue no other server could
+     * load it, so there were none.
+     */
+    Optional<String> pins() {
+        String own = Sql.literal(TargetNames.qualified(new TableName(to.database(), "")));
+        return Tables.shape(servers.get(0), ledger(to))
+                .map(shape -> "SELECT DISTINCT concat(if(startsWith(target, " + own + "), substring(target, length(" + own
+                        + ") + 1), target), ':#loads') AS name, " + Sql.literal(shape.identity()) + " AS value FROM "
+                        + ledger(to).sql() + " WHERE outcome = 'loaded'");
     }
 
     /** These states, with each old ledger's identity replaced by that of its copy. */

@@ -140,6 +140,10 @@ public final class Migration {
         if (!held.isEmpty()) {
             throw held(held);
         }
+        if (Tables.shape(from.server(), from.lock().beside("commits")).isPresent()) {
+            throw StoreException.refused("Table " + from.lock()
+                    + " has been used to load replicated tables, and their ledger cannot be moved. Keep using this table");
+        }
         try (Loader loader = new Loader(client)) {
             loader.latest("*", 0).stream().findFirst().ifPresent(load -> {
                 throw StoreException.refused("The load " + Text.quote(load.id()) + " into " + Text.quote(load.table())
@@ -170,6 +174,9 @@ public final class Migration {
         long loads = ledgers.copy(mayCreate);
         if (from.has(Tables.STATE)) {
             fresh.takeStates(ledgers.repinned(old.states()));
+        }
+        if (from.protocol() == StoreKind.QUEUE && to.protocol() == StoreKind.KEEPER) {
+            ledgers.pins().ifPresent(fresh::takeStates);
         }
         if (from.has(Tables.KEYS)) {
             fresh.takeKeys(old.keys());

@@ -8,9 +8,14 @@ import io.github.clickhouselock.internal.HoldIds;
  * @param retryDelay zero for adaptive
  * @param tryOnce it takes no place in line when the lock is busy
  * @param permits see {@link Sharing}
+ * @param waitingSince by the server's clock in microseconds, if it is to join the line as of an earlier time; otherwise zero
  */
 public record ClaimSpec(
-        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits) {
+        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits, long waitingSince) {
+
+    public ClaimSpec(String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits) {
+        this(name, id, lease, settle, retryDelay, tryOnce, permits, 0);
+    }
 
     /** Whether the hold may outlive this client's interest in it. */
     public boolean detachable() {
@@ -18,7 +23,7 @@ public record ClaimSpec(
     }
 
     public ClaimSpec withLease(long other) {
-        return new ClaimSpec(name, id, other, settle, retryDelay, tryOnce, permits);
+        return new ClaimSpec(name, id, other, settle, retryDelay, tryOnce, permits, waitingSince);
     }
 
     /** For a hold that was found by its id, and is only renewed or ended. */

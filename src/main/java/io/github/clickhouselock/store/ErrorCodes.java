@@ -19,6 +19,9 @@ public final class ErrorCodes {
     public static final int NOT_CONFIGURED = 139;
     public static final int READ_ONLY_USER = 164;
     public static final int TOO_MANY_SERIES = 290;
+    /** The statement has run here, and some replica has not followed. */
+    public static final int UNFINISHED = 341;
+
     public static final int DDL_FORBIDDEN = 392;
     /** The statement's own {@code throwIf} failed it. */
     public static final int THROWN_ON_PURPOSE = 395;
@@ -49,7 +52,7 @@ public final class ErrorCodes {
     public static final Set<Integer> CAUSED_BY_PROFILE = Set.of(SETTING_FORBIDDEN, UNKNOWN_SETTING, 277, 344);
     /** A failure of the link, the lease, the user's access or the server's health, which says nothing of a load. */
     public static final Set<Integer> TRANSIENT = Set.of(
-            0, 159, 164, 192, 193, 194, 201, 202, 209, 210, 216, 236, 241, 242, 243, 252, 392, 394, 395, 439, 452, 473,
+            0, 159, 164, 192, 193, 194, 201, 202, 209, 210, 216, 225, 236, 241, 242, 243, 244, 252, 285, 286, 319, 341, 372, 373, 392, 394, 395, 439, 452, 473,
             497, 516, 999);
     /** Text that cannot be parsed or converted, a broken constraint, a view that throws, and a query that is wrong. */
     public static final Set<Integer> OF_DATA = Set.of(

@@ -65,7 +65,7 @@ record LoadHistory(
         }
         for (int file : doubted()) {
             String reason = doubts.getOrDefault(file, "");
-            if (!serverWasKilled || !reason.contains("the server was restarted")) {
+            if (!serverWasKilled || !reason.contains("it was cut short")) {
                 violations.add(new Violation(Kind.LOAD_DOUBTED_WITHOUT_CRASH, "file " + file + ": " + reason));
             }
         }

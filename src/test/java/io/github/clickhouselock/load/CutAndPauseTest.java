@@ -75,7 +75,7 @@ class CutAndPauseTest extends LoadFixture {
         hasBadRow = badRow;
 
         List<String> met =
-                stops.atEveryStatement((way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
+                stops.atEveryStatement(sql -> !Stops.isOfLock(sql), true, (way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
 
         assertThat(String.join("; ", met))
                 .containsSubsequence(

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load;
 
+import java.util.HashMap;
+import java.util.Map;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.support.FaultProxy;
@@ -24,7 +27,7 @@ final class Stops {
 
     private static final int FEWEST_OF_LOCKS = 4;
 
-    private final FaultProxy proxy;
+    private final List<FaultProxy> proxies;
 
     enum Way {
         CUT_BEFORE,
@@ -43,9 +46,9 @@ final class Stops {
     }
 
     /** A node that stands still, and the load that it has begun. */
-    record Stopped(FaultProxy proxy, Way way, Gate gate, CompletableFuture<LoadResult> load) {
+    record Stopped(List<FaultProxy> proxies, Way way, Gate gate, CompletableFuture<LoadResult> load) {
         void resume() throws Exception {
-            proxy.heal();
+            proxies.forEach(FaultProxy::heal);
             if (!way.cuts()) {
                 gate.open();
             }
@@ -58,39 +61,45 @@ final class Stops {
         }
     }
 
-    Stops(FaultProxy proxy) {
-        this.proxy = proxy;
+    /** The node has one to each server that it names. */
+    Stops(FaultProxy... proxies) {
+        this.proxies = List.of(proxies);
     }
 
     /** Empty if the load ended without reaching the statement. */
     Optional<Stopped> stop(Way way, Predicate<String> statement, Callable<LoadResult> work) throws Exception {
-        var reached = new CompletableFuture<Boolean>();
-        Predicate<String> once = sql -> {
-            if (reached.isDone() || !statement.test(sql)) {
-                return false;
-            }
-            // Its other threads stop too, and so does this one if it gives up waiting.
-            if (way.cuts()) {
-                proxy.cut();
-            } else {
-                proxy.stall();
-            }
-            return reached.complete(true);
-        };
-        Gate gate = way == Way.CUT_BEFORE || way == Way.PAUSE_BEFORE ? proxy.holdRequest(once) : proxy.holdReply(once);
+        var reached = new CompletableFuture<Optional<FaultProxy>>();
+        Map<FaultProxy, Gate> gates = new HashMap<>();
+        for (FaultProxy proxy : proxies) {
+            Predicate<String> once = sql -> {
+                synchronized (reached) {
+                    if (reached.isDone() || !statement.test(sql)) {
+                        return false;
+                    }
+                    // Its other threads stop too, and so does this one if it gives up waiting.
+                    proxies.forEach(way.cuts() ? FaultProxy::cut : FaultProxy::stall);
+                    return reached.complete(Optional.of(proxy));
+                }
+            };
+            gates.put(proxy, way == Way.CUT_BEFORE || way == Way.PAUSE_BEFORE ? proxy.holdRequest(once) : proxy.holdReply(once));
+        }
         var load = LoadFixture.inBackground(work);
-        load.whenComplete((result, failure) -> reached.complete(false));
-        if (!reached.get(1, TimeUnit.MINUTES)) {
-            gate.withdraw();
-            proxy.heal();
+        load.whenComplete((result, failure) -> {
+            synchronized (reached) {
+                reached.complete(Optional.empty());
+            }
+        });
+        Optional<Gate> gate = reached.get(1, TimeUnit.MINUTES).map(gates::remove);
+        gates.values().forEach(Gate::withdraw);
+        if (gate.isEmpty()) {
             load.join();
             return Optional.empty();
         }
-        gate.awaitArrival();
-        if (way.cuts()) {
+        gate.get().awaitArrival();
+        for (FaultProxy proxy : way.cuts() ? proxies : List.<FaultProxy>of()) {
             proxy.closeConnections();
         }
-        return Optional.of(new Stopped(proxy, way, gate, load));
+        return Optional.of(new Stopped(proxies, way, gate.get(), load));
     }
 
     /** Only the lock's statements have their settings in their text. How many it sends depends on timing. */
@@ -98,11 +107,14 @@ final class Stops {
         return sql.contains("async_insert=0");
     }
 
-    /** Returns the loader's statements, without what differs between two loads. */
-    List<String> atEveryStatement(Round round) throws Exception {
+    /**
+     * Stops at each of the statements that every load sends alike, and then, if {@code others} allows, at each of the rest. Returns
+     * the first, without what differs between two loads.
+     */
+    List<String> atEveryStatement(Predicate<String> isAlike, boolean others, Round round) throws Exception {
         List<String> sent = new CopyOnWriteArrayList<>();
         round.run(Way.CUT_BEFORE, 0, sql -> {
-            if (!isOfLock(sql)) {
+            if (isAlike.test(sql)) {
                 sent.add(kind(sql));
             }
             return false;
@@ -111,16 +123,17 @@ final class Stops {
         for (int shift = 0; shift < (EVERY_WAY ? Way.values().length : 1); shift++) {
             List<String> met = new ArrayList<>();
             for (int i = 0; i < sent.size(); i++) {
-                round.run(way(i + shift), rounds++, nth(i, sql -> !isOfLock(sql)))
+                round.run(way(i + shift), rounds++, nth(i, isAlike))
                         .ifPresent(stopped -> met.add(kind(stopped.gate().awaitArrival())));
             }
             assertThat(met).isEqualTo(sent);
-            int ofLocks = 0;
-            while (round.run(way(ofLocks + shift), rounds++, nth(ofLocks, Stops::isOfLock))
-                    .isPresent()) {
-                ofLocks++;
+            if (others) {
+                int more = 0;
+                while (round.run(way(more + shift), rounds++, nth(more, isAlike.negate())).isPresent()) {
+                    more++;
+                }
+                assertThat(more).isGreaterThanOrEqualTo(FEWEST_OF_LOCKS);
             }
-            assertThat(ofLocks).isGreaterThanOrEqualTo(FEWEST_OF_LOCKS);
         }
         return sent;
     }
@@ -129,7 +142,7 @@ final class Stops {
         return Way.values()[turn % Way.values().length];
     }
 
-    private static Predicate<String> nth(int place, Predicate<String> counts) {
+    static Predicate<String> nth(int place, Predicate<String> counts) {
         AtomicInteger seen = new AtomicInteger();
         return sql -> counts.test(sql) && seen.getAndIncrement() == place;
     }

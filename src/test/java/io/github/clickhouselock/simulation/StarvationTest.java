@@ -1,5 +1,8 @@
 package io.github.clickhouselock.simulation;
 
+import java.util.ArrayList;
+import java.util.concurrent.TimeUnit;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.Protocol;
@@ -8,6 +11,8 @@ import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.support.Names;
+import io.github.clickhouselock.engine.GroupWaiter;
+import io.github.clickhouselock.engine.Hold;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -67,6 +72,37 @@ class StarvationTest {
 
         int cycles = near.stream().mapToInt(cycler -> cycler.cycles).sum();
         assertThat(world.patches()).isLessThan(cycles / 3);
+    }
+
+    @Test
+    void aGroupJoinsItsLaterLinesAsOfItsOwnArrival() {
+        start(Protocol.KEEPER, RemovedRule.NONE);
+        List<String> entered = new ArrayList<>();
+        World.Client own = world.client("own");
+        holdOnce(world.client("first"), "a", 2, entered);
+        holdOnce(world.client("second"), "b", 4, entered);
+        world.loop.runFor(Duration.ofSeconds(1));
+        new GroupWaiter(own.engine(), List.of(() -> patient("a"), () -> patient("b")), LEASE).result().thenAccept(result -> {
+            entered.add("group");
+            ((GroupWaiter.All) result).holds().forEach(Hold::close);
+        });
+        world.loop.runFor(Duration.ofMillis(500));
+        holdOnce(world.client("later"), "b", 1, entered);
+
+        world.loop.runFor(RUN);
+
+        assertThat(entered).endsWith("group", "b");
+    }
+
+    private AcquireRequest patient(String name) {
+        return new AcquireRequest(new ClaimSpec(name, "r" + ++requests, LEASE, 0, 0, false, Sharing.EXCLUSIVE), LEASE, 0, 0);
+    }
+
+    private void holdOnce(World.Client client, String name, int seconds, List<String> entered) {
+        client.engine().acquire(patient(name)).outcome().thenAccept(outcome -> {
+            entered.add(name);
+            world.loop.after(TimeUnit.SECONDS.toNanos(seconds)).thenRun(((Outcome.Acquired) outcome).hold()::close);
+        });
     }
 
     /** Its cycles in the neighbour's bucket, as a part of its twin's in another. */

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.support;
 
+import java.util.stream.Stream;
+
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Lease;
@@ -46,6 +48,8 @@ public final class Fixture implements AfterEachCallback {
 
     private final List<FaultProxy> proxies = new ArrayList<>();
     private final Deque<AutoCloseable> opened = new ConcurrentLinkedDeque<>();
+
+    private Runnable lastOfAll;
 
     public Fixture(Protocol protocol) {
         this(protocol, protocol == Protocol.KEEPER ? cluster().server(0) : ClickHouseServer.shared());
@@ -187,12 +191,22 @@ public final class Fixture implements AfterEachCallback {
         return resource;
     }
 
+    /** The test then waits for its clients to close, which it otherwise leaves to the background. */
+    public void lastOfAll(Runnable task) {
+        lastOfAll = task;
+    }
+
     public static <T> T get(Future<T> future) throws Exception {
         return future.get(20, TimeUnit.SECONDS);
     }
 
+    /** For one that is no extension of its test. */
+    public void end() {
+        afterEach(null);
+    }
+
     @Override
-    public void afterEach(ExtensionContext context) throws Exception {
+    public void afterEach(ExtensionContext context) {
         proxies.forEach(FaultProxy::heal);
         List<AutoCloseable> resources = List.copyOf(opened);
         try {
@@ -201,10 +215,13 @@ public final class Fixture implements AfterEachCallback {
                     .toList());
             proxies.forEach(FaultProxy::requireGatesMet);
         } finally {
-            Closings.start(
-                    context,
-                    resources.stream().filter(LockClient.class::isInstance).toList(),
-                    List.copyOf(proxies));
+            List<AutoCloseable> clients = resources.stream().filter(LockClient.class::isInstance).toList();
+            if (lastOfAll == null) {
+                Closings.start(context, clients, List.copyOf(proxies));
+            } else {
+                Closings.closeAll(Stream.concat(clients.stream(), proxies.stream()).toList());
+                lastOfAll.run();
+            }
         }
         Closings.reportFinished();
     }

@@ -21,7 +21,12 @@ public final class Alters {
 
     /** An {@code ALTER} takes no condition. This statement evaluates one, does nothing else, and is joined to the next. */
     public static String onlyIf(String condition) {
-        return "KILL QUERY WHERE NOT (" + condition + ") TEST PARALLEL WITH ";
+        return check(condition) + " PARALLEL WITH ";
+    }
+
+    /** It fails if the condition does. */
+    public static String check(String condition) {
+        return "KILL QUERY WHERE NOT (" + condition + ") TEST";
     }
 
     /** A condition that fails once one of the tables has been altered, or has gained a view. */
@@ -33,16 +38,12 @@ public final class Alters {
                 .collect(Collectors.joining("", "1", ""));
     }
 
-    public static String move(TableName from, Collection<String> partitions, TableName into) {
-        return partitions.stream()
-                .map(id -> " MOVE PARTITION ID " + Sql.literal(id) + " TO TABLE " + into.sql())
-                .collect(Collectors.joining(",", "ALTER TABLE " + from.sql(), ""));
-    }
-
-    /** One command of an {@code ALTER}. */
-    public static String replace(TableName from, String partition, Plan.Mark mark) {
-        return mark.stagedRows() == 0
-                ? "DROP PARTITION ID " + Sql.literal(partition)
-                : "REPLACE PARTITION ID " + Sql.literal(partition) + " FROM " + from.sql();
+    /** One command of an {@code ALTER} of the step's table. It leaves the staged parts where they are. */
+    public static String copy(TableName from, Plan.Step step) {
+        String partition = " PARTITION ID " + Sql.literal(step.partition());
+        if (step.mark().stagedRows() == 0) {
+            return "DROP" + partition;
+        }
+        return (step.move().appends() ? "ATTACH" : "REPLACE") + partition + " FROM " + from.sql();
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.catalog;
 
+import io.github.clickhouselock.internal.Text;
+
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
@@ -13,7 +15,10 @@ import java.util.regex.Pattern;
 /**
  * A table or a view, as {@code system.tables} has it.
  *
- * @param identity stays with it through a {@code RENAME} or an {@code EXCHANGE}
+ * @param identity stays with it through a {@code RENAME} or an {@code EXCHANGE}. For a load into replicated tables it is the same on
+ *     each replica: a replicated table is known by its path in Keeper, and anything else by its name
+ * @param engineClause the engine with its arguments, keys and settings
+ * @param replicas how many it has; zero unless it is read for a load into replicated tables
  * @param keys with the storage policy, what else two tables must share for parts to pass between them
  * @param modifiedAt in microseconds, to the second
  * @param reader the user who asked
@@ -29,13 +34,19 @@ public record Described(
         List<TableName> dependents,
         long fingerprint,
         long modifiedAt,
-        String reader) {
+        String reader,
+        String uuid,
+        String engineClause,
+        int replicas) {
     /** Of a row of {@code system.tables}. It changes with the definition, and when a view is added. */
     public static final String FINGERPRINT =
             "reinterpretAsInt64(cityHash64(toString(uuid), create_table_query, arraySort(dependencies_table)))";
 
     /** A table of an {@code Ordinary} database has no UUID, and is known by its name. */
     private static final String IDENTITY = "if(empty(uuid), hex(cityHash64(database, name)), toString(uuid))";
+
+    /** Of a row of {@code system.replicas}. */
+    public static final String PATH = "hex(cityHash64(zookeeper_name, zookeeper_path))";
 
     private static final String NAME = ViewQuery.NAME;
     private static final Pattern VIEW = Pattern.compile("CREATE MATERIALIZED VIEW " + NAME + "\\." + NAME
@@ -51,11 +62,15 @@ public record Described(
     /** Wherever it has been moved from this name. With no identity, whichever table has the name. */
     public static Optional<Described> byIdentity(LoadCatalog catalog, TableName name, String identity) {
         Optional<Described> named = byName(catalog, name);
-        return identity.isEmpty()
-                        || named.filter(table -> table.identity.equals(identity))
-                                .isPresent()
-                ? named
-                : read(catalog, "FROM system.tables WHERE " + IDENTITY + " = " + Sql.literal(identity));
+        if (identity.isEmpty() || named.filter(table -> table.identity.equals(identity)).isPresent()) {
+            return named;
+        }
+        return read(
+                catalog,
+                "FROM system.tables WHERE "
+                        + (catalog.isOfReplicas()
+                                ? "(database, name) IN (SELECT database, table FROM system.replicas WHERE " + PATH + " = " + Sql.literal(identity) + ")"
+                                : IDENTITY + " = " + Sql.literal(identity)));
     }
 
     /** A table is not listed either while it is detached, or hidden from this user. */
@@ -83,7 +98,7 @@ public record Described(
                         "SELECT database, name, " + IDENTITY
                                 + ", engine, create_table_query, as_select, partition_key, concat(sorting_key, ';', primary_key, ';', storage_policy),"
                                 + " arrayStringConcat(arrayMap((d, t) -> concat(hex(d), '.', hex(t)), dependencies_database, dependencies_table), '\\n'), "
-                                + FINGERPRINT + ", toInt64(metadata_modification_time) * 1000000, currentUser() " + from
+                                + FINGERPRINT + ", toInt64(metadata_modification_time) * 1000000, currentUser(), toString(uuid), engine_full " + from
                                 + " AND " + catalog.isThisServer(),
                         row -> new Described(
                                 new TableName(row.getString(1), row.getString(2)),
@@ -100,17 +115,50 @@ public record Described(
                                         .toList(),
                                 row.getLong(10),
                                 row.getLong(11),
-                                row.getString(12)))
+                                row.getString(12), row.getString(13), row.getString(14), 0))
                 .stream()
-                .findFirst();
+                .findFirst()
+                .map(table -> catalog.isOfReplicas() ? table.asEveryReplicaKnowsIt(catalog) : table);
+    }
+
+    private Described asEveryReplicaKnowsIt(LoadCatalog catalog) {
+        if (!isReplicated()) {
+            return with(Text.sha256(name.sql()).substring(0, 16), 0);
+        }
+        return catalog.server()
+                .query(
+                        "SELECT " + PATH + ", toInt64(total_replicas) FROM system.replicas WHERE "
+                                + LoadCatalog.among("table", List.of(name)) + " AND " + catalog.isThisServer(),
+                        row -> with(row.getString(1), row.getInt(2)))
+                .stream()
+                .filter(table -> table.replicas > 0)
+                .findFirst()
+                .orElseThrow(() -> StoreException.unavailable(
+                        "Table " + name + " cannot reach Keeper on " + catalog.server().describe() + "; see system.replicas"));
+    }
+
+    private Described with(String shared, int count) {
+        return new Described(
+                name, shared, engine, definition, select, partitionKey, keys, dependents, fingerprint, modifiedAt, reader, uuid, engineClause, count);
+    }
+
+    public boolean isReplicated() {
+        return engine.startsWith("Replicated");
+    }
+
+    /** Its engine, whether or not it is replicated. */
+    private String family() {
+        return engine.replaceFirst("^Replicated", "");
     }
 
     public TableRef table() {
         return new TableRef(name, identity, keepsRows());
     }
 
-    public boolean canBeStaged() {
-        return !keepsRows() || (engine.endsWith("MergeTree") && !engine.matches("(Replicated|Shared).*"));
+    /** The tables of one load are all replicated, or none is. */
+    public boolean canBeStagedIn(LoadCatalog catalog) {
+        return !keepsRows()
+                || (engine.endsWith("MergeTree") && !engine.startsWith("Shared") && isReplicated() == catalog.isOfReplicas());
     }
 
     public boolean keepsRows() {
@@ -119,12 +167,12 @@ public record Described(
 
     /** Whether an insert may store fewer rows than it read. */
     public boolean foldsRows() {
-        return keepsRows() && !engine.equals("MergeTree");
+        return keepsRows() && !family().equals("MergeTree");
     }
 
     /** Whether it matters which of two rows arrived later. */
     public boolean keepsOrder() {
-        return engine.matches("(Replacing|Collapsing|Coalescing)MergeTree")
+        return family().matches("(Replacing|Collapsing|Coalescing)MergeTree")
                 || (foldsRows() && FIRST_OR_LAST.matcher(definition).find());
     }
 
@@ -152,7 +200,7 @@ public record Described(
                         ? new TableName(ViewQuery.plain(view.group(3)), ViewQuery.plain(view.group(4)))
                         : new TableName(
                                 name.database(),
-                                identity.contains("-") ? ".inner_id." + identity : ".inner." + name.table()));
+                                uuid.matches(".*[^0-].*") ? ".inner_id." + uuid : ".inner." + name.table()));
     }
 
     /** Whether a view's query runs with other rights and row policies than those of the user who inserts. */

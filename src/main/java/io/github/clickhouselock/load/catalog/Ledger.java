@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.catalog;
 
+import io.github.clickhouselock.load.model.Blocks;
+
 import io.github.clickhouselock.internal.Pages;
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.IdSelection;
@@ -33,7 +35,7 @@ public record Ledger(TableName name) {
             "target, id, outcome, mode, rows, bytes, digest, reason, owner, toUnixTimestamp64Micro(started_at), toUnixTimestamp64Micro(ended_at)";
     private static final int PAGE = 10_000;
 
-    /** The columns that decide something. A binding has its identity as the digest, its name as the reason, and then its last block and {@code since}. */
+    /** The columns that decide something. A binding has its identity as the digest, its name as the reason, its blocks as the rows and the mode, and {@code since} as the bytes. */
     record Row(
             String target,
             String id,
@@ -104,7 +106,7 @@ public record Ledger(TableName name) {
 
         private @Nullable Binding binding(String key) {
             Row row = byKey.get(List.of(BINDINGS, key));
-            return row == null ? null : new Binding(row.reason(), row.digest(), row.version(), row.bytes(), row.rows());
+            return row == null ? null : new Binding(row.reason(), row.digest(), row.version(), row.bytes(), Blocks.parse(row.rows(), row.mode()));
         }
     }
 

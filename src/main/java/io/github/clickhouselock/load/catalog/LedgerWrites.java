@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.catalog;
 
+import io.github.clickhouselock.load.model.Contents;
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.catalog.Ledger.Row;
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Landing;
@@ -26,12 +29,12 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
     /** An {@code INSERT} that ends in a condition, to which more can be added. */
     public String of(LedgerChange change) {
         if (change instanceof LedgerChange.Loaded done) {
-            return loaded(done.workspace().load(), done.workspace().plan(), done.lastBlock()) + " AND "
-                    + LoadCatalog.stillHas(done.workspace());
+            return loaded(done.workspace().load(), done.workspace().plan(), done.target()) + " AND "
+                    + catalog.stillHas(done.workspace());
         }
         if (change instanceof LedgerChange.Discarded done) {
             return discarded(done.workspace().load(), done.workspace().plan()) + " AND "
-                    + LoadCatalog.stillHas(done.workspace());
+                    + catalog.stillHas(done.workspace());
         }
         return apartFromLoads(change) + " AND " + catalog.isThisServer();
     }
@@ -41,6 +44,12 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
             return insert() + "target, id, 'forgotten', mode, '', '', greatest(" + Sql.NOW
                     + ", version + 1), 0, 0, owner, started_at, now64(6) "
                     + catalog.ledger().loadedOf(target, forgotten.ids());
+        }
+        if (change instanceof LedgerChange.Repeated repeated) {
+            Plan plan = repeated.workspace().plan();
+            List<String> keys = List.of(TargetNames.qualified(target), Ledger.key(requireNonNull(plan.origin()).identity()));
+            return copyOf(catalog.ledger()) + " WHERE ((target IN " + Sql.literals(keys) + " AND id IN " + Sql.literals(plan.ids())
+                    + ") OR (target = '" + Ledger.BINDINGS + "' AND id IN " + Sql.literals(keys) + "))";
         }
         if (change instanceof LedgerChange.Landed landed) {
             return landed(landed.identity(), landed.id(), landed.entry(), landed.landing());
@@ -58,7 +67,7 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
         return mode.name().toLowerCase(Locale.ROOT);
     }
 
-    private String loaded(Load load, Plan plan, long lastBlock) {
+    private String loaded(Load load, Plan plan, Contents contents) {
         String name = TargetNames.qualified(target);
         List<Row> rows = new ArrayList<>(rows(name, "loaded", member -> "", load, plan));
         Plan.Origin origin = plan.origin();
@@ -66,10 +75,10 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
             rows.addAll(rows(
                     Ledger.key(origin.identity()),
                     "landed",
-                    member -> new Landing(lastBlock, member.partitions()).text(),
+                    member -> new Landing(contents.blocks(), member.partitions()).text(),
                     load,
                     plan));
-            rows.addAll(rows(new Binding(name, origin.identity(), plan.version(), origin.since(), lastBlock)));
+            rows.addAll(rows(new Binding(name, origin.identity(), plan.version(), origin.since(), contents.witnesses())));
         }
         return insert(rows, load.owner(), load.startedAt());
     }
@@ -125,11 +134,11 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
                         Ledger.BINDINGS,
                         key,
                         "table",
-                        "",
+ binding.blocks().words(binding.blocks().byPartition().keySet()),
                         binding.identity(),
                         binding.name(),
                         binding.version(),
-                        binding.lastBlock(),
+                        binding.blocks().acrossPartitions(),
                         binding.since()))
                 .toList();
     }
@@ -138,6 +147,15 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
         return insert() + "untuple(arrayJoin("
                 + rows.stream().map(Row::sql).collect(Collectors.joining(", ", "[", "]")) + ")), " + Sql.literal(owner)
                 + ", " + time(startedAt) + ", now64(6) WHERE 1";
+    }
+
+    /** What another ledger of this server has under the target's name. It ends in a condition too. */
+    public String takenFrom(Ledger other) {
+        return copyOf(other) + " WHERE target = " + Sql.literal(TargetNames.qualified(target)) + " AND " + catalog.isThisServer();
+    }
+
+    private String copyOf(Ledger source) {
+        return insert() + COLUMNS.replaceAll("[()]", "") + " FROM " + source.name().sql() + " FINAL";
     }
 
     private String insert() {

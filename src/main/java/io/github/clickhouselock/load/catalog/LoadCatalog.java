@@ -1,5 +1,9 @@
 package io.github.clickhouselock.load.catalog;
 
+import io.github.clickhouselock.store.history.RejectsTable;
+
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Question;
@@ -24,27 +28,41 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The server that has a table, with the ledger and the workspaces of its loads. Behind a balancer another server could
- * answer, so every read that a decision rests on names something that only this one has.
+ * One server, with the ledger and the workspaces of its loads. Behind a balancer another server could answer, so every read
+ * that a decision rests on names something that only this one has.
  *
- * @param identity the ledger's UUID
+ * @param identity the ledger's UUID, and the server's
  */
-public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, String identity) {
+public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, String identity, Kind kind) {
     private static final SecureRandom RANDOM = new SecureRandom();
     private static final String TABLES = "system.tables WHERE database = ";
+
+    /** Which tables it loads, and for replicated ones, the engine of the lock table's database. */
+    public enum Kind {
+        ONE_SERVER,
+        ATOMIC_DATABASE,
+        REPLICATED_DATABASE
+    }
 
     public static Ledger ledgerOf(TableName lockTable) {
         return new Ledger(lockTable.beside(LoadsTable.SCHEMA.holds()));
     }
 
-    /** Creates the ledger if that is allowed, and checks it. */
+    /** For tables that are not replicated. It creates the ledger if that is allowed, and checks it. */
     public static LoadCatalog open(Server server, TableName lockTable, boolean mayCreate) {
+        requireDatabase(server, lockTable, List.of("Atomic"));
+        Ledger ledger = ledgerOf(lockTable);
+        String identity = open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity();
+        return new LoadCatalog(server, lockTable, ledger, identity, Kind.ONE_SERVER);
+    }
+
+    /** Returns the engine of the lock table's database, unless that or the server's version rules loads out. */
+    public static String requireDatabase(Server server, TableName lockTable, List<String> engines) {
         if (!server.abilities().isAtLeast(25, 1)) {
             throw StoreException.refused(
                     server.describe() + " is version " + server.abilities().version()
                             + ", which cannot guard the statement that publishes a load. Upgrade it to 25.8 or later");
         }
-        Ledger ledger = ledgerOf(lockTable);
         String engine = server
                 .query(
                         "SELECT engine FROM system.databases WHERE name = " + Sql.literal(lockTable.database()),
@@ -52,15 +70,25 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                 .stream()
                 .findFirst()
                 .orElse("Atomic");
-        if (!engine.equals("Atomic")) {
+        if (!engines.contains(engine)) {
             throw StoreException.refused("Database " + Text.quote(lockTable.database()) + " is " + engine
-                    + ", and the tables of a load need an Atomic one. Create one, and name it in serverUrl");
+                    + ", and the tables of this load need an " + String.join(" or ", engines)
+                    + " one. Create one, and name it in serverUrl");
         }
-        return new LoadCatalog(
-                server,
-                lockTable,
-                ledger,
-                open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity());
+        return engine;
+    }
+
+    public TableName rejects() {
+        return lockTable.beside(RejectsTable.SCHEMA.holds());
+    }
+
+    public boolean isOfReplicas() {
+        return kind != Kind.ONE_SERVER;
+    }
+
+    /** The table in Keeper that has the heads of loads into replicated tables. */
+    public static TableName commitsOf(TableName lockTable) {
+        return lockTable.beside("commits");
     }
 
     public static TableShape open(Server server, TableName table, SideSchema schema, boolean mayCreate) {
@@ -87,20 +115,23 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     private static StoreException elsewhere(Server server) {
         return StoreException.unavailable(
                 server.describe()
-                        + " has another ledger of loads than a moment ago. If several servers answer at this address, a table is a different one on each, and cannot be loaded; name one server");
+                        + " has another ledger of loads than a moment ago. If several servers answer at this address, name each by its own in serverUrl, or name one server");
     }
 
     public Workspace fresh(Load load) {
-        return Workspace.fresh(lockTable, load, RANDOM.nextLong());
+        return Workspace.fresh(lockTable, load, RANDOM.nextLong(), isOfReplicas());
     }
 
-    /** Of every target. */
-    public static List<Workspace> workspaces(Server server, TableName lockTable) {
-        return Workspace.of(
-                lockTable,
-                server.query(
-                        "SELECT name, comment " + listing(lockTable, Workspace.prefix(lockTable)),
-                        row -> new Workspace.Listed(row.getString(1), row.getString(2))));
+    /** The workspaces of every target, and whether more heads may be in Keeper. */
+    public record Listing(List<Workspace> workspaces, boolean hasCommits) {}
+
+    public static Listing list(Server server, TableName lockTable) {
+        String commits = commitsOf(lockTable).table();
+        List<Workspace.Listed> tables = server.query(
+                "SELECT name, comment FROM " + TABLES + Sql.literal(lockTable.database()) + " AND (startsWith(name, "
+                        + Sql.literal(Workspace.prefix(lockTable)) + ") OR name = " + Sql.literal(commits) + ")",
+                row -> new Workspace.Listed(row.getString(1), row.getString(2)));
+        return new Listing(Workspace.of(lockTable, tables), tables.stream().anyMatch(table -> table.name().equals(commits)));
     }
 
     private static String listing(TableName lockTable, String prefix) {
@@ -142,7 +173,7 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                         lockTable,
                         rows.getOrDefault("workspace", List.of()).stream()
                                 .map(row -> new Workspace.Listed(row.id(), row.reason()))
-                                .toList()),
+                                .toList()).stream().filter(workspace -> workspace.isOnReplicas() == isOfReplicas()).toList(),
                 extract.entries(),
                 extract.bindingOfName(),
                 extract.bindingOfTable(),
@@ -202,19 +233,35 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     }
 
     /** An SQL condition that is true, and fails unless this server has the head under this name. */
-    public static String stillHas(Workspace workspace) {
-        return exists(workspace.headTable());
+    public String stillHas(Workspace workspace) {
+        if (!isOfReplicas()) {
+            return exists(workspace.headTable());
+        }
+        return isThisServer() + " AND " + hasRow(workspace, "head = " + Sql.literal(requireNonNull(workspace.head())));
+    }
+
+    /** An SQL condition that is true, and fails unless the workspace's row in Keeper is like this. */
+    public String hasRow(Workspace workspace, String condition) {
+        return "(SELECT throwIf(countIf(" + condition + ") = 0, 'Another node has taken over the load') = 0 FROM "
+                + commitsOf(lockTable).sql() + " WHERE key = " + Sql.literal(workspace.stem().table()) + ")";
     }
 
     /** An SQL condition that is true, and fails without this table. After a restart it waits until the table is loaded. */
-    public static String exists(TableName table) {
-        return "(SELECT count() >= 0 FROM " + table.sql() + " WHERE 0)";
+    public String exists(TableName table) {
+        return "(SELECT count() >= 0 FROM " + table.sql() + " WHERE 0)" + (isOfReplicas() ? " AND " + isThisServer() : "");
     }
 
     /** An SQL condition that fails on any other server. */
     public String isThisServer() {
-        return "(SELECT throwIf(countIf(" + TableShape.IDENTITY + " = " + Sql.literal(identity)
-                + ") = 0, 'Another server answered') = 0 " + ledger.name().catalogRow() + ")";
+        return isOfReplicas()
+                ? isServer(identity.substring(identity.indexOf('/') + 1))
+                : "(SELECT throwIf(countIf(" + TableShape.IDENTITY + " = " + Sql.literal(identity)
+                        + ") = 0, 'Another server answered') = 0 " + ledger.name().catalogRow() + ")";
+    }
+
+    public static String isServer(String uuid) {
+        return "(SELECT throwIf(toString(serverUUID()) != " + Sql.literal(uuid)
+                + ", 'Another server answered. Name each replica by its own address in serverUrl') = 0)";
     }
 
     /**

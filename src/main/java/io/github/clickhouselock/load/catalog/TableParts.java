@@ -19,6 +19,11 @@ public record TableParts(LoadCatalog catalog) {
     /** A patch holds changes to rows, and none of its own. */
     private static final String LIVE = "active AND rows > 0 AND NOT startsWith(partition_id, 'patch-')";
 
+    /** Replicas number their blocks from zero, which elsewhere means none. */
+    private long shift() {
+        return catalog.isOfReplicas() ? 1 : 0;
+    }
+
     private record Row(TableName table, String id, Contents.Partition partition) {}
 
     /** Of each of these tables, in one statement that has this condition. */
@@ -35,7 +40,7 @@ public record TableParts(LoadCatalog catalog) {
     /** As readers see it. */
     public Contents visible(TableName table) {
         NavigableMap<String, Contents.Partition> partitions = new TreeMap<>();
-        for (Row row : rows(List.of(table), catalog.isThisServer() + " AND " + LoadCatalog.exists(table))) {
+        for (Row row : rows(List.of(table), catalog.isThisServer() + " AND " + catalog.exists(table))) {
             if (!row.partition().mayBeEmpty() || hasRow(table, row.id())) {
                 partitions.put(row.id(), row.partition());
             }
@@ -65,30 +70,23 @@ public record TableParts(LoadCatalog catalog) {
                                 new Contents.Partition(
                                         row.getLong(4),
                                         row.getLong(5),
-                                        row.getLong(6),
-                                        row.getLong(7),
-                                        row.getLong(8),
-                                        row.getInt(9) == 1,
+                                        row.getLong(6) + shift(), row.getLong(7) + shift(), row.getLong(8) + shift(), row.getInt(9) == 1,
                                         row.getLong(10))));
     }
 
     /** A patch counts as a part of the partition that it changes. */
-    public List<Part> parts(Workspace workspace, TableName table, String condition) {
+    public List<Part> parts(TableName table, String condition) {
         return catalog.server()
                 .query(
                         "SELECT replaceRegexpOne(partition_id, '^patch-[0-9a-f]+-', ''), name, toInt64(rows), min_block_number, max_block_number,"
                                 + " toInt64(data_version), level, if(empty(uuid), '', toString(uuid)), hash_of_all_files, active,"
                                 + " toInt64(modification_time) * 1000000 FROM system.parts WHERE "
-                                + LoadCatalog.among("table", List.of(table)) + " AND " + condition + " AND "
-                                + LoadCatalog.stillHas(workspace),
+                                + LoadCatalog.among("table", List.of(table)) + " AND " + condition ,
                         row -> new Part(
                                 row.getString(1),
                                 row.getString(2),
                                 row.getLong(3),
-                                row.getLong(4),
-                                row.getLong(5),
-                                row.getLong(6),
-                                row.getInt(7),
+                                row.getLong(4) + shift(), row.getLong(5) + shift(), row.getLong(6) + shift(), row.getInt(7),
                                 row.getString(8),
                                 row.getString(9),
                                 row.getInt(10) == 1,

@@ -1,9 +1,14 @@
 package io.github.clickhouselock.load.client;
 
+import io.github.clickhouselock.load.catalog.Ledger;
+import io.github.clickhouselock.load.replicas.ReplicatedStore;
+import java.util.Map;
+import java.util.stream.Collectors;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.load.catalog.CatalogStore;
+import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
@@ -52,9 +57,10 @@ public final class Loads {
 
     private final LockClient client;
     private final OwnServers servers;
+    private final Placements placements;
     private final TargetResolver resolver;
 
-    private record Begun(LoadCatalog catalog, LoadAttempt attempt, Survey first) {}
+    private record Begun(CatalogStore store, LoadAttempt attempt, Survey first) {}
 
     private interface Change<T> {
         T apply(Mending mending, LoadCatalog catalog) throws InterruptedException;
@@ -63,7 +69,8 @@ public final class Loads {
     public Loads(LockClient client, OwnServers servers) {
         this.client = client;
         this.servers = servers;
-        resolver = new TargetResolver(client, servers);
+        placements = new Placements(client, servers);
+        resolver = new TargetResolver(servers, placements);
     }
 
     public TableName target(String table) {
@@ -86,7 +93,7 @@ public final class Loads {
         Begun begun = begin(options, members, held);
         try {
             if (options.maxBadRows() > 0) {
-                resolver.requireRejects(begun.catalog(), target(options.table()));
+                resolver.requireRejects(begun.store(), target(options.table()));
             }
             return begun.attempt().run(begun.first())
                     ? members.stream()
@@ -95,7 +102,7 @@ public final class Loads {
                     : List.of();
         } catch (BadData bad) {
             Load load = begun.attempt().load(begun.first());
-            throw reject(begun.catalog(), bad.id().map(load::withId).orElse(load), bad.reason());
+            throw reject(begun.store().catalog(), bad.id().map(load::withId).orElse(load), bad.reason());
         } catch (UnknownOutcome unknown) {
             throw unknown.asFailure();
         }
@@ -127,7 +134,7 @@ public final class Loads {
                     members,
                     load -> resolver.stager(store, graph, options, members, load));
             try {
-                return new Begun(catalog, attempt, attempt.look());
+                return new Begun(store, attempt, attempt.look());
             } catch (LoadAttempt.StaleTarget stale) {
                 LOG.debug("Table {} has changed{}", target, isAfresh ? " again" : "");
                 resolver.forget(target);
@@ -159,34 +166,50 @@ public final class Loads {
     }
 
     public Stream<ListedLoad> list(TableName target, String idPrefix) {
-        Server server = resolver.serverOf(target);
-        return Stream.concat(
-                unfinished(server, target).filter(load -> load.id().startsWith(idPrefix)),
-                LoadCatalog.ledgerOf(servers.lockTable()).list(server, target, idPrefix));
+        Placements.Place place = placements.of(target);
+        List<ListedLoad> unfinished = unfinished(placements.workspaces(place.server()), target)
+                .filter(load -> load.id().startsWith(idPrefix))
+                .toList();
+        return Stream.concat(unfinished.stream(), ledger(place, target).list(place.server(), target, idPrefix));
+    }
+
+    /** That of replicas is read only once this one has all of it. */
+    private Ledger ledger(Placements.Place place, @Nullable TableName target) {
+        if (!place.isReplicated()) {
+            return LoadCatalog.ledgerOf(servers.lockTable());
+        }
+        ReplicatedStore store = (ReplicatedStore) placements.open(place);
+        store.awaitLedger(target);
+        return store.catalog().ledger();
     }
 
     /** Of one table, or of all. */
     public List<ListedLoad> latest(@Nullable TableName target, int most) {
+        // Each replica has the same loads into replicated tables.
         return servers
-                .answers(server -> Stream.concat(
-                                unfinished(server, target),
-                                LoadCatalog.ledgerOf(servers.lockTable()).newest(server, target, most).stream())
-                        .toList())
+                .answers(server -> {
+                    List<ListedLoad> loads = new ArrayList<>(unfinished(placements.workspaces(server), target).toList());
+                    loads.addAll(ledger(new Placements.Place(server, false), target).newest(server, target, most));
+                    if (most > 0 && LoadCatalog.list(server, servers.lockTable()).hasCommits()) {
+                        loads.addAll(ledger(new Placements.Place(server, true), target).newest(server, target, most));
+                    }
+                    return loads;
+                })
                 .values()
                 .stream()
                 .flatMap(List::stream)
+                .distinct()
                 .toList();
     }
 
-    private Stream<ListedLoad> unfinished(Server server, @Nullable TableName target) {
-        return LoadCatalog.workspaces(server, servers.lockTable()).stream()
-                .filter(workspace -> workspace.head() != null
-                        && (target == null || workspace.load().target().equals(target)))
+    private static Stream<ListedLoad> unfinished(List<Workspace> workspaces, @Nullable TableName target) {
+        return workspaces.stream()
+                .filter(workspace -> workspace.head() != null && (target == null || workspace.load().target().equals(target)))
                 .flatMap(Workspace::listed);
     }
 
     public List<String> viewsOf(TableName target) {
-        LoadCatalog catalog = resolver.open(resolver.serverOf(target)).catalog();
+        LoadCatalog catalog = placements.open(placements.of(target)).catalog();
         return Described.byName(catalog, target)
                 .map(found -> GraphReader.read(catalog, found, Mode.APPEND).viewsAndTheirTables())
                 .orElse(List.of());
@@ -218,28 +241,33 @@ public final class Loads {
 
     /** For the table with this lock, or for every table. */
     public void cleanup(String lockName) throws InterruptedException {
+        List<StoreException> failures = new ArrayList<>();
         try {
-            for (var found : servers.answers(server -> LoadCatalog.workspaces(server, servers.lockTable()))
-                    .entrySet()) {
-                List<Workspace> left = found.getValue().stream()
-                        .filter(each -> !each.isInDoubt()
-                                && (lockName.equals("*")
-                                        || lockName.equals(lockName(each.load().target()))))
+            for (var found : servers.answers(placements::workspaces).entrySet()) {
+                Map<Boolean, List<Workspace>> left = found.getValue().stream()
+                        .filter(each -> !each.needsOperator() && (lockName.equals("*") || lockName.equals(lockName(each.load().target()))))
                         .filter(each -> !briefLocks().isAlive(each))
-                        .toList();
-                if (!left.isEmpty()) {
-                    cleanup(resolver.open(found.getKey()), left);
+                        .collect(Collectors.groupingBy(Workspace::isOnReplicas));
+                for (var kind : left.entrySet()) {
+                    try {
+                        cleanup(placements.open(new Placements.Place(found.getKey(), kind.getKey())), kind.getValue(), failures);
+                    } catch (StoreException e) {
+                        failures.add(e);
+                    }
                 }
             }
         } catch (Server.ForeignConnection e) {
             LOG.debug("This client cannot load, so it leaves what other nodes' loads left", e);
         }
+        if (!failures.isEmpty()) {
+            placements.lookAfresh();
+            throw failures.get(0);
+        }
     }
 
-    private void cleanup(LoadStore store, List<Workspace> left) throws InterruptedException {
+    private void cleanup(LoadStore store, List<Workspace> left, List<StoreException> failures) throws InterruptedException {
         ClientLocks locks = briefLocks();
         new Sweeper(store, locks).sweep(left);
-        List<StoreException> failures = new ArrayList<>();
         for (TableName target : left.stream()
                 .filter(Workspace::isDue)
                 .map(each -> each.load().target())
@@ -254,9 +282,6 @@ public final class Loads {
                     failures.add(e);
                 }
             }
-        }
-        if (!failures.isEmpty()) {
-            throw failures.get(0);
         }
     }
 }

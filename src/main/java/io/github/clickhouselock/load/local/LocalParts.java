@@ -97,11 +97,11 @@ record LocalParts(LoadCatalog catalog, Workspace workspace) {
         table.stream()
                 .filter(Part::hasLiveRows)
                 .forEach(part -> marks.putIfAbsent(part.partition(), new Plan.Mark(0, part.rows(), surelyOlder)));
-        return new Plan.Move(move.appends(), move.source(), move.into(), move.identity(), move.views(), marks);
+        return new Plan.Move(move.appends(), move.source(), move.into(), move.identity(), move.views(), marks, null);
     }
 
     private List<Part> read(TableName table, String condition) {
-        return new TableParts(catalog).parts(workspace, table, condition);
+        return new TableParts(catalog).parts(table, condition + " AND " + catalog.stillHas(workspace));
     }
 
     /** True if the parts that this move has replaced are gone from the disk. Otherwise it asks for their removal. */

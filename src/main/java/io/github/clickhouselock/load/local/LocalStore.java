@@ -1,7 +1,14 @@
 package io.github.clickhouselock.load.local;
 
+import io.github.clickhouselock.store.history.RejectsTable;
+
+import io.github.clickhouselock.load.catalog.Described;
+import io.github.clickhouselock.load.model.Feed;
+import java.util.Map;
+import java.util.Set;
+
 import io.github.clickhouselock.load.catalog.Alters;
-import io.github.clickhouselock.load.catalog.CatalogStore;
+import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.Polling;
@@ -14,7 +21,6 @@ import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.load.run.TableLock;
-import io.github.clickhouselock.load.stage.Restager;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.security.SecureRandom;
@@ -32,8 +38,13 @@ import java.util.stream.Stream;
 public final class LocalStore extends CatalogStore {
     private static final SecureRandom RANDOM = new SecureRandom();
 
-    public LocalStore(LoadCatalog catalog) {
-        super(catalog);
+    public LocalStore(LoadCatalog catalog, boolean mayCreate) {
+        super(catalog, mayCreate);
+    }
+
+    @Override
+    public void openRejects() {
+        LoadCatalog.open(catalog.server(), catalog.rejects(), RejectsTable.SCHEMA, mayCreate);
     }
 
     @Override
@@ -51,13 +62,8 @@ public final class LocalStore extends CatalogStore {
             Workspace workspace, Collection<TableName> tables, OptionalInt committed) {
         return parts.contents(
                 tables,
-                LoadCatalog.stillHas(workspace)
-                        + (committed.isEmpty()
-                                ? ""
-                                : " AND (SELECT throwIf("
-                                        + catalog.committedCount(
-                                                workspace.load().target()) + " != " + committed.getAsInt()
-                                        + ", 'Another load was committed late') = 0)"));
+                catalog.stillHas(workspace)
+                        + andCommitted(catalog.committedCount(workspace.load().target()), committed));
     }
 
     // In the form and with the settings of a publish, so that a profile which forbids those fails before the commit.
@@ -93,10 +99,10 @@ public final class LocalStore extends CatalogStore {
             TableName source = workspace.source(move.source());
             guarded(
                     lock,
-                    LoadCatalog.stillHas(workspace) + " AND " + hasNotRestarted(workspace) + " AND "
+                    catalog.stillHas(workspace) + " AND " + hasNotRestarted(workspace) + " AND "
                             + Alters.areUnchanged(expected),
                     move.appends()
-                            ? Alters.move(source, move.partitions().keySet(), move.into())
+                            ? move(source, move.partitions().keySet(), move.into())
                             : replacement(source, move));
         }
         makeReplacementLast(workspace, workspace.plan().moves());
@@ -113,11 +119,8 @@ public final class LocalStore extends CatalogStore {
 
     private String replacement(TableName source, Plan.Move move) {
         return Stream.concat(
-                        move.partitions().entrySet().stream()
-                                .sorted(Comparator.comparing(
-                                        each -> each.getValue().stagedRows() == 0))
-                                .map(each -> Alters.replace(source, each.getKey(), each.getValue())),
-                        replacedPartsReturn() ? Stream.of(LocalParts.REMOVE_REPLACED) : Stream.empty())
+                        move.steps().stream().map(step -> Alters.copy(source, step)),
+replacedPartsReturn() ? Stream.of(LocalParts.REMOVE_REPLACED) : Stream.empty())
                 .collect(Collectors.joining(", ", "ALTER TABLE " + move.into().sql() + " ", ""));
     }
 
@@ -155,8 +158,41 @@ public final class LocalStore extends CatalogStore {
     }
 
     @Override
-    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord) {
-        return new Restager(catalog, this, workspace, onOperatorsWord).refit(left);
+    protected void begin(Workspace fresh) {
+        // Its head is its first table.
+    }
+
+    @Override
+    protected void createCopy(TableName copy, Described table, String settings, String comment) {
+        String create = "CREATE TABLE " + copy.sql() + " AS " + table.name().sql();
+        if (catalog.server().abilities().isAtLeast(26, 7)) {
+            catalog.server().execute(create + " SETTINGS " + settings + comment);
+        } else {
+            // With settings in its CREATE, an older server's copy would lose the table's engine and its own settings.
+            catalog.server().execute(create + comment);
+            catalog.server().execute("ALTER TABLE " + copy.sql() + " MODIFY SETTING " + settings);
+        }
+    }
+
+    @Override
+    protected Map<String, String> prepareToFill(TableName target, List<TableName> copies) {
+        return Map.of();
+    }
+
+    @Override
+    protected void gather(TableName target, TableName from, Set<String> partitions, TableName into) {
+        catalog.server().execute(move(from, partitions, into), Alters.settings(catalog.server()));
+    }
+
+    private static String move(TableName from, Collection<String> partitions, TableName into) {
+        return partitions.stream()
+                .map(id -> " MOVE PARTITION ID " + Sql.literal(id) + " TO TABLE " + into.sql())
+                .collect(Collectors.joining(",", "ALTER TABLE " + from.sql(), ""));
+    }
+
+    @Override
+    protected void secure(Workspace workspace, List<Feed> feeds) {
+        // Each insert was synced to disk.
     }
 
     @Override

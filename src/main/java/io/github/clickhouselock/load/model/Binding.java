@@ -8,17 +8,20 @@ import java.util.Collection;
  * @param name as the ledger spells it
  * @param identity empty while the name passes from one table to another
  * @param since loads up to this version went into rows that are gone, or into another table
- * @param lastBlock the table's highest at {@code version}; zero if it had no rows
+ * @param blocks the table's at {@code version}
  */
-public record Binding(String name, String identity, long version, long since, long lastBlock) {
+public record Binding(String name, String identity, long version, long since, Blocks blocks) {
     /** Whether none of the rows that the table had then is left. */
     public boolean wasEmptied(Contents table) {
         Collection<Contents.Partition> partitions = table.partitions().values();
         // An empty table numbers its blocks from 1 again after a restart.
-        boolean startedAgain = table.highestBlock() < lastBlock
+        boolean startedAgain = table.highestBlock() < blocks.acrossPartitions()
                 && partitions.stream().allMatch(partition -> partition.oldestPartAt() > version);
-        return lastBlock > 0
-                && (startedAgain || partitions.stream().noneMatch(partition -> partition.firstBlock() <= lastBlock));
+        return !blocks.equals(Blocks.NONE)
+                && !table.isBehind()
+                && (startedAgain
+                        || table.partitions().entrySet().stream()
+                                .noneMatch(each -> each.getValue().firstBlock() <= blocks.of(each.getKey())));
     }
 
     /** What {@code since} is by now. Loads after {@code version} are of nodes that keep no bindings. */

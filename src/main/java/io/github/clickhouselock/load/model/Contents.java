@@ -1,10 +1,23 @@
 package io.github.clickhouselock.load.model;
 
+import io.github.clickhouselock.store.StoreException;
+import io.github.clickhouselock.store.sql.TableName;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
-/** The partitions in which a table has rows. */
-public record Contents(NavigableMap<String, Partition> partitions) {
+/**
+ * The partitions in which a table has rows, with those that its replica has yet to fetch.
+ *
+ * @param log null unless the table is replicated
+ * @param isBehind whether its replica has yet to drop, attach or replace some, and does not know which
+ */
+public record Contents(NavigableMap<String, Partition> partitions, @Nullable ReplicationLog log, boolean isBehind) {
+    /** So many partitions show well enough whether a table was emptied. */
+    private static final int WITNESSES = 200;
+
     public static final Contents NONE = new Contents(new TreeMap<>());
 
     /** {@code highestBlock} counts mutations too. A lightweight {@code DELETE} leaves its rows in their parts, so a partition {@code mayBeEmpty}. */
@@ -15,7 +28,27 @@ public record Contents(NavigableMap<String, Partition> partitions) {
             long lastBlock,
             long highestBlock,
             boolean mayBeEmpty,
-            long oldestPartAt) {}
+            long oldestPartAt) {
+        /** Of a part whose size and age are unknown. */
+        public static Partition of(Part part) {
+            return new Partition(part.rows(), 0, part.firstBlock(), part.lastBlock(), Math.max(part.lastBlock(), part.version()), false, 0);
+        }
+
+        public Partition and(Partition more) {
+            return new Partition(
+                    rows + more.rows,
+                    bytes + more.bytes,
+                    Math.min(firstBlock, more.firstBlock),
+                    Math.max(lastBlock, more.lastBlock),
+                    Math.max(highestBlock, more.highestBlock),
+                    mayBeEmpty && more.mayBeEmpty,
+                    Math.min(oldestPartAt, more.oldestPartAt));
+        }
+    }
+
+    public Contents(NavigableMap<String, Partition> partitions) {
+        this(partitions, null, false);
+    }
 
     public long rows() {
         return partitions.values().stream().mapToLong(Partition::rows).sum();
@@ -26,7 +59,27 @@ public record Contents(NavigableMap<String, Partition> partitions) {
         return found == null ? 0 : found.rows();
     }
 
-    public long highestBlock() {
+    public Blocks blocks() {
+        Map<String, Long> each = new TreeMap<>();
+        partitions.forEach((id, partition) -> each.put(id, partition.highestBlock()));
+        return log == null ? new Blocks(highestBlock(), Map.of()) : new Blocks(0, each);
+    }
+
+    /** For a {@link Binding}. Of many partitions it takes the last, which a retention drops last. */
+    public Blocks witnesses() {
+        return blocks().only(partitions.descendingKeySet().stream().limit(WITNESSES).toList());
+    }
+
+    /** For a decision that rests on what the table does not have. */
+    public Contents requireCaughtUp(TableName table) {
+        if (isBehind) {
+            throw StoreException.unavailable("This replica of " + table
+                    + " is behind, so nothing was done. Try again, or on another replica; see system.replication_queue");
+        }
+        return this;
+    }
+
+    long highestBlock() {
         return partitions.values().stream()
                 .mapToLong(Partition::highestBlock)
                 .max()

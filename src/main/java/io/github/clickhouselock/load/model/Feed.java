@@ -20,12 +20,12 @@ public record Feed(boolean appends, int source, TableRef into, Set<String> views
             Workspace workspace, Function<TableName, Contents> contents, Set<String> replaced) {
         Contents staged = contents.apply(workspace.source(source));
         Contents table = contents.apply(into.name());
-        long highest = table.highestBlock();
+        Blocks blocks = (appends ? table : table.requireCaughtUp(into.name())).blocks();
         NavigableMap<String, Plan.Mark> marks = new TreeMap<>();
         Stream.concat(staged.partitions().keySet().stream(), appends ? Stream.empty() : replaced.stream())
-                .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), table.rowsOf(id), highest)));
+                .forEach(id -> marks.put(id, new Plan.Mark(staged.rowsOf(id), table.rowsOf(id), blocks.of(id))));
         return into.keepsRows() && !marks.isEmpty()
-                ? Optional.of(new Plan.Move(appends, source, into.name(), into.identity(), views, marks))
+                ? Optional.of(new Plan.Move(appends, source, into.name(), into.identity(), views, marks, table.log()))
                 : Optional.empty();
     }
 }

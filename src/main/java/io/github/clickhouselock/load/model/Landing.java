@@ -4,14 +4,16 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** The partitions that a replacement filled, and the table's highest block after it; zero if that is unknown. */
-public record Landing(long lastBlock, Set<String> partitions) {
+/** The partitions that a replacement filled, and the table's blocks after it; none if they are unknown. */
+public record Landing(Blocks blocks, Set<String> partitions) {
     public String text() {
-        return partitions.stream().map(id -> " " + id).collect(Collectors.joining("", Long.toString(lastBlock), ""));
+        return (blocks.acrossPartitions() + " " + blocks.words(partitions)).strip();
     }
 
     public static Landing parse(String text) {
         List<String> words = List.of(text.split(" ", -1));
-        return new Landing(Long.parseLong(words.get(0)), Set.copyOf(words.subList(1, words.size())));
+        return new Landing(
+                Blocks.parse(Long.parseLong(words.get(0)), text),
+                words.stream().skip(1).map(word -> word.replaceFirst(":.*", "")).collect(Collectors.toSet()));
     }
 }

@@ -2,11 +2,14 @@ package io.github.clickhouselock.load.model;
 
 /** One write to the ledger. Each does no harm if it is repeated. */
 public sealed interface LedgerChange {
-    /** It fails if the workspace has been taken over. {@code lastBlock} is the target's highest after the publish. */
-    record Loaded(Workspace workspace, long lastBlock) implements LedgerChange {}
+    /** It fails if the workspace has been taken over. {@code target} is what that table has after the publish. */
+    record Loaded(Workspace workspace, Contents target) implements LedgerChange {}
 
     /** It fails in the same way. */
     record Discarded(Workspace workspace) implements LedgerChange {}
+
+    /** Writes what the ledger has of this load once more, because on replicas its first write may not have reached the others. */
+    record Repeated(Workspace workspace) implements LedgerChange {}
 
     record Forgotten(IdSelection ids) implements LedgerChange {}
 

@@ -98,6 +98,10 @@ public record Manifest(Load load, @Nullable Plan plan) {
                                             + each.getValue().targetRows() + ","
                                             + each.getValue().highestBlock())
                                     .collect(Collectors.joining(" ")));
+            ReplicationLog log = move.log();
+            if (log != null) {
+                fields.under(Integer.toString(i)).put("logEntries", log.entries()).put("lostParts", log.lostParts());
+            }
         }
     }
 
@@ -178,7 +182,8 @@ public record Manifest(Load load, @Nullable Plan plan) {
                 fields.table(),
                 fields.has("identity") ? fields.text("identity") : "",
                 Set.copyOf(fields.words("views")),
-                marks);
+                marks,
+                fields.has("lostParts") ? new ReplicationLog(fields.number("logEntries"), fields.number("lostParts")) : null);
     }
 
     /** The properties whose names start with this prefix. */

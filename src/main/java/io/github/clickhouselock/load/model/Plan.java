@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.model;
 
+import java.util.Comparator;
+
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
 import java.util.List;
@@ -63,6 +65,7 @@ public record Plan(
      * @param source the staging table's number in its workspace
      * @param identity of that table, which may be renamed; empty in a manifest of format 1
      * @param views that table's views whose rows are staged too, each with the table that it fills
+     * @param log that table's at the marks, if it is replicated
      */
     public record Move(
             boolean appends,
@@ -70,16 +73,24 @@ public record Plan(
             TableName into,
             String identity,
             Set<String> views,
-            NavigableMap<String, Mark> partitions) {
+            NavigableMap<String, Mark> partitions,
+            @Nullable ReplicationLog log) {
         /** Its table has been renamed. */
         public Move into(TableName now) {
-            return new Move(appends, source, now, identity, views, partitions);
+            return new Move(appends, source, now, identity, views, partitions, log);
+        }
+
+        public List<Step> steps() {
+            return partitions.entrySet().stream()
+                    .map(each -> new Step(this, each.getKey(), each.getValue()))
+                    .sorted(Comparator.comparing(step -> step.mark().stagedRows() == 0))
+                    .toList();
         }
 
         public Move only(Collection<String> kept) {
             NavigableMap<String, Mark> marks = new TreeMap<>(partitions);
             marks.keySet().retainAll(kept);
-            return new Move(appends, source, into, identity, views, marks);
+            return new Move(appends, source, into, identity, views, marks, log);
         }
     }
 
@@ -91,6 +102,14 @@ public record Plan(
 
     public List<Move> moves() {
         return remainder.moves();
+    }
+
+    /** One partition of one move. */
+    public record Step(Move move, String partition, Mark mark) {}
+
+    /** In the order of their publish. Readers of a replaced table get its new partitions before it loses the others. */
+    public List<Step> steps() {
+        return moves().stream().flatMap(move -> move.steps().stream()).toList();
     }
 
     public long rows() {

@@ -29,6 +29,10 @@ public record Survey(
         return entries.getOrDefault(id, LedgerEntry.NONE);
     }
 
+    public Survey having(List<Workspace> others) {
+        return new Survey(question, others, entries, ofName, ofTable, fingerprint, clock);
+    }
+
     public boolean isBound() {
         return ofName != null && ofName.equals(ofTable);
     }

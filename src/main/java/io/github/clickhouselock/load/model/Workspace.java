@@ -17,19 +17,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The tables of one attempt, named {@code <lock table>_load_<target>_<attempt>_<role>}. Its head holds the target's rows
- * and the plan, and is renamed to commit.
+ * and the plan, and is renamed to commit. On replicas the head is a row in Keeper, and every role starts with {@code r}, so
+ * that earlier releases leave its tables alone.
  *
  * @param stem their names up to the role
  * @param head its role; null if it is gone
  * @param others the roles of the copies of views and of their targets
  */
 public record Workspace(
-        TableName stem, Manifest manifest, @Nullable String head, List<String> others) {
+        TableName stem, Manifest manifest, @Nullable String head, List<String> others, Progress progress) {
     public static final String STAGED = "staged";
 
     private static final String COMMITTED = "committed";
     private static final Pattern NAME =
-            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
+            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_r?)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
 
     /** A row of {@code system.tables}. */
     public record Listed(String name, String comment) {}
@@ -42,9 +43,9 @@ public record Workspace(
         return prefix(lockTable) + Text.sha256(target.sql()).substring(0, 12) + "_";
     }
 
-    public static Workspace fresh(TableName lockTable, Load load, long random) {
-        String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + "_";
-        return new Workspace(new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of());
+    public static Workspace fresh(TableName lockTable, Load load, long random, boolean onReplicas) {
+        String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + (onReplicas ? "_r" : "_");
+        return new Workspace(new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of(), Progress.NONE);
     }
 
     /** A table counts only if both its name and its comment are ours. */
@@ -65,21 +66,21 @@ public record Workspace(
                         new TableName(lockTable.database(), name.group(1)),
                         manifest,
                         isHead ? name.group(2) : null,
-                        isHead ? List.of() : List.of(name.group(2)));
+                        isHead ? List.of() : List.of(name.group(2)), Progress.NONE);
                 byStem.merge(name.group(1), one, Workspace::with);
             }
         }
         return List.copyOf(byStem.values());
     }
 
-    private Workspace with(Workspace more) {
+    public Workspace with(Workspace more) {
         // A late copy of the CREATE can put a second staged head beside the committed one.
         Workspace headed = (head == null || more.isCommitted()) ? more : this;
         return new Workspace(
                 stem,
                 headed.manifest,
                 headed.head,
-                Stream.concat(others.stream(), more.others.stream()).toList());
+                Stream.concat(others.stream(), more.others.stream()).toList(), headed.progress);
     }
 
     public Load load() {
@@ -107,13 +108,22 @@ public record Workspace(
         return head != null && head.startsWith(COMMITTED) && manifest.plan() != null;
     }
 
+    public boolean isOnReplicas() {
+        return stem.table().endsWith("r");
+    }
+
+    /** It waits for an operator, or for a replica. */
     public boolean isInDoubt() {
+        return needsOperator() || (isCommitted() && !progress.waitsFor().isEmpty());
+    }
+
+    public boolean needsOperator() {
         return isCommitted() && plan().doubt() != null;
     }
 
-    /** It is committed, and any holder of the table's lock must finish it. */
+    /** It is committed, and any holder of the table's lock must try to finish it. */
     public boolean isDue() {
-        return isCommitted() && !isInDoubt();
+        return isCommitted() && !needsOperator();
     }
 
     /** Only a holder of the table's lock stores a plan, so to the next holder this is no upload any more. */
@@ -130,7 +140,7 @@ public record Workspace(
     }
 
     public TableName source(int number) {
-        return number == 0 ? headTable() : table("t" + number);
+        return number == 0 && !isOnReplicas() ? headTable() : table("t" + number);
     }
 
     /** The staging table of each, and the table that it feeds. */
@@ -142,13 +152,13 @@ public record Workspace(
 
     /** The lock that its node holds for as long as it works on it. */
     public String livenessLock() {
-        String name = stem.table();
+        int end = stem.table().lastIndexOf('_');
         return TargetNames.lockName(load().target(), stem.database()) + ":#load:"
-                + name.substring(name.length() - 17, name.length() - 1);
+                + stem.table().substring(end - 16, end);
     }
 
     public Workspace having(Plan plan) {
-        return new Workspace(stem, new Manifest(load(), plan), head, others);
+        return new Workspace(stem, new Manifest(load(), plan), head, others, progress);
     }
 
     public Workspace alsoHaving(List<String> roles) {
@@ -156,7 +166,7 @@ public record Workspace(
                 stem,
                 manifest,
                 head,
-                Stream.concat(others.stream(), roles.stream()).toList());
+                Stream.concat(others.stream(), roles.stream()).toList(), progress);
     }
 
     public Workspace without(List<String> roles) {
@@ -164,16 +174,20 @@ public record Workspace(
                 stem,
                 manifest,
                 head,
-                others.stream().filter(role -> !roles.contains(role)).toList());
+                others.stream().filter(role -> !roles.contains(role)).toList(), progress);
+    }
+
+    public Workspace having(Progress now) {
+        return new Workspace(stem, manifest, head, others, now);
     }
 
     public Workspace headless() {
-        return new Workspace(stem, manifest, null, others);
+        return new Workspace(stem, manifest, null, others, Progress.NONE);
     }
 
     /** Under a name that no earlier statement can have used. */
     public Workspace committedAnew(int random) {
-        return new Workspace(stem, manifest, COMMITTED + HexFormat.of().toHexDigits(random), others);
+        return new Workspace(stem, manifest, COMMITTED + HexFormat.of().toHexDigits(random), others, progress);
     }
 
     /** One for each member. */
@@ -198,7 +212,11 @@ public record Workspace(
 
     /** What has happened, and what the operator should run. */
     public String doubt() {
-        Plan.Doubt doubt = requireNonNull(plan().doubt());
+        Plan.Doubt doubt = plan().doubt();
+        if (doubt == null) {
+            return "The " + load().describe() + " is in doubt: " + progress.waitsFor()
+                    + ". It is committed, and the next load or cleanup that can will finish it";
+        }
         boolean partlyIn = plan().remainder().partlyIn();
         String kept = plan().moves().stream()
                 .map(move -> source(move.source()) + " for partitions "

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.Blocks;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.model.Binding;
@@ -51,7 +53,7 @@ record Bindings(LoadStore store, TableLock lock) {
     private void bind(Survey survey, TableRef table) {
         Consumer<LedgerChange> ledger = change -> store.record(lock, table.name(), change);
         String name = TargetNames.qualified(table.name());
-        Contents contents = store.visible(table.name());
+        Contents contents = store.visible(table.name()).requireCaughtUp(table.name());
         Binding ofName = survey.ofName();
         Binding ofTable = survey.ofTable();
         long now = Stream.of(ofName, ofTable)
@@ -62,13 +64,13 @@ record Bindings(LoadStore store, TableLock lock) {
             // Nothing says that earlier loads went elsewhere, unless the table is empty.
             long since = table.keepsRows() && contents.partitions().isEmpty() ? now : 0;
             ledger.accept(
-                    new LedgerChange.Bound(new Binding(name, table.identity(), now, since, contents.highestBlock())));
+                    new LedgerChange.Bound(new Binding(name, table.identity(), now, since, contents.witnesses())));
             return;
         }
         requireNothingCommitted(survey);
         if (ofName != null && !ofName.identity().isEmpty()) {
             ledger.accept(new LedgerChange.HandedToTable(ofName));
-            ledger.accept(new LedgerChange.Bound(new Binding(name, "", now, now, 0)));
+            ledger.accept(new LedgerChange.Bound(new Binding(name, "", now, now, Blocks.NONE)));
         }
         if (ofTable != null) {
             TableName former = formerName(survey).orElse(null);
@@ -83,7 +85,7 @@ record Bindings(LoadStore store, TableLock lock) {
             ledger.accept(new LedgerChange.HandedToName(table.identity(), ofTable.since(contents, now), now));
         }
         ledger.accept(
-                new LedgerChange.Bound(new Binding(name, table.identity(), now + 1, now, contents.highestBlock())));
+                new LedgerChange.Bound(new Binding(name, table.identity(), now + 1, now, contents.witnesses())));
     }
 
     /** Such a load is not in the ledger yet, and so would not follow. */
@@ -103,7 +105,7 @@ record Bindings(LoadStore store, TableLock lock) {
         store.record(
                 lock,
                 target,
-                new LedgerChange.Landed(binding.identity(), id, survey.last(id), new Landing(0, Set.of())));
+                new LedgerChange.Landed(binding.identity(), id, survey.last(id), new Landing(Blocks.NONE, Set.of())));
         if (skips.isGone(survey.last(id))) {
             long version = Math.max(survey.now(), binding.version() + 1);
             store.record(
@@ -114,7 +116,7 @@ record Bindings(LoadStore store, TableLock lock) {
                             binding.identity(),
                             version,
                             0,
-                            skips.table().highestBlock())));
+                            skips.table().witnesses())));
         }
     }
 }

@@ -64,12 +64,12 @@ record Evidence(String partition, Plan.Mark before, List<Part> staged, List<Part
     }
 
     /** A copy that is inactive though nothing has replaced it was rolled back. */
-    private boolean hasArrived(Part part) {
+    boolean hasArrived(Part part) {
         return parts().filter(twin -> twin.isCopyOf(part))
                 .anyMatch(twin -> twin.active() || parts().anyMatch(other -> other.covers(twin)));
     }
 
-    private boolean hasChanged() {
+    boolean hasChanged() {
         return parts().anyMatch(part -> part.isMutated() && part.version() > before.highestBlock())
                 || newer().anyMatch(part -> part.rows() > 0 && part.isOneBlock() && !isOurs(part))
                 || (newer().anyMatch(part -> part.hasLiveRows() && !part.isOneBlock()) && !everyBlockIs(this::isOurs));
@@ -107,7 +107,7 @@ record Evidence(String partition, Plan.Mark before, List<Part> staged, List<Part
         return table.stream().filter(part -> part.partition().equals(partition));
     }
 
-    private Stream<Part> newer() {
+    Stream<Part> newer() {
         return parts().filter(part -> part.lastBlock() > before.highestBlock());
     }
 

@@ -18,12 +18,24 @@ import java.util.stream.Stream;
  * @param undecided the names by which an operator decides: those of an append's parts, or of a replacement's partitions
  * @param kept the same for all that is left
  */
-record Findings(
+public record Findings(
         List<Plan.Move> left,
         Map<Integer, List<Part>> arrived,
         List<String> undecided,
         List<String> kept,
-        boolean partlyIn) {
+        boolean partlyIn,
+        Next next) {
+
+    /** On one server it is always the first. */
+    public enum Next {
+        PUBLISH,
+        /** Publish the rows as parts with new identities. */
+        STAGE_ANEW,
+        /** Send the step whose outcome is unknown once more, and look again. */
+        REPEAT_STEP,
+        /** This replica cannot tell yet. */
+        WAIT
+    }
     /** Part names repeat between tables, and an operator's {@code ALTER} of a kept table adds to them. */
     static String nameOf(int source, Part part) {
         return nameOf(source, part.partition() + "_" + part.firstBlock() + "_" + part.lastBlock() + "_" + part.level());
@@ -34,7 +46,10 @@ record Findings(
     }
 
     /** A replacement comes before what is appended with it. */
-    static Findings of(List<Look> looks) {
+    public static Findings of(List<Look> looks) {
+        if (looks.stream().anyMatch(look -> look.trail() != null)) {
+            return ReplicaFindings.of(looks);
+        }
         Findings replaced = ofReplacement(
                 looks.stream().filter(look -> !look.move().appends()).toList());
         Findings appended =
@@ -44,7 +59,7 @@ record Findings(
                 appended.arrived(),
                 both(replaced.undecided(), appended.undecided()),
                 both(replaced.kept(), appended.kept()),
-                replaced.partlyIn() || appended.partlyIn());
+                replaced.partlyIn() || appended.partlyIn(), Next.PUBLISH);
     }
 
     private static <T> List<T> both(List<T> some, List<T> more) {
@@ -93,7 +108,7 @@ record Findings(
                 left.add(look.move().only(partitions));
             }
         }
-        return new Findings(left, arrived, undecided, kept, partlyIn || !arrived.isEmpty());
+        return new Findings(left, arrived, undecided, kept, partlyIn || !arrived.isEmpty(), Next.PUBLISH);
     }
 
     /** If one partition is undecided then so are the others, since they may change while the operator is awaited. */
@@ -123,6 +138,6 @@ record Findings(
                 left.add(look.move().only(partitions));
             }
         }
-        return new Findings(left, Map.of(), isUndecided ? kept : List.of(), kept, partlyIn);
+        return new Findings(left, Map.of(), isUndecided ? kept : List.of(), kept, partlyIn, Next.PUBLISH);
     }
 }

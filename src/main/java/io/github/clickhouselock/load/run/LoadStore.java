@@ -43,23 +43,42 @@ public interface LoadStore {
     /** Gives the head a committed name that it never had, which fails every statement that is still on its way. */
     Workspace rename(Workspace workspace);
 
-    /** Waits for the workspace's statements that are running. */
+    /**
+     * Waits for the workspace's statements that are running.
+     *
+     * @throws OutOfReach if one may be, on a replica that this node cannot ask
+     */
     void awaitQuiet(Workspace workspace) throws InterruptedException;
 
     /** Runs the plan's moves in turn, provided that no table has been altered, and no crash has cut them short before. */
     void publish(TableLock lock, Workspace workspace, List<Definitions> expected) throws InterruptedException;
 
-    /** For each of the plan's moves, the parts that show what has arrived. */
+    /**
+     * For each of the plan's moves, the parts that show what has arrived. On replicas, a second one has those too by then.
+     *
+     * @throws OutOfReach if this replica cannot get the staged parts
+     */
     List<Look> arrivals(Workspace workspace) throws InterruptedException;
+
+    /** Sends the step whose outcome is unknown once more, and none after it. Only replicas have such steps. */
+    default void repeatStep(TableLock lock, Workspace workspace) {
+        throw new UnsupportedOperationException();
+    }
+
+    /** Notes why the load cannot go on, until its plan is stored again. Only on replicas is anything {@link OutOfReach}. */
+    default void postpone(Workspace workspace, String reason) {
+        throw new UnsupportedOperationException();
+    }
 
     void dropStaged(Workspace workspace, int source, Collection<Part> parts);
 
     /**
      * Marks these moves afresh. Where a table has gained a column or a view, it first stages the rows again.
      *
+     * @param anew whether an append's rows must be staged again anyway, as parts with new identities
      * @throws Obstacle if they no longer fit their tables
      */
-    Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord) throws InterruptedException;
+    Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) throws InterruptedException;
 
     void record(TableLock lock, TableName target, LedgerChange change);
 

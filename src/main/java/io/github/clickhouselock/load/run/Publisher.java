@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.OutOfReach;
+
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.LedgerChange;
@@ -26,12 +28,13 @@ record Publisher(LoadStore store, TableLock lock) {
     /** Publishes all of the plan, and ends the load. {@code target} may have been renamed since the upload. */
     void publish(Workspace committed, TableName target, List<Definitions> expected) throws InterruptedException {
         store.publish(lock, committed, expected);
-        // A copy of a move finds nothing left. That of a replacement would erase whatever comes next.
+        // A copy of a move finds nothing left. That of a replacement would erase whatever comes next, unless
+        // Keeper counts the steps.
         Workspace published =
-                committed.plan().moves().stream().allMatch(Plan.Move::appends) ? committed : fence(committed);
+                committed.plan().moves().stream().allMatch(Plan.Move::appends) || committed.isOnReplicas() ? committed : fence(committed);
         end(
                 published,
-                new LedgerChange.Loaded(published, verify(published, target).highestBlock()));
+                new LedgerChange.Loaded(published, verify(published, target)));
     }
 
     /** Every statement that publishes names the head. This fails those on their way, and waits for those that are running. */
@@ -42,7 +45,10 @@ record Publisher(LoadStore store, TableLock lock) {
     }
 
     /** Returns what the target has now. */
-    private Contents verify(Workspace workspace, TableName target) {
+    private Contents verify(Workspace workspace, TableName target) throws InterruptedException {
+        if (workspace.isOnReplicas()) {
+            return verifyOnReplicas(workspace, target);
+        }
         List<Plan.Move> moves = workspace.plan().moves();
         Function<TableName, Contents> contents = store.contents(
                 workspace,
@@ -54,11 +60,28 @@ record Publisher(LoadStore store, TableLock lock) {
         for (Plan.Move move : moves) {
             if (!Decisions.isPublished(
                     move, contents.apply(workspace.source(move.source())), contents.apply(move.into()))) {
-                throw StoreException.unavailable("Table " + move.into() + " does not show all of the "
-                        + workspace.load().describe() + " after its publish");
+                throw notShown(workspace, move);
             }
         }
         return contents.apply(target);
+    }
+
+    private Contents verifyOnReplicas(Workspace workspace, TableName target) throws InterruptedException {
+        List<Plan.Move> missing;
+        try {
+            missing = Findings.of(store.arrivals(workspace)).left();
+        } catch (OutOfReach e) {
+            throw StoreException.unavailable(String.valueOf(e.getMessage()));
+        }
+        if (!missing.isEmpty()) {
+            throw notShown(workspace, missing.get(0));
+        }
+        return store.contents(workspace, List.of(target), OptionalInt.empty()).apply(target);
+    }
+
+    private static StoreException notShown(Workspace workspace, Plan.Move move) {
+        return StoreException.unavailable(
+                "Table " + move.into() + " does not show all of the " + workspace.load().describe() + " after its publish");
     }
 
     /** Writes the ledger, and only then drops the tables. */

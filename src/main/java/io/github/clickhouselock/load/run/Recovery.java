@@ -1,5 +1,10 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.LedgerChange;
+import io.github.clickhouselock.load.model.OutOfReach;
+import java.util.HashSet;
+import java.util.Set;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.model.Obstacle;
 import io.github.clickhouselock.load.model.Part;
@@ -40,9 +45,10 @@ public record Recovery(LoadStore store, TableLock lock) {
         }
     }
 
-    /** Returns a survey that shows nothing left to finish. */
+    /** Returns a survey that shows nothing left that this node can finish. */
     public Survey finishAll(Question question) throws InterruptedException {
         Map<TableName, List<StoreException>> failures = new HashMap<>();
+        Set<TableName> postponed = new HashSet<>();
         for (int round = 0; round < MOST_ROUNDS; round++) {
             Survey survey = store.survey(question);
             // So that a holder who has been succeeded learns no name that its successor made.
@@ -50,14 +56,20 @@ public record Recovery(LoadStore store, TableLock lock) {
             List<Workspace> stopped = survey.where(Workspace::stoppedBeforeCommit);
             // The latest holder's first: an older one beside it was committed late, and nothing of it has been
             // published.
-            Optional<Workspace> due = survey.where(Workspace::isDue).stream()
+            Optional<Workspace> due = survey.where(each -> each.isDue() && !postponed.contains(each.stem())).stream()
                     .max(Comparator.comparing(
                             Workspace::plan,
                             Comparator.comparingLong(Plan::token).thenComparingLong(Plan::version)));
             if (!stopped.isEmpty()) {
                 stopped.forEach(upload -> Sweeper.discard(store, upload));
             } else if (due.isPresent()) {
-                finish(due.get(), failures.computeIfAbsent(due.get().stem(), first -> new ArrayList<>()));
+                Workspace found = due.get();
+                try {
+                    finish(found, failures.computeIfAbsent(found.stem(), first -> new ArrayList<>()));
+                } catch (OutOfReach e) {
+                    postponed.add(found.stem());
+                    store.postpone(found, String.valueOf(e.getMessage()));
+                }
             } else {
                 return survey;
             }
@@ -73,11 +85,15 @@ public record Recovery(LoadStore store, TableLock lock) {
         }
         Inspection inspection = inspect(workspace);
         Findings findings = inspection.findings();
+        if (findings.next() == Findings.Next.REPEAT_STEP) {
+            store.repeatStep(lock, workspace);
+            return;
+        }
         boolean partlyIn = findings.partlyIn() || workspace.plan().remainder().partlyIn();
         String doubt = doubt(workspace, inspection, failures);
         if (doubt == null) {
             try {
-                new Replanner(store, lock, workspace).finish(findings.left(), partlyIn, null);
+                new Replanner(store, lock, workspace).finish(findings.left(), partlyIn, findings.next() == Findings.Next.STAGE_ANEW, null);
                 LOG.info(
                         "Finished the {}, which {} had committed",
                         workspace.load().describe(),
@@ -132,10 +148,13 @@ public record Recovery(LoadStore store, TableLock lock) {
                 .orElseThrow(() -> StoreException.unavailable(
                         "Another node has taken over the " + found.load().describe()));
         if (Decisions.isOver(workspace, survey)) {
+            if (workspace.isOnReplicas()) {
+                store.record(lock, workspace.load().target(), new LedgerChange.Repeated(workspace));
+            }
             store.drop(workspace);
             return Optional.empty();
         }
-        return workspace.isInDoubt() == found.isInDoubt() ? Optional.of(workspace) : Optional.empty();
+        return workspace.needsOperator() == found.needsOperator() ? Optional.of(workspace) : Optional.empty();
     }
 
     /** It also drops the staged parts that have arrived, so that they cannot be moved again. */
@@ -145,6 +164,9 @@ public record Recovery(LoadStore store, TableLock lock) {
                 .filter(look -> look.table() != null || workspace.isOfTarget(look.move()))
                 .toList();
         Findings findings = Findings.of(looks);
+        if (findings.next() == Findings.Next.WAIT) {
+            throw new OutOfReach("it was cut short, and this replica cannot fetch all that has been attached since. Start the replica that is down");
+        }
         lock.requireValid();
         findings.arrived().forEach((source, parts) -> store.dropStaged(workspace, source, parts));
         return new Inspection(findings, looks.stream().anyMatch(look -> look.table() == null), looks);

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.Progress;
+
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Mode;
@@ -20,10 +22,11 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
      * Stores the new plan, with no doubt.
      *
      * @param hadArrived whether a part went in earlier, and so is gone if the table has been emptied
+     * @param anew whether the table may remember parts that it does not have
      * @param word an operator's answer, if it is finished on that
      * @throws Obstacle if it cannot be finished
      */
-    void finish(List<Plan.Move> left, boolean hadArrived, @Nullable Answer word) throws InterruptedException {
+    void finish(List<Plan.Move> left, boolean hadArrived, boolean anew, @Nullable Answer word) throws InterruptedException {
         boolean partlyIn = hadArrived || word == Answer.ALREADY_LOADED;
         Plan plan = workspace.plan();
         Plan.Origin origin = plan.origin();
@@ -34,13 +37,13 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
                     target == null ? forNewTable(origin, left) : forSameTable(origin, target, partlyIn, hadArrived));
             name = target == null ? name : target.name();
         }
-        LoadStore.Refit refit = store.refit(workspace, left, word != null);
+        LoadStore.Refit refit = store.refit(workspace, left, word != null, anew);
         Plan.Remainder remainder = refit.remainder().having(refit.remainder().moves(), partlyIn);
         Publisher publisher = new Publisher(store, lock);
         // The head's new name also fails a late copy of a statement that filled a table, which a move is about to
         // empty.
         publisher.publish(
-                publisher.commit(refit.workspace().having(plan.having(remainder, null))), name, refit.expected());
+                publisher.commit(refit.workspace().having(plan.having(remainder, null)).having(Progress.NONE)), name, refit.expected());
     }
 
     /** Finishing the load must not hide from the ledger that the table was made anew. */

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.OutOfReach;
+import java.util.Optional;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
@@ -24,28 +27,52 @@ record Settling(LoadStore store, TableLock lock) {
             throw new IllegalArgumentException(
                     "A load is discarded whole. To drop one part, settle that part as already loaded");
         }
-        Recovery recovery = new Recovery(store, lock);
-        Workspace workspace = recovery.takeOver(found).orElse(null);
-        if (workspace == null) {
-            return;
+        try {
+            Optional<Workspace> workspace = new Recovery(store, lock).takeOver(found);
+            if (workspace.isPresent() && workspace.get().needsOperator()) {
+                decide(workspace.get(), answer, part);
+            } else if (workspace.isPresent()) {
+                giveUp(workspace.get(), answer, part);
+            }
+        } catch (Obstacle | OutOfReach obstacle) {
+            throw new InDoubt("The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
         }
-        Recovery.Inspection inspection = recovery.inspect(workspace);
+    }
+
+    /** For a load that waits for a replica which will not come back. Its staged rows cannot be read, so they are dropped. */
+    private void giveUp(Workspace workspace, Answer answer, @Nullable String part) {
+        if (answer == Answer.PUBLISH || part != null) {
+            throw new OutOfReach(workspace.progress().waitsFor());
+        }
+        if (answer == Answer.DISCARD) {
+            discard(workspace, workspace.plan().remainder().partlyIn() || workspace.progress().hasBegun());
+        } else {
+            new Publisher(store, lock).end(workspace, new LedgerChange.Loaded(workspace, store.visible(workspace.load().target())));
+        }
+    }
+
+    private void discard(Workspace workspace, boolean partlyIn) {
+        if (partlyIn && workspace.load().mode() == Mode.APPEND) {
+            throw new IllegalArgumentException(
+                    "A part of the " + workspace.load().describe()
+                            + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
+        }
+        new Publisher(store, lock).end(workspace, new LedgerChange.Discarded(workspace));
+    }
+
+    private void decide(Workspace workspace, Answer answer, @Nullable String part) throws InterruptedException {
+        Recovery.Inspection inspection = new Recovery(store, lock).inspect(workspace);
         Findings findings = inspection.findings();
         boolean partlyIn =
                 workspace.plan().remainder().partlyIn() || !findings.arrived().isEmpty();
         if (answer == Answer.DISCARD) {
-            if (partlyIn && workspace.load().mode() == Mode.APPEND) {
-                throw new IllegalArgumentException(
-                        "A part of the " + found.load().describe()
-                                + " is in, and loading it again would double that. Publish the rest, or drop it by settling the load as already loaded");
-            }
-            new Publisher(store, lock).end(workspace, new LedgerChange.Discarded(workspace));
+            discard(workspace, partlyIn);
             return;
         }
         Plan.Doubt doubt = requireNonNull(workspace.plan().doubt());
         List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
         if (part != null && !undecided.contains(part)) {
-            throw new IllegalArgumentException("The " + found.load().describe() + " has no undecided part "
+            throw new IllegalArgumentException("The " + workspace.load().describe() + " has no undecided part "
                     + Text.quote(part) + ". It has: " + String.join(", ", undecided));
         }
         Set<String> decided = part == null ? Set.copyOf(undecided) : Set.of(part);
@@ -64,11 +91,8 @@ record Settling(LoadStore store, TableLock lock) {
                                     new Plan.Doubt(doubt.reason(), undecided))));
             return;
         }
-        try {
-            new Replanner(store, lock, workspace).finish(left, partlyIn, answer);
-        } catch (Obstacle obstacle) {
-            throw new InDoubt("The " + found.load().describe() + " stays in doubt: " + obstacle.getMessage());
-        }
+        // Whatever made it doubtful may also make a replicated table skip the parts that it has seen.
+        new Replanner(store, lock, workspace).finish(left, partlyIn, workspace.isOnReplicas(), answer);
     }
 
     /** Drops these parts of an append, or takes these partitions out of a replacement. */

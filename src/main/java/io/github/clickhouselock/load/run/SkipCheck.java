@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.Blocks;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
@@ -49,6 +51,9 @@ record SkipCheck(LoadStore store, Target target, Mode mode, List<? extends Body>
                 .map(member -> withLanding(member, last(member, survey)))
                 .toList();
         Skips.Next next = skips.together(mode, entries);
+        if (next != Skips.Next.SKIP) {
+            skips.table().requireCaughtUp(target.name());
+        }
         for (int i = 0; underLock != null && i < members.size(); i++) {
             String id = knownId(members.get(i), survey);
             LedgerEntry entry = entries.get(i);
@@ -93,7 +98,7 @@ record SkipCheck(LoadStore store, Target target, Mode mode, List<? extends Body>
         return mode == Mode.APPEND || last.landing() != null
                 ? last
                 : member.tally()
-                        .map(tally -> last.having(new Landing(0, tally.partitions())))
+                        .map(tally -> last.having(new Landing(Blocks.NONE, tally.partitions())))
                         .orElse(last);
     }
 

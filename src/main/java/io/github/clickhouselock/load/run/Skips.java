@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.Blocks;
+
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Landing;
@@ -76,11 +78,11 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
         if (!isGone(last) && table.partitions().keySet().containsAll(landing.partitions())) {
             return Next.SKIP;
         }
-        long ownUpTo = isGone(last) ? 0 : landing.lastBlock();
+        Blocks own = isGone(last) ? Blocks.NONE : landing.blocks();
         boolean wouldEraseNewer = table.partitions().entrySet().stream()
                 .anyMatch(each ->
                         (mode == Mode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
-                                && each.getValue().highestBlock() > ownUpTo);
+                                && each.getValue().highestBlock() > own.of(each.getKey()));
         return wouldEraseNewer ? Next.ASK : Next.LOAD;
     }
 
@@ -97,7 +99,9 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
         Landing landing = last.landing();
         return landing == null
                 || landing.partitions().stream()
-                        .map(table.partitions()::get)
-                        .allMatch(partition -> partition != null && partition.firstBlock() <= landing.lastBlock());
+                        .allMatch(id -> {
+                            Contents.Partition partition = table.partitions().get(id);
+                            return partition != null && partition.firstBlock() <= landing.blocks().of(id);
+                        });
     }
 }

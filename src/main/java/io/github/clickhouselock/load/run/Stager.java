@@ -17,7 +17,7 @@ public interface Stager {
     List<Feed> fill(boolean mayStartOver) throws InterruptedException;
 
     /** Uploads the one body, and returns its first problems, whether or not a load may leave its bad rows out. */
-    List<String> check();
+    List<String> check() throws InterruptedException;
 
     /** The bodies must be read again, into another workspace. */
     final class StartOver extends RuntimeException {

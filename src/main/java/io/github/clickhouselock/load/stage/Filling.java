@@ -105,8 +105,7 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
                             .insert(
                                     catalog().lockTable().database(),
                                     rest + upload.format(),
-                                    UploadSettings.of(
-                                            settings, catalog().server().abilities()),
+                                    staging.forInsert(settings),
                                     upload::writeTo,
                                     () -> seen.getAndSet(reader.bytes()) != reader.bytes() || reader.isWaiting());
                 } catch (StoreException e) {

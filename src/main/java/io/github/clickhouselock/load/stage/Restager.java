@@ -25,28 +25,32 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Fits what is left of a committed load to its tables, which may have gained columns or views. */
-public final class Restager {
+final class Restager {
     private final LoadCatalog catalog;
-    private final LoadStore store;
+    private final CatalogStore store;
     private final boolean onOperatorsWord;
+    private final boolean anew;
     private final List<Plan.Move> moves = new ArrayList<>();
     private final List<Definitions> expected = new ArrayList<>();
     private final List<String> restaged = new ArrayList<>();
     private Workspace workspace;
 
-    public Restager(LoadCatalog catalog, LoadStore store, Workspace workspace, boolean onOperatorsWord) {
-        this.catalog = catalog;
+    Restager(CatalogStore store, Workspace workspace, boolean onOperatorsWord, boolean anew) {
+        this.anew = anew;
+        catalog = store.catalog();
         this.store = store;
         this.workspace = workspace;
         this.onOperatorsWord = onOperatorsWord;
     }
 
-    public LoadStore.Refit refit(List<Plan.Move> left) {
+    LoadStore.Refit refit(List<Plan.Move> left) throws InterruptedException {
         ServerClock clock = catalog.clock(workspace);
         if (!left.isEmpty() && !onOperatorsWord) {
             requireKnownViews(left.get(0));
         }
-        left.forEach(this::add);
+        for (Plan.Move move : left) {
+ add(move);
+ }
         return new LoadStore.Refit(workspace, new Plan.Remainder(moves, clock, false), expected);
     }
 
@@ -87,13 +91,13 @@ public final class Restager {
         }
     }
 
-    private void add(Plan.Move move) {
+    private void add(Plan.Move move) throws InterruptedException {
         Described into = describe(move.into());
         TableName source = workspace.source(move.source());
         Mode mode = move.appends() ? Mode.APPEND : workspace.load().mode();
         TargetGraph graph = GraphReader.read(catalog, into, mode, isFed(move, into));
         Plan.Origin origin = workspace.plan().origin();
-        if (!into.canBeStaged() || !into.keepsRows()) {
+        if (!into.canBeStagedIn(catalog) || !into.keepsRows()) {
             throw new Obstacle("table " + into.name() + " is now a " + into.engine() + " table");
         }
         if (!graph.obstacles().isEmpty() && !onOperatorsWord && origin != null && !origin.ignoreViews()) {
@@ -102,7 +106,7 @@ public final class Restager {
         }
         expected.add(graph.definitions());
         Set<String> partitions = move.partitions().keySet();
-        if (graph.views().isEmpty() && describe(source).isBuiltLike(into)) {
+        if (!(anew && move.appends()) && graph.views().isEmpty() && describe(source).isBuiltLike(into)) {
             mark(graph.feeds(move.source(), move.appends()), partitions)
                     .map(marked -> marked.only(partitions))
                     .filter(marked -> !marked.partitions().isEmpty())
@@ -110,12 +114,13 @@ public final class Restager {
             return;
         }
         List<String> columns = columnsInCommon(source, into.name());
-        Staging staging = Staging.further(catalog, graph, workspace);
+        Staging staging = Staging.further(store, graph, workspace);
         workspace = workspace.alsoHaving(staging.roles());
         restaged.addAll(staging.roles());
         try {
             staging.create();
             staging.refill(source, columns, partitions);
+            store.secure(workspace, staging.feeds(move.appends()));
         } catch (StoreException e) {
             // A view that always fails must not leave a set of tables for each attempt.
             catalog.dropAll(workspace, restaged, true);
@@ -149,7 +154,7 @@ public final class Restager {
         return catalog.server()
                 .query(
                         "SELECT name FROM system.columns WHERE " + LoadCatalog.among("table", List.of(table))
-                                + " AND default_kind NOT IN ('ALIAS', 'EPHEMERAL') AND " + LoadCatalog.exists(table),
+                                + " AND default_kind NOT IN ('ALIAS', 'EPHEMERAL') AND " + catalog.exists(table),
                         row -> row.getString(1));
     }
 }

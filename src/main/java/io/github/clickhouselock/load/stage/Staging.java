@@ -32,16 +32,18 @@ final class Staging {
      * Each part has an identity, by which it is known after a crash, and keeps it because nothing is merged. It is on the
      * disk before the ledger can be.
      */
-    private static final String FOR_PUBLISHING =
+    static final String FOR_PUBLISHING =
             "assign_part_uuids = 1, fsync_after_insert = 1, fsync_part_directory = 1, " + UNMERGED;
     /** ClickHouse checks this as an insert starts, so an upload that a proxy sends again is refused. */
     private static final String ONE_INSERT = ", max_parts_in_total = 1";
 
+    private final CatalogStore store;
     private final LoadCatalog catalog;
     private final TargetGraph graph;
     private final Workspace workspace;
     private final int first;
     private final List<String> scratchRoles = new ArrayList<>();
+    private Map<String, String> forFilling = Map.of();
 
     /** A table that is never published, and its place among the numbers of a set. */
     enum Scratch {
@@ -55,9 +57,10 @@ final class Staging {
         }
     }
 
-    /** {@code first} is the number of the copy of the shape's first table. The others follow it. */
-    Staging(LoadCatalog catalog, TargetGraph graph, Workspace workspace, int first) {
-        this.catalog = catalog;
+    /** {@code first} is the number of the copy of the graph's first table. The others follow it. */
+    Staging(CatalogStore store, TargetGraph graph, Workspace workspace, int first) {
+        this.store = store;
+        catalog = store.catalog();
         this.graph = graph;
         this.workspace = workspace;
         this.first = first;
@@ -76,9 +79,8 @@ final class Staging {
     }
 
     /** Beside those that the workspace has, under numbers that no other node will choose. */
-    static Staging further(LoadCatalog catalog, TargetGraph graph, Workspace workspace) {
-        return new Staging(
-                catalog, graph, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
+    static Staging further(CatalogStore store, TargetGraph graph, Workspace workspace) {
+        return new Staging(store, graph, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
     }
 
     TableName copy(int place) {
@@ -96,7 +98,7 @@ final class Staging {
     }
 
     /** The head comes first, so that other tables without one are known to be left over. */
-    void create() {
+    void create() throws InterruptedException {
         for (int i = 0; i < graph.tables().size(); i++) {
             createCopy(i, FOR_PUBLISHING + (i == 0 ? ONE_INSERT : ""));
         }
@@ -107,6 +109,9 @@ final class Staging {
         if (graph.root().foldsRows()) {
             createTally();
         }
+        forFilling = store.prepareToFill(
+                workspace.load().target(),
+                feeds(true).stream().filter(feed -> feed.into().keepsRows()).map(feed -> workspace.source(feed.source())).toList());
     }
 
     /** For a head that takes no upload, but {@link #gatherInto the parts of several}. */
@@ -116,20 +121,13 @@ final class Staging {
 
     private void createCopy(int place, String settings) {
         Described table = graph.tables().get(place).described();
-        String create =
-                "CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql();
-        if (!table.keepsRows()) {
+        if (table.keepsRows()) {
+            store.createCopy(copy(place), table, settings, comment());
+        } else {
             // A Null target gets a real head, in which its rows can be counted.
             catalog.server()
-                    .execute(create
-                            + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "")
-                            + comment());
-        } else if (catalog.server().abilities().isAtLeast(26, 7)) {
-            catalog.server().execute(create + " SETTINGS " + settings + comment());
-        } else {
-            // With settings in its CREATE, an older server's copy would lose the table's engine and its own settings.
-            catalog.server().execute(create + comment());
-            catalog.server().execute("ALTER TABLE " + copy(place).sql() + " MODIFY SETTING " + settings);
+                    .execute("CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql()
+                            + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "") + comment());
         }
     }
 
@@ -212,17 +210,19 @@ final class Staging {
         String names = columns.stream().map(Sql::identifier).collect(Collectors.joining(", "));
         insert(
                 copy(0).sql() + " (" + names + ") SELECT " + names + " FROM " + from.sql() + " WHERE _partition_id IN "
-                        + Sql.literals(partitions) + " AND " + LoadCatalog.stillHas(workspace),
+                        + Sql.literals(partitions) + " AND " + catalog.stillHas(workspace),
                 settings);
     }
 
     /** Runs {@code INSERT INTO} with this rest. */
     void insert(String rest, Map<String, String> settings) {
-        catalog.server()
-                .executeIn(
-                        catalog.lockTable().database(),
-                        "INSERT INTO " + rest,
-                        UploadSettings.of(settings, catalog.server().abilities()));
+        catalog.server().executeIn(catalog.lockTable().database(), "INSERT INTO " + rest, forInsert(settings));
+    }
+
+    Map<String, String> forInsert(Map<String, String> forReading) {
+        Map<String, String> all = UploadSettings.of(forReading, catalog.server().abilities());
+        all.putAll(forFilling);
+        return all;
     }
 
     long rowsOf(TableName table) {
@@ -236,7 +236,7 @@ final class Staging {
 
     private Contents contents(TableName table) {
         return new TableParts(catalog)
-                .contents(List.of(table), LoadCatalog.exists(table))
+                .contents(List.of(table), catalog.exists(table))
                 .apply(table);
     }
 
@@ -244,11 +244,10 @@ final class Staging {
     void gatherInto(TableName head) {
         Set<String> partitions = contents(copy(0)).partitions().keySet();
         if (!partitions.isEmpty()) {
-            catalog.server().execute(Alters.move(copy(0), partitions, head), Alters.settings(catalog.server()));
+            store.gather(workspace.load().target(), copy(0), partitions, head);
         }
         catalog.dropAll(
                 workspace,
-                Stream.concat(roles().stream(), scratchRoles.stream()).toList(),
-                false);
+                Stream.concat(roles().stream(), scratchRoles.stream()).toList(), catalog.isOfReplicas());
     }
 }

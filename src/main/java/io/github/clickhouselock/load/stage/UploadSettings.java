@@ -17,6 +17,7 @@ public final class UploadSettings {
             "materialized_views_ignore_errors", "0",
             "ignore_materialized_views_with_dropped_target_table", "0",
             "implicit_transaction", "0",
+            "insert_quorum", "0",
             "max_insert_threads", "1");
 
     /** A profile's own tolerance would drop rows unasked. A load's settings may ask for it. */

@@ -18,7 +18,7 @@ import java.util.function.Supplier;
 
 /** Uploads the members of one attempt into a workspace, which it must discard unless it is committed. */
 public final class Uploader implements Stager {
-    private final LoadCatalog catalog;
+    private final CatalogStore store;
     private final TargetGraph graph;
     private final Supplier<TargetGraph> rejects;
     private final LoadOptions options;
@@ -28,13 +28,13 @@ public final class Uploader implements Stager {
 
     /** {@code rejects} gives the table of bad rows as it is then. */
     public Uploader(
-            LoadCatalog catalog,
+            CatalogStore store,
             TargetGraph graph,
             Supplier<TargetGraph> rejects,
             LoadOptions options,
             List<Member> members,
             Workspace fresh) {
-        this.catalog = catalog;
+        this.store = store;
         this.graph = graph;
         this.rejects = rejects;
         this.options = options;
@@ -49,10 +49,11 @@ public final class Uploader implements Stager {
     }
 
     @Override
-    public List<Feed> fill(boolean mayStartOver) {
+    public List<Feed> fill(boolean mayStartOver) throws InterruptedException {
+        store.begin(workspace);
         boolean sharesHead = members.size() > 1;
         if (sharesHead) {
-            new Staging(catalog, graph, workspace, 0).createForGathering();
+            new Staging(store, graph, workspace, 0).createForGathering();
         }
         for (Member member : members) {
             try {
@@ -61,19 +62,20 @@ public final class Uploader implements Stager {
                 throw new BadData(bad.reason(), member.id());
             }
         }
+        store.secure(workspace, feeds);
         return feeds;
     }
 
-    private void stage(Member member, boolean sharesHead, boolean mayReadDirectly) {
+    private void stage(Member member, boolean sharesHead, boolean mayReadDirectly) throws InterruptedException {
         Staging staging =
-                sharesHead ? Staging.further(catalog, graph, workspace) : new Staging(catalog, graph, workspace, 0);
+                sharesHead ? Staging.further(store, graph, workspace) : new Staging(store, graph, workspace, 0);
         BadRows bad = fill(member, staging, mayReadDirectly).orElse(null);
         if (bad != null) {
             bad.objection(options.maxBadRows()).ifPresent(reason -> {
                 member.requireUnchanged(false);
                 throw new BadData(reason);
             });
-            Staging kept = Staging.further(catalog, rejects.get(), workspace);
+            Staging kept = Staging.further(store, rejects.get(), workspace);
             workspace = workspace.alsoHaving(kept.roles());
             kept.create();
             bad.copyTo(kept, workspace.load(), member.id());
@@ -87,13 +89,14 @@ public final class Uploader implements Stager {
     }
 
     @Override
-    public List<String> check() {
-        return fill(members.get(0), new Staging(catalog, graph, workspace, 0), false)
+    public List<String> check() throws InterruptedException {
+        store.begin(workspace);
+        return fill(members.get(0), new Staging(store, graph, workspace, 0), false)
                 .map(BadRows::problems)
                 .orElse(List.of());
     }
 
-    private Optional<BadRows> fill(Member member, Staging staging, boolean mayReadDirectly) {
+    private Optional<BadRows> fill(Member member, Staging staging, boolean mayReadDirectly) throws InterruptedException {
         workspace = workspace.alsoHaving(staging.roles());
         staging.create();
         try {
@@ -115,7 +118,7 @@ public final class Uploader implements Stager {
     private void requireSameGraph() {
         Definitions expected = graph.definitions();
         TableName target = workspace.load().target();
-        if (catalog.survey(new Question(target, "", List.of(), expected.tables()))
+        if (store.catalog().survey(new Question(target, "", List.of(), expected.tables()))
                         .fingerprint()
                 != expected.fingerprint()) {
             throw LoadAttempt.altered(target);

@@ -43,6 +43,7 @@ final class KeeperContender implements Contender {
         this.bucket = bucket;
         this.spec = spec;
         this.owner = owner;
+        waitingSince = spec.waitingSince();
         pacing = new Pacing(spec);
         marks = new LeaseMarks(NANOSECONDS.toMicros(spec.lease()));
     }

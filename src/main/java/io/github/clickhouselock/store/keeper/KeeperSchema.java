@@ -26,7 +26,7 @@ public final class KeeperSchema implements Schema {
                 + engine(name) + " PRIMARY KEY bucket COMMENT 'clickhouse-lock keeper, format 1'";
     }
 
-    static String engine(TableName name) {
+    public static String engine(TableName name) {
         return "KeeperMap('/clickhouse-lock/d-" + BucketClaim.escape(name.database()) + "/t-"
                 + BucketClaim.escape(name.table()) + "')";
     }

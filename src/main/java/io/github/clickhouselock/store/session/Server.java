@@ -58,6 +58,8 @@ public final class Server {
     private final Connections connections;
     private final Duration patience;
     private final ExecutorService threads;
+    private final Map<String, String> further;
+    private final @Nullable String onlyIf;
     private volatile @Nullable ServerAbilities abilities;
 
     private interface Exchange<T> {
@@ -75,9 +77,26 @@ public final class Server {
     }
 
     public Server(Connections connections, Duration patience, ExecutorService threads) {
+        this(connections, patience, threads, Map.of(), null);
+    }
+
+    private Server(Connections connections, Duration patience, ExecutorService threads, Map<String, String> further, @Nullable String onlyIf) {
+        this.further = further;
+        this.onlyIf = onlyIf;
         this.connections = connections;
         this.patience = patience;
         this.threads = threads;
+    }
+
+    /**
+     * The same server, whose statements also have these settings.
+     *
+     * @param condition must be true on the server that gets a user's SQL, which itself takes none
+     */
+    public Server with(Map<String, String> settings, @Nullable String condition) {
+        Server view = new Server(connections, patience, threads, abilities().differing(settings), condition);
+        view.abilities = abilities;
+        return view;
     }
 
     /** The server is asked once, and again after a statement has failed. */
@@ -161,6 +180,7 @@ public final class Server {
             Map<String, String> settings,
             DataStreamWriter data,
             BooleanSupplier movesOn) {
+        Map<String, String> all = fitted(rest, forUsersSql(settings));
         AtomicBoolean started = new AtomicBoolean();
         AtomicReference<@Nullable RuntimeException> ownFailure = new AtomicReference<>();
         DataStreamWriter once = socket -> {
@@ -186,7 +206,7 @@ public final class Server {
                                 .setDatabase(database)
                                 .compressClientRequest(false);
                         request.setNetworkTimeout(0, ChronoUnit.MILLIS);
-                        fitted(rest, forUsersSql(settings)).forEach(request::serverSetting);
+                        all.forEach(request::serverSetting);
                         // The driver would put the statement in the URL, which proxies limit. This comments its own
                         // rest out.
                         try (InsertResponse response = connection
@@ -221,13 +241,22 @@ public final class Server {
     private Map<String, String> forOwnSql(Map<String, String> own) {
         Map<String, String> all = abilities().allowed(PinnedSettings.WHERE_FREE);
         all.putAll(abilities().differing(PinnedSettings.FOR_MEANING));
+        all.putAll(further);
         all.putAll(own);
         all.putAll(PinnedSettings.ALWAYS);
         return all;
     }
 
-    private static Map<String, String> forUsersSql(Map<String, String> own) {
-        Map<String, String> all = new HashMap<>(own);
+    private Map<String, String> forUsersSql(Map<String, String> own) {
+        Map<String, String> all = new HashMap<>(further);
+        all.putAll(own);
+        if (onlyIf != null) {
+            // Only the server on which the condition was true has this session.
+            Map<String, String> session = Map.of("session_id", UUID.randomUUID().toString());
+            query("SELECT " + onlyIf, null, forOwnSql(session), row -> true);
+            all.putAll(session);
+            all.put("session_check", "1");
+        }
         all.putAll(PinnedSettings.FOR_USERS_SQL);
         return all;
     }

@@ -37,7 +37,7 @@ class ManifestTest {
     @Test
     void formatOneIsRead() {
         String text = COMMON + "mode=APPEND\ndigest=abc\nrows=2\nbytes=20\nfollows=0\n0.keyLength=1\n";
-        Plan.Move move = new Plan.Move(true, 0, TABLE, "", Set.of(), MARKS);
+        Plan.Move move = new Plan.Move(true, 0, TABLE, "", Set.of(), MARKS, null);
 
         assertThat(Manifest.parse(TABLE, text))
                 .contains(new Manifest(
@@ -81,7 +81,7 @@ class ManifestTest {
                         7,
                         new Plan.Origin("u", 1, false),
                         new Plan.Remainder(
-                                List.of(new Plan.Move(true, 0, TABLE, "u", Set.of("v/t"), MARKS)),
+                                List.of(new Plan.Move(true, 0, TABLE, "u", Set.of("v/t"), MARKS, null)),
                                 new ServerClock(9, 60),
                                 true),
                         new Plan.Doubt("why", List.of("202501_1_1_0"))));

@@ -41,6 +41,7 @@ final class Faults {
         EXPIRY(0.2),
         FORCE_RELEASE(0.6),
         RESTART(0.3),
+        REPLICA(0.3),
         MERGE(0.2),
         AGEING(0.1),
         WRITER(0.2),
@@ -173,6 +174,9 @@ final class Faults {
             server.locks.forceRelease(anyOf(nodes));
             server.witness.sawForceRelease();
         }
+        if (happens(Kind.REPLICA)) {
+            server.meanwhile(random);
+        }
         if (happens(Kind.MERGE)) {
             server.events.merge(anyOf(PARTITIONS));
             server.total.merge(ModelServer.ALL);
@@ -221,6 +225,7 @@ final class Faults {
             endJob();
         }
         nodes.forEach(server.locks::expireLeasesOf);
+        server.heal();
         lateness.replaceAll((kind, chance) -> 0.0);
         chances.replaceAll((kind, chance) -> kind == Kind.ARRIVAL ? 0.2 : 0);
     }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation.loads;
 
+import io.github.clickhouselock.load.model.InDoubt;
+
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.store.StoreException;
@@ -28,9 +30,9 @@ final class LoadHistory {
         void run() throws InterruptedException;
     }
 
-    LoadHistory(long seed, RemovedRule removed) {
+    LoadHistory(long seed, RemovedRule removed, boolean onReplicas) {
         random = new Random(new SplittableRandom(seed).nextLong());
-        server = new ModelServer(removed);
+        server = onReplicas ? new ModelCluster(removed, random) : new ModelServer(removed);
         mode = List.of(Mode.APPEND, Mode.APPEND, Mode.REPLACE_PARTITIONS, Mode.REPLACE_TABLE)
                 .get(random.nextInt(4));
         scheduler = new Scheduler(random);
@@ -61,9 +63,8 @@ final class LoadHistory {
             attempt(() -> settleOne(last));
             for (ModelFile file : List.copyOf(waiting)) {
                 attempt(() -> {
-                    // Offered again after another file has replaced its whole table, it is rightly questioned.
-                    boolean isSuperseded = mode == Mode.REPLACE_TABLE
-                            && !server.ledger.entries(file.ids()).isEmpty();
+                    // Offered again after its partitions were replaced, it may be questioned, which changes nothing.
+                    boolean isSuperseded = (mode == Mode.REPLACE_TABLE || (mode != Mode.APPEND && server.events.isReplicated)) && !server.ledger.entries(file.ids()).isEmpty();
                     if (isSuperseded || last.load(file, mode)) {
                         waiting.remove(file);
                     }
@@ -80,7 +81,7 @@ final class LoadHistory {
     }
 
     private Node newNode() {
-        Node node = new Node(new ModelStore(server, faults.network()));
+        Node node = new Node(server.store(faults.network()));
         faults.nodes.add(node);
         return node;
     }
@@ -105,7 +106,7 @@ final class LoadHistory {
     private static void attempt(Work work) {
         try {
             work.run();
-        } catch (StoreException | Faults.Death failed) {
+        } catch (StoreException | InDoubt | Faults.Death failed) {
             // The next try starts afresh.
         } catch (InterruptedException e) {
             throw new AssertionError(e);
@@ -115,7 +116,7 @@ final class LoadHistory {
     /** As an operator who looks at the rows, and decides the first undecided part. */
     private void settleOne(Node node) throws InterruptedException {
         ModelServer.Space space = server.spaces.values().stream()
-                .filter(each -> each.workspace.isInDoubt())
+                .filter(each -> each.workspace.needsOperator())
                 .findFirst()
                 .orElse(null);
         if (space != null) {
@@ -128,13 +129,19 @@ final class LoadHistory {
     }
 
     private boolean isIn(ModelServer.Space space, String name) {
-        if (mode != Mode.APPEND) {
-            return server.witness.hasReplaced(space.workspace.load().id(), name);
-        }
-        boolean ofView = name.startsWith("t1:");
+        int source = name.contains(":") ? Integer.parseInt(name.substring(1, name.indexOf(':'))) : 0;
         String bare = name.substring(name.indexOf(':') + 1);
-        return space.sources.get(ofView ? 1 : 0).parts.stream()
+        if (mode != Mode.APPEND) {
+            return server.witness.hasReplaced(space.workspace.load().id(), bare);
+        }
+        List<String> stored = server.table(space.workspace.plan().moves().stream()
+                        .filter(move -> move.source() == source)
+                        .findFirst()
+                        .orElseThrow()
+                        .into())
+                .rows();
+        return space.sources.get(source).parts.stream()
                 .filter(part -> part.name().equals(bare) || part.partition.equals(bare))
-                .allMatch(part -> (ofView ? server.total : server.events).rows().containsAll(part.rows));
+                .allMatch(part -> stored.containsAll(part.rows));
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation.loads;
 
+import org.junit.jupiter.params.provider.ValueSource;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -30,29 +32,30 @@ class LoadSimulationTest {
         System.setErr(log);
     }
 
-    private static Optional<String> firstViolation(RemovedRule removed) {
+    private static Optional<String> firstViolation(RemovedRule removed, boolean onReplicas) {
         return LongStream.range(0, HISTORIES)
-                .mapToObj(seed -> Optional.ofNullable(new LoadHistory(seed, removed).run().violation)
+                .mapToObj(seed -> Optional.ofNullable(new LoadHistory(seed, removed, onReplicas).run().violation)
                         .map(violation -> "seed " + seed + ": " + violation))
                 .flatMap(Optional::stream)
                 .findFirst();
     }
 
-    @Test
-    void everyLoadLandsExactlyOnce() {
-        assertThat(firstViolation(RemovedRule.NONE)).isEmpty();
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void everyLoadLandsExactlyOnce(boolean onReplicas) {
+        assertThat(firstViolation(RemovedRule.NONE, onReplicas)).isEmpty();
     }
 
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
     void theSameHistoriesShowAFaultWhenARuleIsRemoved(RemovedRule removed) {
-        assertThat(firstViolation(removed)).isPresent();
+        assertThat(firstViolation(removed, removed.isOfReplicas())).isPresent();
     }
 
     @Test
     void aSeedRepeatsItsHistoryAndSomeEndInDoubt() {
         Supplier<List<Integer>> doubts = () -> LongStream.range(0, 300)
-                .mapToObj(seed -> new LoadHistory(seed, RemovedRule.NONE).run().doubts)
+                .mapToObj(seed -> new LoadHistory(seed, RemovedRule.NONE, seed % 2 == 0).run().doubts)
                 .toList();
         assertThat(doubts.get()).isEqualTo(doubts.get()).anyMatch(count -> count > 0);
     }

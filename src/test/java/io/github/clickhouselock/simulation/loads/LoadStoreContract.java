@@ -1,5 +1,9 @@
 package io.github.clickhouselock.simulation.loads;
 
+import io.github.clickhouselock.load.model.Blocks;
+import io.github.clickhouselock.load.model.Contents;
+import io.github.clickhouselock.load.run.Findings;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -139,7 +143,7 @@ public abstract class LoadStoreContract {
     private void allFail(TableLock lock, Workspace workspace) {
         assertThatThrownBy(() -> store().store(lock, workspace)).isInstanceOf(StoreException.class);
         assertThatThrownBy(() -> store().publish(lock, workspace, List.of())).isInstanceOf(StoreException.class);
-        assertThatThrownBy(() -> store().record(lock, target().name(), new LedgerChange.Loaded(workspace, 1)))
+        assertThatThrownBy(() -> store().record(lock, target().name(), new LedgerChange.Loaded(workspace, Contents.NONE)))
                 .isInstanceOf(StoreException.class);
     }
 
@@ -158,6 +162,7 @@ public abstract class LoadStoreContract {
 
             List<Look> after = store().arrivals(workspace);
             assertThat(rows()).isEqualTo(4);
+            assertThat(List.of(Findings.of(before).left(), Findings.of(after).left())).map(List::size).containsExactly(2, 0);
             for (int move = 0; move < 2; move++) {
                 List<String> staged = identities(before.get(move).staged());
                 var marks = after.get(move).move().partitions();
@@ -238,7 +243,7 @@ public abstract class LoadStoreContract {
                                     .toList());
             insert("a");
 
-            LoadStore.Refit refit = store().refit(workspace, List.of(look.move()), false);
+            LoadStore.Refit refit = store().refit(workspace, List.of(look.move()), false, false);
 
             assertThat(refit.remainder().moves().get(0).partitions().get(partition))
                     .matches(mark -> mark.stagedRows() == 1 && mark.targetRows() == 1 && mark.highestBlock() > 0);
@@ -250,12 +255,12 @@ public abstract class LoadStoreContract {
         try (TableLock lock = lock()) {
             Workspace workspace = committed(lock, Mode.APPEND);
             store().publish(lock, workspace, List.of());
-            LedgerChange loaded = new LedgerChange.Loaded(workspace, 7);
+            LedgerChange loaded = new LedgerChange.Loaded(workspace, Contents.NONE);
             store().record(lock, target().name(), loaded);
             assertThat(survey().isBound()).isTrue();
             assertThat(survey().last("file"))
                     .isEqualTo(new LedgerEntry(
-                            workspace.plan().version(), true, "digest", 3, Mode.APPEND, new Landing(7, Set.of())));
+                            workspace.plan().version(), true, "digest", 3, Mode.APPEND, new Landing(Blocks.NONE, Set.of())));
 
             store().record(lock, target().name(), new LedgerChange.Forgotten(new IdSelection("fi", true)));
             store().record(lock, target().name(), loaded);

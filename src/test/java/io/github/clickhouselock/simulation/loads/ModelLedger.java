@@ -18,6 +18,13 @@ final class ModelLedger {
     private final Map<String, LedgerEntry> entries = new TreeMap<>();
     Binding binding;
 
+    ModelLedger copy() {
+        ModelLedger copy = new ModelLedger();
+        copy.entries.putAll(entries);
+        copy.binding = binding;
+        return copy;
+    }
+
     Map<String, LedgerEntry> entries(List<String> ids) {
         return ids.stream().distinct().filter(entries::containsKey).collect(Collectors.toMap(id -> id, entries::get));
     }
@@ -25,13 +32,13 @@ final class ModelLedger {
     void apply(LedgerChange change, long now) {
         if (change instanceof LedgerChange.Loaded loaded) {
             Plan plan = loaded.workspace().plan();
-            end(loaded.workspace(), member -> new Landing(loaded.lastBlock(), member.partitions()));
+            end(loaded.workspace(), member -> new Landing(loaded.target().blocks().only(member.partitions()), member.partitions()));
             bind(new Binding(
                     TargetNames.qualified(loaded.workspace().load().target()),
                     plan.origin().identity(),
                     plan.version(),
                     plan.origin().since(),
-                    loaded.lastBlock()));
+                    loaded.target().witnesses()));
         } else if (change instanceof LedgerChange.Discarded discarded) {
             end(discarded.workspace(), member -> null);
         } else if (change instanceof LedgerChange.Forgotten forgotten) {

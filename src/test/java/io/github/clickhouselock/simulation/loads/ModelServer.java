@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation.loads;
 
+import java.util.Random;
+
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Plan;
@@ -71,6 +73,16 @@ class ModelServer {
     boolean hasCommitted() {
         return spaces.values().stream().anyMatch(space -> space.workspace.isCommitted());
     }
+
+    /** A new node's way to it. */
+    ModelStore store(Network network) {
+        return new ModelStore(this, network);
+    }
+
+    /** What else can happen to it at any step. */
+    void meanwhile(Random random) {}
+
+    void heal() {}
 
     int newName() {
         return ++names;
@@ -157,7 +169,7 @@ class ModelServer {
         witness.sawPublish();
     }
 
-    private void replace(Workspace workspace, ModelTable source, String partition, boolean crashes) {
+    void replace(Workspace workspace, ModelTable source, String partition, boolean crashes) {
         List<ModelTable.Stored> old = events.active(partition);
         List<ModelTable.Stored> parts = source.active(partition);
         parts.stream().limit(crashes ? 1 : parts.size()).forEach(part -> events.add(part.copy()));

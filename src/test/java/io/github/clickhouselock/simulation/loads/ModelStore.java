@@ -1,5 +1,7 @@
 package io.github.clickhouselock.simulation.loads;
 
+import io.github.clickhouselock.load.model.Progress;
+
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
@@ -54,7 +56,7 @@ class ModelStore implements LoadStore {
 
     Stager stager(Load load, ModelFile file) {
         Workspace fresh =
-                Workspace.fresh(ModelServer.LOCKS, load, server.newName()).alsoHaving(List.of("t1"));
+                Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated).alsoHaving(List.of("t1"));
         return new Stager() {
             @Override
             public Workspace workspace() {
@@ -79,14 +81,22 @@ class ModelStore implements LoadStore {
 
     @Override
     public Survey survey(Question question) {
-        return network.read(() -> new Survey(
-                question,
-                listing(),
-                server.ledger.entries(question.ids()),
-                server.ledger.binding,
-                question.identity().isEmpty() ? null : server.ledger.binding,
-                0,
-                server.clock()));
+        return network.read(() -> {
+            List<Workspace> workspaces = listing();
+            ModelLedger ledger = ledger();
+            return new Survey(
+                    question,
+                    workspaces,
+                    ledger.entries(question.ids()),
+                    ledger.binding,
+                    question.identity().isEmpty() ? null : ledger.binding,
+                    0,
+                    server.clock());
+        });
+    }
+
+    ModelLedger ledger() {
+        return server.ledger;
     }
 
     /** A head that is renamed during the listing is under neither name. */
@@ -166,7 +176,7 @@ class ModelStore implements LoadStore {
         network.read(() -> server.requireHeld(lock));
         write(Write.PLAN, () -> {
             ModelServer.Space space = server.named(workspace);
-            space.workspace = space.workspace.having(workspace.plan());
+            space.workspace = space.workspace.having(workspace.plan()).having(Progress.NONE);
             server.witness.sawPlan(space.workspace);
         });
     }
@@ -205,7 +215,7 @@ class ModelStore implements LoadStore {
                 write(
                         Write.LEDGER,
                         () -> server.ledger.apply(
-                                server.witness.sawLoaded(new LedgerChange.Loaded(workspace, 0)), server.now));
+                                server.witness.sawLoaded(new LedgerChange.Loaded(workspace, Contents.NONE)), server.now));
             }
         }
     }
@@ -287,7 +297,7 @@ class ModelStore implements LoadStore {
     }
 
     @Override
-    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord) {
+    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) {
         ServerClock clock = network.read(server::clock);
         List<Plan.Move> moves = new ArrayList<>();
         for (Plan.Move move : left) {
@@ -327,7 +337,7 @@ class ModelStore implements LoadStore {
                 || removed == RemovedRule.DROP_OR_COMMIT;
     }
 
-    private boolean dropHead(TableName stem, String head) {
+    boolean dropHead(TableName stem, String head) {
         ModelServer.Space space = server.spaces.get(stem);
         if (space == null || !head.equals(space.workspace.head())) {
             return false;

@@ -9,8 +9,12 @@ import io.github.clickhouselock.load.run.TableLock;
 import java.util.List;
 
 class ModelStoreTest extends LoadStoreContract {
-    private final ModelServer server = new ModelServer(RemovedRule.NONE);
-    private final ModelStore store = new ModelStore(server, Network.RELIABLE);
+    private final ModelServer server = server();
+    private final ModelStore store = server.store(Network.RELIABLE);
+
+    ModelServer server() {
+        return new ModelServer(RemovedRule.NONE);
+    }
 
     @Override
     protected LoadStore store() {

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.simulation.loads;
 
+import java.util.HashMap;
+import java.util.Map;
+
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Part;
 import java.util.ArrayList;
@@ -13,7 +16,10 @@ final class ModelTable {
     private final int freshLevel;
 
     final List<Stored> parts = new ArrayList<>();
-    private long lastBlock;
+    /** One server has one counter, and replicas one for each partition. */
+    private final Map<String, Long> counters = new HashMap<>();
+
+    boolean isReplicated;
 
     /** {@code content} is equal for parts that the server could not tell apart without their identity. */
     static final class Stored {
@@ -62,7 +68,8 @@ final class ModelTable {
     }
 
     void add(Stored part) {
-        part.firstBlock = part.lastBlock = ++lastBlock;
+        // Replicas leave gaps.
+        part.firstBlock = part.lastBlock = counters.merge(isReplicated ? part.partition : "", isReplicated ? 2L : 1L, Long::sum);
         part.level = freshLevel;
         parts.add(part);
     }
@@ -99,28 +106,27 @@ final class ModelTable {
         }
     }
 
+    /** As it is now, for a replica that then falls behind. */
+    ModelTable snapshot() {
+        ModelTable copy = new ModelTable(freshLevel > 0);
+        for (Stored part : parts) {
+            Stored same = part.copy();
+            same.firstBlock = part.firstBlock;
+            same.lastBlock = part.lastBlock;
+            same.level = part.level;
+            same.active = part.active;
+            copy.parts.add(same);
+        }
+        return copy;
+    }
+
     boolean forgetReplaced() {
         return parts.removeIf(part -> !part.active);
     }
 
     Contents contents() {
         NavigableMap<String, Contents.Partition> partitions = new TreeMap<>();
-        for (Stored part : parts) {
-            if (part.active) {
-                partitions.merge(
-                        part.partition,
-                        new Contents.Partition(
-                                part.rows.size(), 1, part.firstBlock, part.lastBlock, part.lastBlock, false, 0),
-                        (one, more) -> new Contents.Partition(
-                                one.rows() + more.rows(),
-                                1,
-                                Math.min(one.firstBlock(), more.firstBlock()),
-                                Math.max(one.lastBlock(), more.lastBlock()),
-                                Math.max(one.lastBlock(), more.lastBlock()),
-                                false,
-                                0));
-            }
-        }
+        parts.stream().filter(part -> part.active && !part.rows.isEmpty()).forEach(part -> partitions.merge(part.partition, Contents.Partition.of(part.listed()), Contents.Partition::and));
         return new Contents(partitions);
     }
 }

@@ -32,5 +32,27 @@ enum RemovedRule {
     /** A copy of a publish runs after the crash that cut the first one short. */
     NO_REPEAT_AFTER_RESTART,
     /** The tables seem to show a publish that did nothing. */
-    VERIFY
+    VERIFY,
+    /** From here on they are the rules of replicas. Keeper does not tell which steps were sent. */
+    STEPS_ARE_NOTED,
+    /** A publish goes on though its head has been renamed, and can be begun twice. */
+    STEPS_ARE_GUARDED,
+    /** A step may still be running on another replica. */
+    AWAIT_OTHER_REPLICA,
+    /** A replica that lags answers from the ledger that it has. */
+    LEDGER_IS_WHOLE,
+    /** A load is dropped although only one replica has its ledger rows. */
+    LEDGER_IS_REPEATED,
+    /** A replica that lags judges by the parts that it has. */
+    CATCH_UP,
+    /** A lost part goes unnoticed. */
+    NOTICE_LOST_PART,
+    /** A lost part is attached again under its old identity. */
+    NEW_IDENTITY,
+    /** A step is repeated whatever the table's window of deduplication is. */
+    WINDOW_IS_CHECKED;
+
+    boolean isOfReplicas() {
+        return compareTo(STEPS_ARE_NOTED) >= 0;
+    }
 }

@@ -82,10 +82,10 @@ final class Witness {
     }
 
     void sawPlan(Workspace workspace) {
-        if (workspace.isInDoubt()) {
+        if (workspace.needsOperator()) {
             doubts++;
             boolean hasCause = workspace.load().mode() == Mode.APPEND
-                    ? hasRestarted && evidenceIsGone
+                    ? hasRestarted && (evidenceIsGone || workspace.isOnReplicas())
                     : hasRestarted || jobHasWritten || evidenceIsGone;
             // Two nodes that both believe in their hold can keep taking a load from each other.
             boolean wasFoughtOver =
@@ -116,6 +116,11 @@ final class Witness {
                     erased.stream().flatMap(part -> part.rows.stream()).noneMatch(newer::contains),
                     () -> id + " erased rows that were written after its commit");
         }
+    }
+
+    /** The replacement has taken the old rows, and its own are gone. */
+    void sawLoss(Workspace workspace, String partition) {
+        replaced.remove(workspace.load().id() + "/" + partition);
     }
 
     boolean hasReplaced(String id, String partition) {
