@@ -14,6 +14,7 @@
     <module>partition-reload</module>
     <module>incremental-load</module>
     <module>supplier-file</module>
+    <module>two-replicas</module>
     <module>shell-copy</module>
     <module>nightly-job</module>
     <module>leader-poller</module>

@@ -1,12 +1,11 @@
 package io.github.clickhouselock.engine;
 
-import java.util.concurrent.TimeUnit;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.store.StoreException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /**
@@ -118,7 +117,8 @@ public final class GroupWaiter {
     private void takeNext() {
         int next = holds.size();
         if (arrivalByServer == 0 && next > 0) {
-            arrivalByServer = holds.get(0).info().since() - TimeUnit.NANOSECONDS.toMicros(engine.loop.nanoTime() - arrivedAt);
+            arrivalByServer =
+                    holds.get(0).info().since() - TimeUnit.NANOSECONDS.toMicros(engine.loop.nanoTime() - arrivedAt);
         }
         if (cancelled) {
             fail(0, new Outcome.Cancelled());
@@ -126,7 +126,8 @@ public final class GroupWaiter {
             begin();
         } else {
             AcquireRequest request = requests.get(next).get();
-            Waiter waiter = engine.acquire(request.unlimited(tryOnce ? request.timeout() : timeLeft(), tryOnce, arrivalByServer), arrivedAt);
+            Waiter waiter = engine.acquire(
+                    request.unlimited(tryOnce ? request.timeout() : timeLeft(), tryOnce, arrivalByServer), arrivedAt);
             waiting = List.of(waiter);
             if (givesWay) {
                 waiter.giveWay();

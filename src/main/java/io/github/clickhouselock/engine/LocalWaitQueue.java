@@ -42,7 +42,9 @@ final class LocalWaitQueue {
     void add(Waiter waiter) {
         waiter.alarm = engine.loop.schedule(waiter.request.timeout(), () -> onTimeout(waiter));
         Deque<Waiter> later = new ArrayDeque<>(0);
-        while (waiter.request.spec().waitingSince() != 0 && !queued.isEmpty() && queued.getLast().arrivedAt - waiter.arrivedAt > 0) {
+        while (waiter.request.spec().waitingSince() != 0
+                && !queued.isEmpty()
+                && queued.getLast().arrivedAt - waiter.arrivedAt > 0) {
             later.push(queued.removeLast());
         }
         queued.add(waiter);

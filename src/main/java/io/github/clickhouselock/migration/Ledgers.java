@@ -1,9 +1,7 @@
 package io.github.clickhouselock.migration;
 
-import io.github.clickhouselock.load.model.TargetNames;
-import java.util.Optional;
-
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.TargetNames;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
 import io.github.clickhouselock.store.session.Server;
@@ -13,6 +11,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Copies the ledger of loads on each server that has one. */
 record Ledgers(List<Server> servers, TableName from, TableName to) {
@@ -71,7 +70,8 @@ record Ledgers(List<Server> servers, TableName from, TableName to) {
     Optional<String> pins() {
         String own = Sql.literal(TargetNames.qualified(new TableName(to.database(), "")));
         return Tables.shape(servers.get(0), ledger(to))
-                .map(shape -> "SELECT DISTINCT concat(if(startsWith(target, " + own + "), substring(target, length(" + own
+                .map(shape -> "SELECT DISTINCT concat(if(startsWith(target, " + own + "), substring(target, length("
+                        + own
                         + ") + 1), target), ':#loads') AS name, " + Sql.literal(shape.identity()) + " AS value FROM "
                         + ledger(to).sql() + " WHERE outcome = 'loaded'");
     }

@@ -141,8 +141,9 @@ public final class Migration {
             throw held(held);
         }
         if (Tables.shape(from.server(), from.lock().beside("commits")).isPresent()) {
-            throw StoreException.refused("Table " + from.lock()
-                    + " has been used to load replicated tables, and their ledger cannot be moved. Keep using this table");
+            throw StoreException.refused(
+                    "Table " + from.lock()
+                            + " has been used to load replicated tables, and their ledger cannot be moved. Keep using this table");
         }
         try (Loader loader = new Loader(client)) {
             loader.latest("*", 0).stream().findFirst().ifPresent(load -> {

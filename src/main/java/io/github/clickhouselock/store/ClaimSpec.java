@@ -11,7 +11,14 @@ import io.github.clickhouselock.internal.HoldIds;
  * @param waitingSince by the server's clock in microseconds, if it is to join the line as of an earlier time; otherwise zero
  */
 public record ClaimSpec(
-        String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits, long waitingSince) {
+        String name,
+        String id,
+        long lease,
+        long settle,
+        long retryDelay,
+        boolean tryOnce,
+        int permits,
+        long waitingSince) {
 
     public ClaimSpec(String name, String id, long lease, long settle, long retryDelay, boolean tryOnce, int permits) {
         this(name, id, lease, settle, retryDelay, tryOnce, permits, 0);

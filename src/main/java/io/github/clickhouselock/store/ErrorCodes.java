@@ -52,8 +52,8 @@ public final class ErrorCodes {
     public static final Set<Integer> CAUSED_BY_PROFILE = Set.of(SETTING_FORBIDDEN, UNKNOWN_SETTING, 277, 344);
     /** A failure of the link, the lease, the user's access or the server's health, which says nothing of a load. */
     public static final Set<Integer> TRANSIENT = Set.of(
-            0, 159, 164, 192, 193, 194, 201, 202, 209, 210, 216, 225, 236, 241, 242, 243, 244, 252, 285, 286, 319, 341, 372, 373, 392, 394, 395, 439, 452, 473,
-            497, 516, 999);
+            0, 159, 164, 192, 193, 194, 201, 202, 209, 210, 216, 225, 236, 241, 242, 243, 244, 252, 285, 286, 319, 341,
+            372, 373, 392, 394, 395, 439, 452, 473, 497, 516, 999);
     /** Text that cannot be parsed or converted, a broken constraint, a view that throws, and a query that is wrong. */
     public static final Set<Integer> OF_DATA = Set.of(
             6, 8, 20, 25, 26, 27, 32, 33, 36, 38, 41, 42, 43, 46, 47, 53, 62, 69, 70, 72, 117, 128, 130, 131, 153, 190,

@@ -118,7 +118,10 @@ class RunbookTest {
         assertThat(run("loads list")).contains("2025-01.csv", "loaded");
         write("done/2025-01.csv", january);
         assertThat(run("loads forget events 2025")).contains(tables.name("events_per_day"));
-        printed("sql").forEach(line -> tables.sql(line.replace(" events", " {t}events")));
+        // The statement for replicas is run by their tests.
+        printed("sql").stream()
+                .filter(line -> !line.contains("_commits"))
+                .forEach(line -> tables.sql(line.replace(" events", " {t}events")));
         run("done/");
         assertThat(tables.numbers("events")).isEqualTo(range(0, 3));
         assertThat(tables.sql("SELECT sum(c) FROM {t}events_per_day")).isEqualTo("3");

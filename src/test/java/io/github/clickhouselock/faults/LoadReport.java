@@ -29,7 +29,10 @@ record LoadReport(Plan plan, LoadHistory history, List<Fault> faults, long secon
                   violations       %d %s
                   journals         %s
                 """.formatted(
-                                plan.protocol(),
+                                plan.protocol()
+                                        + (plan.onReplicas()
+                                                ? " into replicated tables, database " + plan.loadsReplicasIn()
+                                                : ""),
                                 plan.seed(),
                                 seconds,
                                 reachedTargets() ? "" : ", TARGETS NOT REACHED",

@@ -5,6 +5,7 @@ import io.github.clickhouselock.load.LoadRecord;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -57,7 +58,7 @@ final class LoadRun {
     }
 
     private LoadReport execute(Script script) throws Exception {
-        try (Servers servers = new Servers(plan.protocol());
+        try (Servers servers = new Servers(plan.protocol(), plan.onReplicas(), plan.loadsReplicasIn());
                 LoadTarget target = new LoadTarget(servers);
                 Nemesis nemesis = new Nemesis(plan, servers, workers)) {
             servers.createTable();
@@ -141,7 +142,10 @@ final class LoadRun {
                 all(JournalReader::loads),
                 target.rows(),
                 doubts,
-                faults.contains(Fault.RESTART_CLICKHOUSE),
+                faults.contains(Fault.RESTART_CLICKHOUSE)
+                        || (plan.onReplicas()
+                                && !Collections.disjoint(
+                                        faults, List.of(Fault.STOP_ZOOKEEPER, Fault.KILL_ZOOKEEPER_LEADER))),
                 target.leftovers(),
                 all(JournalReader::errors));
         return new LoadReport(

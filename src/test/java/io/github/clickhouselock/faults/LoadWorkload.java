@@ -48,7 +48,8 @@ final class LoadWorkload extends RouteBuilder {
         journal.load(file, outcome, began);
         if (outcome != Outcome.FAILED) {
             inbox.remove(file);
-        } else if (!Senders.isPromised(result.getException())) {
+        } else if (!(result.getException() instanceof LoadInDoubtException)
+                && !Senders.isPromised(result.getException())) {
             journal.error(file, result.getException());
         }
         return outcome != Outcome.FAILED;
@@ -56,7 +57,10 @@ final class LoadWorkload extends RouteBuilder {
 
     private static Outcome outcome(Exchange result) {
         if (result.getException() != null) {
-            return result.getException() instanceof LoadInDoubtException ? Outcome.IN_DOUBT : Outcome.FAILED;
+            return result.getException() instanceof LoadInDoubtException doubt
+                            && !LoadTarget.waitsForReplica(doubt.getMessage())
+                    ? Outcome.IN_DOUBT
+                    : Outcome.FAILED;
         }
         return Outcome.valueOf(result.getMessage()
                 .getHeader(ClickHouseLockHeaders.LOAD_OUTCOME, String.class)

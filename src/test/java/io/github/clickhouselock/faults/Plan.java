@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.BinaryOperator;
 
@@ -16,6 +17,7 @@ import java.util.function.BinaryOperator;
  * @param sabotage rewrites a worker's SQL, given its owner name, to take a rule out of the protocol
  * @param loads whether the workers load files, in place of every other workload
  * @param onReplicas whether it runs on two replicas with no protocol set, which are set up to choose {@code protocol}
+ * @param loadsReplicasIn the engine of the database in which a plan of loads has replicated tables; otherwise null
  */
 record Plan(
         Protocol protocol,
@@ -26,7 +28,8 @@ record Plan(
         List<Fault> kinds,
         BinaryOperator<String> sabotage,
         boolean loads,
-        boolean onReplicas) {
+        boolean onReplicas,
+        String loadsReplicasIn) {
     /** A longer soak is several runs with different seeds. */
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
 
@@ -39,11 +42,21 @@ record Plan(
             List<Fault> kinds,
             BinaryOperator<String> sabotage,
             boolean loads) {
-        this(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, false);
+        this(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, false, null);
     }
 
     Plan onNewReplicas() {
-        return new Plan(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, true);
+        return new Plan(protocol, seed, acquisitions, faults, names, kinds, sabotage, loads, true, null);
+    }
+
+    /** The faults of replicas and Keeper come three times as often as each of a node's. */
+    Plan intoReplicatedTables(String databaseEngine) {
+        List<Fault> weighted = kinds.stream()
+                .flatMap(fault -> Collections.nCopies(
+                        fault.target == Fault.Target.SERVER && fault != Fault.OVERLOADED_SERVER ? 3 : 1, fault)
+                        .stream())
+                .toList();
+        return new Plan(protocol, seed, acquisitions, faults, names, weighted, sabotage, loads, true, databaseEngine);
     }
 
     static Plan of(Protocol protocol, long seed, int acquisitions, int faults) {
@@ -81,7 +94,8 @@ record Plan(
     }
 
     Duration timeLimit() {
-        return Duration.ofSeconds(
-                Math.min(LONGEST_RUN.toSeconds(), 60 + acquisitions / (loads ? 2 : 50) + 4L * faults));
+        return Duration.ofSeconds(Math.min(
+                LONGEST_RUN.toSeconds(),
+                60 + (loadsReplicasIn != null ? 2L * acquisitions : acquisitions / (loads ? 2 : 50)) + 4L * faults));
     }
 }

@@ -9,11 +9,15 @@ final class PublishStall {
     private static final int MILLIS = 400;
     /** Taken in turn: the table's rows, the view's rows, the commit, the ledger and the plan. */
     private static final List<String> STEPS = List.of(
-            "MOVE PARTITION .*`" + LoadTarget.TABLE + "`",
-            "MOVE PARTITION .*`" + LoadTarget.COPY + "`",
-            "RENAME TABLE",
+            publishInto(LoadTarget.TABLE),
+            publishInto(LoadTarget.COPY),
+            "(RENAME TABLE|, head = 'committed)",
             "INSERT .*'loaded'",
-            "MODIFY COMMENT");
+            "(MODIFY COMMENT|manifest = )");
+
+    private static String publishInto(String table) {
+        return "(MOVE PARTITION .*`" + table + "`|`" + table + "` ATTACH PARTITION ID '\\d)";
+    }
 
     private final AtomicInteger orders = new AtomicInteger();
     private final AtomicReference<String> ordered = new AtomicReference<>();

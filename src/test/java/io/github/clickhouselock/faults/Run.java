@@ -38,7 +38,7 @@ final class Run {
 
     private Report execute() throws Exception {
         Path directory = plan.newDirectory();
-        try (Servers servers = new Servers(plan.protocol(), plan.onReplicas());
+        try (Servers servers = new Servers(plan.protocol(), plan.onReplicas(), null);
                 Nemesis nemesis = new Nemesis(plan, servers, workers)) {
             servers.createTable();
             for (int i = 0; i < Worker.COUNT; i++) {

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -19,6 +20,9 @@ final class Servers implements AutoCloseable {
     final List<LocalClickHouse> all;
     final String database;
 
+    /** As in the plan. */
+    final String loadsReplicasIn;
+
     private final Protocol protocol;
     private final boolean onReplicas;
     /** Also the replica that no worker uses, where the other alone grants. */
@@ -27,10 +31,11 @@ final class Servers implements AutoCloseable {
     final Ensemble ensemble;
 
     Servers(Protocol protocol) throws Exception {
-        this(protocol, false);
+        this(protocol, false, null);
     }
 
-    Servers(Protocol protocol, boolean onReplicas) throws Exception {
+    Servers(Protocol protocol, boolean onReplicas, String loadsReplicasIn) throws Exception {
+        this.loadsReplicasIn = loadsReplicasIn;
         this.protocol = protocol;
         this.onReplicas = onReplicas;
         boolean isKeeper = protocol == Protocol.KEEPER;
@@ -43,8 +48,10 @@ final class Servers implements AutoCloseable {
                     : List.of(LocalClickHouse.start());
         }
         all = isKeeper ? started : started.subList(0, 1);
-        database = started.get(0).createDatabase();
-        started.stream().skip(1).forEach(server -> server.query("CREATE DATABASE " + database));
+        database = "faults_" + UUID.randomUUID().toString().replace("-", "");
+        String engine =
+                "Replicated".equals(loadsReplicasIn) ? "Replicated('/database', '{shard}', '{replica}')" : "Atomic";
+        started.forEach(server -> server.query("CREATE DATABASE " + database + " ENGINE = " + engine));
     }
 
     private static List<LocalClickHouse> replicas(String config) {
@@ -53,7 +60,8 @@ final class Servers implements AutoCloseable {
                 .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
                 .collect(Collectors.joining("", "<remote_servers><main><shard>", "</shard></main></remote_servers>"));
         return ports.stream()
-                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port + "</tcp_port>"))
+                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port
+                        + "</tcp_port><macros><shard>1</shard><replica>r" + port + "</replica></macros>"))
                 .toList();
     }
 

@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
+import java.util.stream.Stream;
 
 /** The program behind {@code bin/soak}. */
 public final class Soak {
@@ -15,6 +16,7 @@ public final class Soak {
         try {
             plans = switch (args.length > 0 ? args[0] : "") {
                 case "loads" -> loadPlans(args);
+                case "replicated-loads" -> replicatedLoadPlans(args);
                 case "replicas" -> replicaPlans(args);
                 default -> plans(args);
             };
@@ -23,6 +25,7 @@ public final class Soak {
             System.err.println("Usage: bin/soak [all|queue|keeper|classic] [seed] [acquisitions] [faults]");
             System.err.println("       bin/soak loads [all|queue|keeper] [seed] [loads] [faults]");
             System.err.println("       bin/soak replicas [all|queue|keeper] [seed] [acquisitions] [faults]");
+            System.err.println("       bin/soak replicated-loads [all|Atomic|Replicated] [seed] [loads] [faults]");
             System.exit(2);
             return;
         }
@@ -52,6 +55,22 @@ public final class Soak {
             throw new IllegalArgumentException("replicas choose queue or keeper");
         }
         return plans;
+    }
+
+    private static List<Plan> replicatedLoadPlans(String[] args) {
+        List<String> engines = Stream.of("Atomic", "Replicated")
+                .filter(engine -> args.length == 1 || args[1].equals("all") || args[1].equalsIgnoreCase(engine))
+                .toList();
+        if (engines.isEmpty()) {
+            throw new IllegalArgumentException("the database is Atomic or Replicated");
+        }
+        long seed = args.length > 2 ? Long.parseLong(args[2]) : new Random().nextInt(1_000_000);
+        Plan plan = Plan.ofLoads(
+                Protocol.KEEPER,
+                seed,
+                args.length > 3 ? Integer.parseInt(args[3]) : 1_000,
+                args.length > 4 ? Integer.parseInt(args[4]) : 100);
+        return engines.stream().map(plan::intoReplicatedTables).toList();
     }
 
     private static List<Plan> loadPlans(String[] args) {

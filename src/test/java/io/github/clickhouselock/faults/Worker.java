@@ -46,10 +46,10 @@ final class Worker implements AutoCloseable {
         database = servers.database;
         random = new Random(plan.seed() * COUNT + index);
         // One worker lists the servers, and the others reach them through a balancer. A load refuses a balancer, so
-        // there they reach only the server that has the table.
+        // there they reach only the server that has the table, or one replica each.
         boolean balanced = index != COUNT - 1;
         for (int i = 0; i < (balanced ? 1 : servers.all.size()); i++) {
-            int server = balanced && plan.loads() ? 0 : (index + i) % servers.all.size();
+            int server = balanced && plan.loads() && !plan.onReplicas() ? 0 : (index + i) % servers.all.size();
             FaultProxy link = addLink(servers.all.get(server).url());
             if (balanced && !plan.loads()) {
                 link.balance(servers.all.stream().map(LocalClickHouse::url).toList());

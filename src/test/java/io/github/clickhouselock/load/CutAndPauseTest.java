@@ -74,8 +74,10 @@ class CutAndPauseTest extends LoadFixture {
         create(views);
         hasBadRow = badRow;
 
-        List<String> met =
-                stops.atEveryStatement(sql -> !Stops.isOfLock(sql), true, (way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
+        List<String> met = stops.atEveryStatement(
+                sql -> !Stops.isOfLock(sql),
+                true,
+                (way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
 
         assertThat(String.join("; ", met))
                 .containsSubsequence(

@@ -1,5 +1,9 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.support.Warehouse.events;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.support.FaultProxy;
@@ -17,11 +21,6 @@ import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
-
-import static io.github.clickhouselock.support.Warehouse.events;
-
 import org.apache.zookeeper.ZooKeeper;
 
 /** A new database on three replicas, with the table {@code events} and a view that counts its rows. */
@@ -58,7 +57,9 @@ final class ReplicaFixture implements AutoCloseable {
     /** With these settings of its tables. */
     ReplicaFixture withEvents(boolean hasView, String settings) {
         String tail = settings.isEmpty() ? "" : " SETTINGS " + settings;
-        create("CREATE TABLE {d}.events (n UInt32, day Date, kind String) ENGINE = ReplicatedMergeTree PARTITION BY toYYYYMM(day) ORDER BY n" + tail);
+        create(
+                "CREATE TABLE {d}.events (n UInt32, day Date, kind String) ENGINE = ReplicatedMergeTree PARTITION BY toYYYYMM(day) ORDER BY n"
+                        + tail);
         if (hasView) {
             create("CREATE TABLE {d}.total (k UInt8, c UInt64) ENGINE = ReplicatedSummingMergeTree ORDER BY k" + tail);
             create("CREATE MATERIALIZED VIEW {d}.counts TO {d}.total AS SELECT 1 AS k, count() AS c FROM {d}.events");
@@ -77,7 +78,8 @@ final class ReplicaFixture implements AutoCloseable {
                 inReplicatedDatabase
                         ? ddl
                         : ENGINE.matcher(ddl)
-                                .replaceAll(engine -> "Replicated$1MergeTree('/tables/{database}/{table}', '{replica}'" + (engine.group(2) == null ? ")" : ", $2)")));
+                                .replaceAll(engine -> "Replicated$1MergeTree('/tables/{database}/{table}', '{replica}'"
+                                        + (engine.group(2) == null ? ")" : ", $2)")));
     }
 
     String sql(LocalClickHouse server, String statement) {
@@ -85,9 +87,14 @@ final class ReplicaFixture implements AutoCloseable {
     }
 
     Node node(String owner, String... urls) {
-        String url = Stream.of(urls).map(each -> each.substring("http://".length())).collect(Collectors.joining(",", "http://", ""));
+        String url = Stream.of(urls)
+                .map(each -> each.substring("http://".length()))
+                .collect(Collectors.joining(",", "http://", ""));
         // A frozen replica is given up sooner than by default.
-        LockClient client = db.closing(db.builder(url).owner(owner).requestTimeout(Duration.ofSeconds(5)).build());
+        LockClient client = db.closing(db.builder(url)
+                .owner(owner)
+                .requestTimeout(Duration.ofSeconds(5))
+                .build());
         return new Node(client, db.closing(new Loader(client)));
     }
 
@@ -115,9 +122,15 @@ final class ReplicaFixture implements AutoCloseable {
     static <T> T untilItWorks(Callable<T> work) {
         return await().atMost(Duration.ofMinutes(1))
                 .pollInSameThread()
-                .ignoreExceptionsMatching(failure -> (failure instanceof LockStoreException store && store.isRetryable())
-                        || (failure instanceof LoadInDoubtException && failure.getMessage().contains("will finish it")))
+                .ignoreExceptionsMatching(
+                        failure -> (failure instanceof LockStoreException store && store.isRetryable())
+                                || (failure instanceof LoadInDoubtException
+                                        && failure.getMessage().contains("will finish it")))
                 .until(work, result -> true);
+    }
+
+    boolean isDown(LocalClickHouse server) {
+        return down.contains(server);
     }
 
     void kill(LocalClickHouse server) {
@@ -146,7 +159,10 @@ final class ReplicaFixture implements AutoCloseable {
     }
 
     List<Integer> numbers(LocalClickHouse server) {
-        return sql(server, "SELECT n FROM {d}.events ORDER BY n").lines().map(Integer::valueOf).toList();
+        return sql(server, "SELECT n FROM {d}.events ORDER BY n")
+                .lines()
+                .map(Integer::valueOf)
+                .toList();
     }
 
     /** On each replica that is up, once it has caught up. */
@@ -156,19 +172,25 @@ final class ReplicaFixture implements AutoCloseable {
             assertThat(numbers(server)).as(where).containsExactlyInAnyOrderElementsOf(expected);
             if (hasView) {
                 sql(server, "SYSTEM SYNC REPLICA {d}.total LIGHTWEIGHT");
-                assertThat(sql(server, "SELECT sum(c) FROM {d}.total")).as(where).isEqualTo("" + expected.size());
+                assertThat(sql(server, "SELECT sum(c) FROM {d}.total"))
+                        .as(where)
+                        .isEqualTo("" + expected.size());
             }
         });
     }
 
     /** Tables on any replica that is up, and heads. */
     List<String> leftovers() {
-        return up().flatMap(server -> sql(
-                                server,
-                                "SELECT name FROM system.tables WHERE database = '{d}' AND position(name, '_load_') > 0"
-                                        + " UNION ALL SELECT key FROM {d}.camel_lock_commits WHERE manifest != ''")
-                        .lines())
-                .toList();
+        Stream<String> tables = up().flatMap(server -> sql(
+                        server,
+                        "SELECT name FROM system.tables WHERE database = '{d}' AND position(name, '_load_') > 0")
+                .lines());
+        Stream<String> heads = up().filter(
+                        server -> sql(server, "EXISTS {d}.camel_lock_commits").equals("1"))
+                .limit(1)
+                .flatMap(server -> sql(server, "SELECT key FROM {d}.camel_lock_commits WHERE manifest != ''")
+                        .lines());
+        return Stream.concat(tables, heads).toList();
     }
 
     void assertNothingIsLeft(String where) {
@@ -178,8 +200,14 @@ final class ReplicaFixture implements AutoCloseable {
 
     /** The paths in Keeper of this database's staging tables, in an {@code Atomic} database. */
     List<String> stagingPaths() throws Exception {
-        String config = Files.readString(Path.of(a.query("SELECT path FROM system.disks WHERE name = 'default'")).resolveSibling("config.xml"));
-        String port = Pattern.compile("<zookeeper>.*?<port>(\\d+)", Pattern.DOTALL).matcher(config).results().findFirst().orElseThrow().group(1);
+        String config = Files.readString(Path.of(a.query("SELECT path FROM system.disks WHERE name = 'default'"))
+                .resolveSibling("config.xml"));
+        String port = Pattern.compile("<zookeeper>.*?<port>(\\d+)", Pattern.DOTALL)
+                .matcher(config)
+                .results()
+                .findFirst()
+                .orElseThrow()
+                .group(1);
         try (ZooKeeper keeper = new ZooKeeper("127.0.0.1:" + port, 10_000, event -> {})) {
             return keeper.getChildren("/clickhouse-lock-loads", false).stream()
                     .filter(name -> name.startsWith(db.database + ".camel_lock_load_"))

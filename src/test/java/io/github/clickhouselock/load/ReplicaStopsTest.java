@@ -1,5 +1,15 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.load.LoadFixture.csv;
+import static io.github.clickhouselock.load.ReplicaFixture.EVENTS;
+import static io.github.clickhouselock.load.ReplicaFixture.NO_WINDOW;
+import static io.github.clickhouselock.load.ReplicaFixture.expireLocksOf;
+import static io.github.clickhouselock.load.ReplicaFixture.untilItWorks;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static io.github.clickhouselock.support.Warehouse.range;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.load.ReplicaFixture.Node;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.NeedsReplicas;
 import java.util.ArrayList;
@@ -16,18 +26,6 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
-import static io.github.clickhouselock.support.Warehouse.range;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static io.github.clickhouselock.load.LoadFixture.csv;
-import static io.github.clickhouselock.load.LoadFixture.inBackground;
-import static io.github.clickhouselock.load.ReplicaFixture.EVENTS;
-import static io.github.clickhouselock.load.ReplicaFixture.NO_WINDOW;
-import static io.github.clickhouselock.load.ReplicaFixture.expireLocksOf;
-import static io.github.clickhouselock.load.ReplicaFixture.untilItWorks;
-import static io.github.clickhouselock.support.Warehouse.events;
-
-import io.github.clickhouselock.load.ReplicaFixture.Node;
 
 /**
  * A load into three replicas is stopped at each statement in turn, and a node on another replica is then handed the same file. By
@@ -42,6 +40,7 @@ class ReplicaStopsTest {
     private final List<Integer> expected = new ArrayList<>();
     private LoadRequest request;
     private LoadMode mode;
+    private boolean mayWait;
     private Stops stops;
     private Node stopping;
     private Node successor;
@@ -60,6 +59,7 @@ class ReplicaStopsTest {
 
     private void start(LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
         mode = kind;
+        mayWait = !hasWindow;
         request = EVENTS.withMode(kind);
         site = new ReplicaFixture(inReplicatedDatabase).withEvents(kind == LoadMode.APPEND, hasWindow ? "" : NO_WINDOW);
         FaultProxy home = site.proxy(site.a);
@@ -74,7 +74,9 @@ class ReplicaStopsTest {
     }
 
     private static boolean changesSomething(String sql) {
-        return !Stops.isOfLock(sql) && !sql.matches("(?s)(SELECT|DESCRIBE|CHECK) .*|.* PULL");
+        return !Stops.isOfLock(sql)
+                && !sql.matches(
+                        "(?s)(SELECT|DESCRIBE|CHECK) .*|.* PULL|.*x23sync .*|CREATE TABLE IF NOT EXISTS \\S+camel_lock(_commits|_cluster_loads)?` .*");
     }
 
     static Stream<Arguments> loads() {
@@ -88,27 +90,34 @@ class ReplicaStopsTest {
 
     @ParameterizedTest
     @MethodSource("loads")
-    void theRowsAreExactWhereverTheNodeStops(LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
+    void theRowsAreExactWhereverTheNodeStops(LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow)
+            throws Exception {
         start(kind, inReplicatedDatabase, hasWindow);
 
         List<String> met = stops.atEveryStatement(
-                ReplicaStopsTest::changesSomething, EVERY_STATEMENT, (way, round, statement) -> stopAndTakeOver(way, round, statement, null));
+                ReplicaStopsTest::changesSomething,
+                EVERY_STATEMENT,
+                (way, round, statement) -> stopAndTakeOver(way, round, statement, null));
 
-        assertThat(String.join("; ", met)).containsSubsequence("CREATE TABLE", "FORMAT", "UPDATE", "PARTITION", "INSERT INTO", "DELETE", "DROP TABLE");
+        assertThat(String.join("; ", met))
+                .containsSubsequence(
+                        "CREATE TABLE", "FORMAT", "UPDATE", "PARTITION", "INSERT INTO", "DELETE", "DROP TABLE");
     }
 
     static Stream<Arguments> kills() {
         return Stream.of(
-                        Arguments.of(Victim.REPLICA, LoadMode.APPEND, false, false),
-                        Arguments.of(Victim.KEEPER, LoadMode.APPEND, true, true),
+                        Arguments.of(Victim.REPLICA, LoadMode.APPEND, false, true),
+                        Arguments.of(Victim.KEEPER, LoadMode.APPEND, true, false),
+                        Arguments.of(Victim.REPLICA, LoadMode.APPEND, true, false),
                         Arguments.of(Victim.REPLICA, LoadMode.REPLACE_PARTITIONS, true, true),
-                        Arguments.of(Victim.KEEPER, LoadMode.REPLACE_TABLE, false, false))
-                .limit(EVERY_STATEMENT ? 4 : 2);
+                        Arguments.of(Victim.KEEPER, LoadMode.REPLACE_TABLE, false, true))
+                .limit(EVERY_STATEMENT ? 5 : 2);
     }
 
     @ParameterizedTest
     @MethodSource("kills")
-    void theRowsAreExactIfTheReplicaOrKeeperIsKilledAtAStatementOfThePublish(Victim victim, LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
+    void theRowsAreExactIfTheReplicaOrKeeperIsKilledAtAStatementOfThePublish(
+            Victim victim, LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
         start(kind, inReplicatedDatabase, hasWindow);
         int kills = 0;
         while (EVERY_STATEMENT || kills == 0) {
@@ -117,7 +126,8 @@ class ReplicaStopsTest {
                 isPublishing.compareAndSet(false, sql.contains(EVERY_STATEMENT ? "manifest = " : " PARTITION ID "));
                 return isPublishing.get() && changesSomething(sql);
             };
-            if (stopAndTakeOver(Stops.Way.PAUSE_BEFORE, kills, Stops.nth(kills, ofPublish), victim).isEmpty()) {
+            if (stopAndTakeOver(Stops.Way.PAUSE_BEFORE, kills, Stops.nth(kills, ofPublish), victim)
+                    .isEmpty()) {
                 break;
             }
             kills++;
@@ -125,7 +135,8 @@ class ReplicaStopsTest {
         assertThat(kills).isGreaterThanOrEqualTo(EVERY_STATEMENT ? 7 : 1);
     }
 
-    private Optional<Stops.Stopped> stopAndTakeOver(Stops.Way way, int round, Predicate<String> statement, Victim victim) throws Exception {
+    private Optional<Stops.Stopped> stopAndTakeOver(
+            Stops.Way way, int round, Predicate<String> statement, Victim victim) throws Exception {
         // So that the node knows the table, and sends the same statements in each round.
         untilItWorks(() -> stopping.load(request, csv("empty.csv", events(0, 0))));
         LoadBody file = csv(round + ".csv", events(4 * round, 4 * round + 4));
@@ -141,13 +152,16 @@ class ReplicaStopsTest {
             if (victim == null) {
                 successor.load(request, file);
             } else {
-                untilItWorks(() -> site.node("successor", site.c.url(), site.b.url(), site.a.url()).load(request, file));
+                takeOverAfterKill(file);
             }
         }
         // A late replacement would erase the first of these, and only one of the whole table takes the second.
-        site.sql(site.c, "INSERT INTO {d}.events VALUES (" + (MARKERS / 2 + round) + ", '2025-01-01', ''), (" + (MARKERS + round) + ", '2024-12-01', '')");
+        site.sql(
+                site.c,
+                "INSERT INTO {d}.events VALUES (" + (MARKERS / 2 + round) + ", '2025-01-01', ''), (" + (MARKERS + round)
+                        + ", '2024-12-01', '')");
         expected.addAll(List.of(MARKERS / 2 + round, MARKERS + round));
-        if (victim == Victim.REPLICA && stopped.isPresent()) {
+        if (site.isDown(site.a)) {
             site.assertRows(where, expected, mode == LoadMode.APPEND);
             site.restart(site.a);
         }
@@ -162,6 +176,21 @@ class ReplicaStopsTest {
         site.assertRows(where, expected, mode == LoadMode.APPEND);
         site.assertNothingIsLeft(where);
         return stopped;
+    }
+
+    /** With no window, a step that a dead replica had begun waits for that replica. */
+    private void takeOverAfterKill(LoadBody file) {
+        Node node = site.node("successor", site.c.url(), site.b.url(), site.a.url());
+        untilItWorks(() -> {
+            try {
+                return node.load(request, file);
+            } catch (LoadInDoubtException waits) {
+                if (mayWait && site.isDown(site.a)) {
+                    site.restart(site.a);
+                }
+                throw waits;
+            }
+        });
     }
 
     /** The statement is let go, and the kill follows within the time that it takes. */

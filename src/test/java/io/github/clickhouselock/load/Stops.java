@@ -1,14 +1,13 @@
 package io.github.clickhouselock.load;
 
-import java.util.HashMap;
-import java.util.Map;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Gate;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -81,7 +80,9 @@ final class Stops {
                     return reached.complete(Optional.of(proxy));
                 }
             };
-            gates.put(proxy, way == Way.CUT_BEFORE || way == Way.PAUSE_BEFORE ? proxy.holdRequest(once) : proxy.holdReply(once));
+            gates.put(
+                    proxy,
+                    way == Way.CUT_BEFORE || way == Way.PAUSE_BEFORE ? proxy.holdRequest(once) : proxy.holdReply(once));
         }
         var load = LoadFixture.inBackground(work);
         load.whenComplete((result, failure) -> {
@@ -129,7 +130,8 @@ final class Stops {
             assertThat(met).isEqualTo(sent);
             if (others) {
                 int more = 0;
-                while (round.run(way(more + shift), rounds++, nth(more, isAlike.negate())).isPresent()) {
+                while (round.run(way(more + shift), rounds++, nth(more, isAlike.negate()))
+                        .isPresent()) {
                     more++;
                 }
                 assertThat(more).isGreaterThanOrEqualTo(FEWEST_OF_LOCKS);

@@ -1,20 +1,19 @@
 package io.github.clickhouselock.simulation;
 
-import java.util.ArrayList;
-import java.util.concurrent.TimeUnit;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.engine.AcquireRequest;
+import io.github.clickhouselock.engine.GroupWaiter;
+import io.github.clickhouselock.engine.Hold;
 import io.github.clickhouselock.engine.Outcome;
 import io.github.clickhouselock.store.ClaimSpec;
 import io.github.clickhouselock.store.Sharing;
 import io.github.clickhouselock.support.Names;
-import io.github.clickhouselock.engine.GroupWaiter;
-import io.github.clickhouselock.engine.Hold;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -82,10 +81,12 @@ class StarvationTest {
         holdOnce(world.client("first"), "a", 2, entered);
         holdOnce(world.client("second"), "b", 4, entered);
         world.loop.runFor(Duration.ofSeconds(1));
-        new GroupWaiter(own.engine(), List.of(() -> patient("a"), () -> patient("b")), LEASE).result().thenAccept(result -> {
-            entered.add("group");
-            ((GroupWaiter.All) result).holds().forEach(Hold::close);
-        });
+        new GroupWaiter(own.engine(), List.of(() -> patient("a"), () -> patient("b")), LEASE)
+                .result()
+                .thenAccept(result -> {
+                    entered.add("group");
+                    ((GroupWaiter.All) result).holds().forEach(Hold::close);
+                });
         world.loop.runFor(Duration.ofMillis(500));
         holdOnce(world.client("later"), "b", 1, entered);
 
@@ -95,7 +96,8 @@ class StarvationTest {
     }
 
     private AcquireRequest patient(String name) {
-        return new AcquireRequest(new ClaimSpec(name, "r" + ++requests, LEASE, 0, 0, false, Sharing.EXCLUSIVE), LEASE, 0, 0);
+        return new AcquireRequest(
+                new ClaimSpec(name, "r" + ++requests, LEASE, 0, 0, false, Sharing.EXCLUSIVE), LEASE, 0, 0);
     }
 
     private void holdOnce(World.Client client, String name, int seconds, List<String> entered) {

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.support;
 
-import java.util.stream.Stream;
-
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Lease;
@@ -25,6 +23,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
@@ -215,11 +214,13 @@ public final class Fixture implements AfterEachCallback {
                     .toList());
             proxies.forEach(FaultProxy::requireGatesMet);
         } finally {
-            List<AutoCloseable> clients = resources.stream().filter(LockClient.class::isInstance).toList();
+            List<AutoCloseable> clients =
+                    resources.stream().filter(LockClient.class::isInstance).toList();
             if (lastOfAll == null) {
                 Closings.start(context, clients, List.copyOf(proxies));
             } else {
-                Closings.closeAll(Stream.concat(clients.stream(), proxies.stream()).toList());
+                Closings.closeAll(
+                        Stream.concat(clients.stream(), proxies.stream()).toList());
                 lastOfAll.run();
             }
         }

@@ -18,7 +18,8 @@ public final class ThreeReplicas implements ClickHouseServer {
     public static Fixture fixture(boolean inReplicatedDatabase) {
         Fixture db = new Fixture(Protocol.KEEPER, new ThreeReplicas(inReplicatedDatabase), "camel_lock");
         // Idle tables keep a server busy. This runs once the test's clients are closed.
-        db.lastOfAll(() -> cluster().servers().forEach(server -> server.query("DROP DATABASE IF EXISTS " + db.database)));
+        db.lastOfAll(
+                () -> cluster().servers().forEach(server -> server.query("DROP DATABASE IF EXISTS " + db.database)));
         return db;
     }
 
@@ -56,7 +57,9 @@ public final class ThreeReplicas implements ClickHouseServer {
 
     @Override
     public String createDatabase() {
-        return inReplicatedDatabase ? cluster().createReplicatedDatabase() : cluster().createDatabase();
+        return inReplicatedDatabase
+                ? cluster().createReplicatedDatabase()
+                : cluster().createDatabase();
     }
 
     @Override

@@ -28,7 +28,7 @@ public final class Benchmark {
                         Work.ALL.stream().map(Work::id), Stream.of("keys", "distant", "idle", "many", "aged"))
                 .toList();
         if (!known.containsAll(parts)) {
-            System.err.println("The parts are " + String.join(" ", known) + " slots loads");
+            System.err.println("The parts are " + String.join(" ", known) + " slots loads replicas");
             System.exit(2);
         }
         InstanceSpec loopback = new InstanceSpec(

@@ -7,6 +7,7 @@ import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.LocalCluster;
+import io.github.clickhouselock.testkit.ReplicatedCluster;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Writer;
@@ -20,8 +21,10 @@ import java.time.LocalDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -39,6 +42,9 @@ public final class Loads {
     private final LocalClickHouse server;
     private final String database;
     private final Path folder;
+    /** Of the bare insert. */
+    private final String settings;
+
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final AtomicInteger ids = new AtomicInteger();
@@ -47,18 +53,39 @@ public final class Loads {
         void run() throws Exception;
     }
 
-    private Loads(LocalCluster cluster, Path folder) {
-        server = cluster.server(0);
-        database = cluster.createDatabase();
+    private Loads(LocalClickHouse server, String database, Path folder, String settings) {
+        this.server = server;
+        this.database = database;
         this.folder = folder;
+        this.settings = settings;
     }
 
+    /** With the argument {@code replicas}, into a replicated table. */
     public static void main(String[] args) throws Exception {
         Path folder = Files.createTempDirectory("loads-");
+        try {
+            if (args.length > 0) {
+                onReplicas(folder);
+            } else {
+                onOneServer(folder);
+            }
+        } finally {
+            Files.deleteIfExists(folder.resolve("rows.csv"));
+            Files.deleteIfExists(folder.resolve("german.csv"));
+            Files.delete(folder);
+        }
+        System.exit(0);
+    }
+
+    private static String table(String database, String engine) {
+        return "CREATE TABLE " + database + ".events " + COLUMNS + " ENGINE = " + engine
+                + " PARTITION BY toYYYYMM(at) ORDER BY (shop, at)";
+    }
+
+    private static void onOneServer(Path folder) throws Exception {
         try (LocalCluster cluster = LocalCluster.start()) {
-            Loads loads = new Loads(cluster, folder);
-            loads.server.query("CREATE TABLE " + loads.database + ".events " + COLUMNS
-                    + " ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY (shop, at)");
+            Loads loads = new Loads(cluster.server(0), cluster.createDatabase(), folder, "");
+            loads.server.query(table(loads.database, "MergeTree"));
             for (Protocol protocol : List.of(Protocol.QUEUE, Protocol.KEEPER)) {
                 try (LockClient client = LockClient.builder()
                                 .serverUrl(loads.server.serverUrl(loads.database))
@@ -69,21 +96,38 @@ public final class Loads {
                     loads.measure(loader, protocol);
                 }
             }
-        } finally {
-            Files.deleteIfExists(folder.resolve("rows.csv"));
-            Files.deleteIfExists(folder.resolve("german.csv"));
-            Files.delete(folder);
         }
-        System.exit(0);
+    }
+
+    private static void onReplicas(Path folder) throws Exception {
+        try (ReplicatedCluster cluster = ReplicatedCluster.start(2)) {
+            // The small files are all equal, and a load does not drop those as duplicates either.
+            Loads loads = new Loads(
+                    cluster.server(0),
+                    cluster.createDatabase(),
+                    folder,
+                    "&insert_quorum=2&async_insert=0&deduplicate_insert=disable");
+            cluster.servers()
+                    .forEach(server ->
+                            server.query(table(loads.database, "ReplicatedMergeTree('/events', '{replica}')")));
+            try (LockClient client = LockClient.builder()
+                            .serverUrl(cluster.serverUrl(loads.database))
+                            .build();
+                    Loader loader = new Loader(client)) {
+                System.out.println("On two replicas, beside a bare INSERT with insert_quorum=2:");
+                loads.small(loader, Protocol.KEEPER, SMALL_FILES / 5);
+                loads.large(loader, false);
+            }
+        }
     }
 
     private void measure(Loader loader, Protocol protocol) throws Exception {
         if ("small".matches(ONLY)) {
-            small(loader, protocol);
+            small(loader, protocol, SMALL_FILES);
         }
         // The rest hardly depends on the protocol.
         if (protocol == Protocol.QUEUE && "large".matches(ONLY)) {
-            large(loader);
+            large(loader, true);
         }
         if (protocol == Protocol.QUEUE && "ledger".matches(ONLY)) {
             ledger(loader);
@@ -97,43 +141,37 @@ public final class Loads {
         }
     }
 
-    private void large(Loader loader) throws Exception {
+    private void large(Loader loader, boolean alsoGerman) throws Exception {
         int rows = 10_000_000;
         Path file = write(rows);
-        Path german = asGermanSpreadsheet(file);
-        List<Step> ways = List.of(
-                () -> insert(file),
-                () -> load(loader, file, false),
-                () -> load(loader, file, true),
-                () -> load(loader, german, true));
-        double[][] seconds = new double[ways.size()][ROUNDS];
+        Map<String, Step> ways = new LinkedHashMap<>();
+        ways.put("bare INSERT", () -> insert(file));
+        ways.put("strict=false", () -> load(loader, file, false));
+        ways.put("strict", () -> load(loader, file, true));
+        if (alsoGerman) {
+            Path german = asGermanSpreadsheet(file);
+            ways.put("as a German spreadsheet", () -> load(loader, german, true));
+        }
+        Map<String, double[]> seconds = new LinkedHashMap<>();
         for (int round = 0; round < ROUNDS; round++) {
-            for (int way = 0; way < ways.size(); way++) {
-                seconds[way][round] = timed(rows, ways.get(way));
+            for (var way : ways.entrySet()) {
+                seconds.computeIfAbsent(way.getKey(), first -> new double[ROUNDS])[round] = timed(rows, way.getValue());
             }
         }
-        double bare = median(seconds[0]);
-        System.out.printf(
-                "%,d rows, %,d bytes: bare INSERT %.2f s; strict=false %.2f s (%.2f x); strict %.2f s (%.2f x); as a German spreadsheet %.2f s (%.2f x)%n",
-                rows,
-                Files.size(file),
-                bare,
-                median(seconds[1]),
-                median(seconds[1]) / bare,
-                median(seconds[2]),
-                median(seconds[2]) / bare,
-                median(seconds[3]),
-                median(seconds[3]) / bare);
+        double bare = median(seconds.values().iterator().next());
+        System.out.printf("%,d rows, %,d bytes:%n", rows, Files.size(file));
+        seconds.forEach(
+                (way, times) -> System.out.printf("  %s %.2f s (%.2f x)%n", way, median(times), median(times) / bare));
     }
 
-    private void small(Loader loader, Protocol protocol) throws Exception {
+    private void small(Loader loader, Protocol protocol, int files) throws Exception {
         Path file = write(100);
-        sideBySide(() -> load(loader, file, true));
-        double bare = timed(100L * SMALL_FILES, () -> sideBySide(() -> insert(file)));
-        double loads = timed(100L * SMALL_FILES, () -> sideBySide(() -> load(loader, file, true)));
+        sideBySide(files, () -> load(loader, file, true));
+        double bare = timed(100L * files, () -> sideBySide(files, () -> insert(file)));
+        double loads = timed(100L * files, () -> sideBySide(files, () -> load(loader, file, true)));
         System.out.printf(
                 "100-row files, %d at a time, %s: %.1f loads/s; bare INSERT %.1f/s%n",
-                IN_FLIGHT, protocol, SMALL_FILES / loads, SMALL_FILES / bare);
+                IN_FLIGHT, protocol, files / loads, files / bare);
     }
 
     private void ledger(Loader loader) throws Exception {
@@ -160,8 +198,8 @@ public final class Loads {
         return median(seconds);
     }
 
-    private static void sideBySide(Step step) throws Exception {
-        AtomicInteger left = new AtomicInteger(SMALL_FILES);
+    private static void sideBySide(int files, Step step) throws Exception {
+        AtomicInteger left = new AtomicInteger(files);
         Run.inParallel(Collections.<Callable<Void>>nCopies(IN_FLIGHT, () -> {
             while (left.getAndDecrement() > 0) {
                 step.run();
@@ -172,10 +210,13 @@ public final class Loads {
 
     /** Into an empty table, whose rows are then counted. */
     private double timed(long rows, Step step) throws Exception {
-        server.query("TRUNCATE TABLE " + database + ".events");
+        server.query("TRUNCATE TABLE " + database + ".events SETTINGS alter_sync = 2");
         long start = System.nanoTime();
         step.run();
         double seconds = (System.nanoTime() - start) / 1e9;
+        if (!settings.isEmpty()) {
+            server.query("SYSTEM SYNC REPLICA " + database + ".events LIGHTWEIGHT");
+        }
         long found = Long.parseLong(server.query("SELECT count() FROM " + database + ".events"));
         if (found != rows) {
             throw new IllegalStateException("The table has " + found + " rows, and should have " + rows);
@@ -192,7 +233,8 @@ public final class Loads {
     }
 
     private void insert(Path file) throws IOException, InterruptedException {
-        URI uri = URI.create(server.url() + "/?query=INSERT+INTO+" + database + ".events+FORMAT+CSVWithNames");
+        URI uri =
+                URI.create(server.url() + "/?query=INSERT+INTO+" + database + ".events+FORMAT+CSVWithNames" + settings);
         HttpResponse<String> reply = http.send(
                 HttpRequest.newBuilder(uri)
                         .POST(HttpRequest.BodyPublishers.ofFile(file))

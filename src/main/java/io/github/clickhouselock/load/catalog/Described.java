@@ -1,7 +1,6 @@
 package io.github.clickhouselock.load.catalog;
 
 import io.github.clickhouselock.internal.Text;
-
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
@@ -62,14 +61,16 @@ public record Described(
     /** Wherever it has been moved from this name. With no identity, whichever table has the name. */
     public static Optional<Described> byIdentity(LoadCatalog catalog, TableName name, String identity) {
         Optional<Described> named = byName(catalog, name);
-        if (identity.isEmpty() || named.filter(table -> table.identity.equals(identity)).isPresent()) {
+        if (identity.isEmpty()
+                || named.filter(table -> table.identity.equals(identity)).isPresent()) {
             return named;
         }
         return read(
                 catalog,
                 "FROM system.tables WHERE "
                         + (catalog.isOfReplicas()
-                                ? "(database, name) IN (SELECT database, table FROM system.replicas WHERE " + PATH + " = " + Sql.literal(identity) + ")"
+                                ? "(database, name) IN (SELECT database, table FROM system.replicas WHERE " + PATH
+                                        + " = " + Sql.literal(identity) + ")"
                                 : IDENTITY + " = " + Sql.literal(identity)));
     }
 
@@ -98,7 +99,9 @@ public record Described(
                         "SELECT database, name, " + IDENTITY
                                 + ", engine, create_table_query, as_select, partition_key, concat(sorting_key, ';', primary_key, ';', storage_policy),"
                                 + " arrayStringConcat(arrayMap((d, t) -> concat(hex(d), '.', hex(t)), dependencies_database, dependencies_table), '\\n'), "
-                                + FINGERPRINT + ", toInt64(metadata_modification_time) * 1000000, currentUser(), toString(uuid), engine_full " + from
+                                + FINGERPRINT
+                                + ", toInt64(metadata_modification_time) * 1000000, currentUser(), toString(uuid), engine_full "
+                                + from
                                 + " AND " + catalog.isThisServer(),
                         row -> new Described(
                                 new TableName(row.getString(1), row.getString(2)),
@@ -115,7 +118,10 @@ public record Described(
                                         .toList(),
                                 row.getLong(10),
                                 row.getLong(11),
-                                row.getString(12), row.getString(13), row.getString(14), 0))
+                                row.getString(12),
+                                row.getString(13),
+                                row.getString(14),
+                                0))
                 .stream()
                 .findFirst()
                 .map(table -> catalog.isOfReplicas() ? table.asEveryReplicaKnowsIt(catalog) : table);
@@ -125,7 +131,8 @@ public record Described(
         if (!isReplicated()) {
             return with(Text.sha256(name.sql()).substring(0, 16), 0);
         }
-        return catalog.server()
+        return catalog
+                .server()
                 .query(
                         "SELECT " + PATH + ", toInt64(total_replicas) FROM system.replicas WHERE "
                                 + LoadCatalog.among("table", List.of(name)) + " AND " + catalog.isThisServer(),
@@ -133,13 +140,26 @@ public record Described(
                 .stream()
                 .filter(table -> table.replicas > 0)
                 .findFirst()
-                .orElseThrow(() -> StoreException.unavailable(
-                        "Table " + name + " cannot reach Keeper on " + catalog.server().describe() + "; see system.replicas"));
+                .orElseThrow(() -> StoreException.unavailable("Table " + name + " cannot reach Keeper on "
+                        + catalog.server().describe() + "; see system.replicas"));
     }
 
     private Described with(String shared, int count) {
         return new Described(
-                name, shared, engine, definition, select, partitionKey, keys, dependents, fingerprint, modifiedAt, reader, uuid, engineClause, count);
+                name,
+                shared,
+                engine,
+                definition,
+                select,
+                partitionKey,
+                keys,
+                dependents,
+                fingerprint,
+                modifiedAt,
+                reader,
+                uuid,
+                engineClause,
+                count);
     }
 
     public boolean isReplicated() {
@@ -158,7 +178,9 @@ public record Described(
     /** The tables of one load are all replicated, or none is. */
     public boolean canBeStagedIn(LoadCatalog catalog) {
         return !keepsRows()
-                || (engine.endsWith("MergeTree") && !engine.startsWith("Shared") && isReplicated() == catalog.isOfReplicas());
+                || (engine.endsWith("MergeTree")
+                        && !engine.startsWith("Shared")
+                        && isReplicated() == catalog.isOfReplicas());
     }
 
     public boolean keepsRows() {

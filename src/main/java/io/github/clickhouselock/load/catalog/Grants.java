@@ -18,16 +18,25 @@ public final class Grants {
         for (TargetGraph.Node table : graph.tables()) {
             require(
                     catalog,
-                    "SELECT, INSERT" + (mode == Mode.APPEND ? "" : ", ALTER DELETE") + " ON "
-                            + table.name().sql());
+                    "SELECT, INSERT"
+                            + (mode == Mode.APPEND
+                                            && !(catalog.isOfReplicas()
+                                                    && table.described().keepsRows())
+                                    ? ""
+                                    : ", ALTER DELETE")
+                            + " ON " + table.name().sql());
         }
         if (catalog.isOfReplicas()) {
             catalog.server().query("SELECT 1 FROM system.replication_queue WHERE 0", row -> true);
-            require(catalog, "SELECT, INSERT, ALTER UPDATE, ALTER DELETE ON " + LoadCatalog.commitsOf(catalog.lockTable()).sql());
+            require(
+                    catalog,
+                    "SELECT, INSERT, ALTER UPDATE, ALTER DELETE ON "
+                            + LoadCatalog.commitsOf(catalog.lockTable()).sql());
             require(catalog, "SYSTEM SYNC REPLICA ON " + workspaces);
             graph.tables().stream()
                     .filter(table -> table.described().keepsRows())
-                    .forEach(table -> require(catalog, "SYSTEM SYNC REPLICA ON " + table.name().sql()));
+                    .forEach(table -> require(
+                            catalog, "SYSTEM SYNC REPLICA ON " + table.name().sql()));
         }
         if (!catalog.server().abilities().isAtLeast(26, 5)) {
             // For input(), through which strict reading gets its text.

@@ -99,7 +99,8 @@ public final class GraphReader {
                     view.name(),
                     "it writes to " + into.name() + ", which is a " + into.engine() + " table"
                             + (catalog.isOfReplicas() ? " and not a replicated one" : ""));
-        } else if (into.keepsRows() && into.replicas() < tables.get(0).described().replicas()) {
+        } else if (into.keepsRows()
+                && into.replicas() < tables.get(0).described().replicas()) {
             note(view.name(), "it writes to " + into.name() + ", which some of that table's replicas lack");
         } else if (path.contains(into.name())) {
             note(view.name(), "it writes to a table that feeds it");

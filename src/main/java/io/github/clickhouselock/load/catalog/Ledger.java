@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load.catalog;
 
-import io.github.clickhouselock.load.model.Blocks;
-
 import io.github.clickhouselock.internal.Pages;
 import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Blocks;
 import io.github.clickhouselock.load.model.IdSelection;
 import io.github.clickhouselock.load.model.Landing;
 import io.github.clickhouselock.load.model.LedgerEntry;
@@ -106,7 +105,14 @@ public record Ledger(TableName name) {
 
         private @Nullable Binding binding(String key) {
             Row row = byKey.get(List.of(BINDINGS, key));
-            return row == null ? null : new Binding(row.reason(), row.digest(), row.version(), row.bytes(), Blocks.parse(row.rows(), row.mode()));
+            return row == null
+                    ? null
+                    : new Binding(
+                            row.reason(),
+                            row.digest(),
+                            row.version(),
+                            row.bytes(),
+                            Blocks.parse(row.rows(), row.mode()));
         }
     }
 

@@ -1,10 +1,10 @@
 package io.github.clickhouselock.load.catalog;
 
-import io.github.clickhouselock.load.model.Contents;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.catalog.Ledger.Row;
 import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Landing;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.LedgerEntry;
@@ -47,9 +47,12 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
         }
         if (change instanceof LedgerChange.Repeated repeated) {
             Plan plan = repeated.workspace().plan();
-            List<String> keys = List.of(TargetNames.qualified(target), Ledger.key(requireNonNull(plan.origin()).identity()));
-            return copyOf(catalog.ledger()) + " WHERE ((target IN " + Sql.literals(keys) + " AND id IN " + Sql.literals(plan.ids())
-                    + ") OR (target = '" + Ledger.BINDINGS + "' AND id IN " + Sql.literals(keys) + "))";
+            List<String> keys = List.of(
+                    TargetNames.qualified(target),
+                    Ledger.key(requireNonNull(plan.origin()).identity()));
+            return copyOf(catalog.ledger()) + " WHERE ((target IN " + Sql.literals(keys) + " AND id IN "
+                    + Sql.literals(plan.ids()) + ") OR (target = '" + Ledger.BINDINGS + "' AND id IN "
+                    + Sql.literals(keys) + "))";
         }
         if (change instanceof LedgerChange.Landed landed) {
             return landed(landed.identity(), landed.id(), landed.entry(), landed.landing());
@@ -78,7 +81,8 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
                     member -> new Landing(contents.blocks(), member.partitions()).text(),
                     load,
                     plan));
-            rows.addAll(rows(new Binding(name, origin.identity(), plan.version(), origin.since(), contents.witnesses())));
+            rows.addAll(
+                    rows(new Binding(name, origin.identity(), plan.version(), origin.since(), contents.witnesses())));
         }
         return insert(rows, load.owner(), load.startedAt());
     }
@@ -134,7 +138,7 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
                         Ledger.BINDINGS,
                         key,
                         "table",
- binding.blocks().words(binding.blocks().byPartition().keySet()),
+                        binding.blocks().words(binding.blocks().byPartition().keySet()),
                         binding.identity(),
                         binding.name(),
                         binding.version(),
@@ -151,11 +155,13 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
 
     /** What another ledger of this server has under the target's name. It ends in a condition too. */
     public String takenFrom(Ledger other) {
-        return copyOf(other) + " WHERE target = " + Sql.literal(TargetNames.qualified(target)) + " AND " + catalog.isThisServer();
+        return copyOf(other) + " WHERE target = " + Sql.literal(TargetNames.qualified(target)) + " AND "
+                + catalog.isThisServer();
     }
 
     private String copyOf(Ledger source) {
-        return insert() + COLUMNS.replaceAll("[()]", "") + " FROM " + source.name().sql() + " FINAL";
+        return insert() + COLUMNS.replaceAll("[()]", "") + " FROM "
+                + source.name().sql() + " FINAL";
     }
 
     private String insert() {

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load.catalog;
 
-import io.github.clickhouselock.store.history.RejectsTable;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
@@ -13,6 +11,7 @@ import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.history.LoadsTable;
+import io.github.clickhouselock.store.history.RejectsTable;
 import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -52,7 +51,8 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     public static LoadCatalog open(Server server, TableName lockTable, boolean mayCreate) {
         requireDatabase(server, lockTable, List.of("Atomic"));
         Ledger ledger = ledgerOf(lockTable);
-        String identity = open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity();
+        String identity =
+                open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity();
         return new LoadCatalog(server, lockTable, ledger, identity, Kind.ONE_SERVER);
     }
 
@@ -131,7 +131,9 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                 "SELECT name, comment FROM " + TABLES + Sql.literal(lockTable.database()) + " AND (startsWith(name, "
                         + Sql.literal(Workspace.prefix(lockTable)) + ") OR name = " + Sql.literal(commits) + ")",
                 row -> new Workspace.Listed(row.getString(1), row.getString(2)));
-        return new Listing(Workspace.of(lockTable, tables), tables.stream().anyMatch(table -> table.name().equals(commits)));
+        return new Listing(
+                Workspace.of(lockTable, tables),
+                tables.stream().anyMatch(table -> table.name().equals(commits)));
     }
 
     private static String listing(TableName lockTable, String prefix) {
@@ -170,10 +172,13 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
         return new Survey(
                 question,
                 Workspace.of(
-                        lockTable,
-                        rows.getOrDefault("workspace", List.of()).stream()
-                                .map(row -> new Workspace.Listed(row.id(), row.reason()))
-                                .toList()).stream().filter(workspace -> workspace.isOnReplicas() == isOfReplicas()).toList(),
+                                lockTable,
+                                rows.getOrDefault("workspace", List.of()).stream()
+                                        .map(row -> new Workspace.Listed(row.id(), row.reason()))
+                                        .toList())
+                        .stream()
+                        .filter(workspace -> workspace.isOnReplicas() == isOfReplicas())
+                        .toList(),
                 extract.entries(),
                 extract.bindingOfName(),
                 extract.bindingOfTable(),
@@ -243,20 +248,27 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     /** An SQL condition that is true, and fails unless the workspace's row in Keeper is like this. */
     public String hasRow(Workspace workspace, String condition) {
         return "(SELECT throwIf(countIf(" + condition + ") = 0, 'Another node has taken over the load') = 0 FROM "
-                + commitsOf(lockTable).sql() + " WHERE key = " + Sql.literal(workspace.stem().table()) + ")";
+                + commitsOf(lockTable).sql() + " WHERE key = "
+                + Sql.literal(workspace.stem().table()) + ")";
     }
 
     /** An SQL condition that is true, and fails without this table. After a restart it waits until the table is loaded. */
     public String exists(TableName table) {
-        return "(SELECT count() >= 0 FROM " + table.sql() + " WHERE 0)" + (isOfReplicas() ? " AND " + isThisServer() : "");
+        return "(SELECT count() >= 0 FROM " + table.sql() + " WHERE 0)"
+                + (isOfReplicas() ? " AND " + isThisServer() : "");
     }
 
     /** An SQL condition that fails on any other server. */
     public String isThisServer() {
         return isOfReplicas()
-                ? isServer(identity.substring(identity.indexOf('/') + 1))
+                ? isServer(serverUuid())
                 : "(SELECT throwIf(countIf(" + TableShape.IDENTITY + " = " + Sql.literal(identity)
-                        + ") = 0, 'Another server answered') = 0 " + ledger.name().catalogRow() + ")";
+                        + ") = 0, 'Another server answered') = 0 "
+                        + ledger.name().catalogRow() + ")";
+    }
+
+    public String serverUuid() {
+        return identity.substring(identity.indexOf('/') + 1);
     }
 
     public static String isServer(String uuid) {

@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load.catalog;
 
-import java.util.concurrent.TimeUnit;
-
 import io.github.clickhouselock.store.StoreException;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
 /** Waits for the server to reach a state, with a deadline. */

@@ -2,7 +2,6 @@ package io.github.clickhouselock.load.catalog;
 
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Part;
-import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
@@ -70,7 +69,10 @@ public record TableParts(LoadCatalog catalog) {
                                 new Contents.Partition(
                                         row.getLong(4),
                                         row.getLong(5),
-                                        row.getLong(6) + shift(), row.getLong(7) + shift(), row.getLong(8) + shift(), row.getInt(9) == 1,
+                                        row.getLong(6) + shift(),
+                                        row.getLong(7) + shift(),
+                                        row.getLong(8) + shift(),
+                                        row.getInt(9) == 1,
                                         row.getLong(10))));
     }
 
@@ -81,12 +83,15 @@ public record TableParts(LoadCatalog catalog) {
                         "SELECT replaceRegexpOne(partition_id, '^patch-[0-9a-f]+-', ''), name, toInt64(rows), min_block_number, max_block_number,"
                                 + " toInt64(data_version), level, if(empty(uuid), '', toString(uuid)), hash_of_all_files, active,"
                                 + " toInt64(modification_time) * 1000000 FROM system.parts WHERE "
-                                + LoadCatalog.among("table", List.of(table)) + " AND " + condition ,
+                                + LoadCatalog.among("table", List.of(table)) + " AND " + condition,
                         row -> new Part(
                                 row.getString(1),
                                 row.getString(2),
                                 row.getLong(3),
-                                row.getLong(4) + shift(), row.getLong(5) + shift(), row.getLong(6) + shift(), row.getInt(7),
+                                row.getLong(4) + shift(),
+                                row.getLong(5) + shift(),
+                                row.getLong(6) + shift(),
+                                row.getInt(7),
                                 row.getString(8),
                                 row.getString(9),
                                 row.getInt(10) == 1,

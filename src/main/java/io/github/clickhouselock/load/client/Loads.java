@@ -1,16 +1,11 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.load.catalog.Ledger;
-import io.github.clickhouselock.load.replicas.ReplicatedStore;
-import java.util.Map;
-import java.util.stream.Collectors;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Defaults;
-import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.GraphReader;
+import io.github.clickhouselock.load.catalog.Ledger;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TargetGraph;
@@ -24,6 +19,7 @@ import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.model.TargetNames;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.replicas.ReplicatedStore;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.load.run.LoadAttempt;
 import io.github.clickhouselock.load.run.LoadStore;
@@ -32,6 +28,7 @@ import io.github.clickhouselock.load.run.Recovery;
 import io.github.clickhouselock.load.run.Sweeper;
 import io.github.clickhouselock.load.run.TableLock;
 import io.github.clickhouselock.load.run.UnknownOutcome;
+import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.LoadOptions;
 import io.github.clickhouselock.load.stage.Member;
 import io.github.clickhouselock.load.stage.Source;
@@ -43,7 +40,9 @@ import io.github.clickhouselock.wiring.OwnServers;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -90,11 +89,8 @@ public final class Loads {
             throws InterruptedException {
         List<Member> members =
                 bodies.stream().map(body -> new Member(options, body)).toList();
-        Begun begun = begin(options, members, held);
+        Begun begun = begin(options, members, held, options.maxBadRows() > 0);
         try {
-            if (options.maxBadRows() > 0) {
-                resolver.requireRejects(begun.store(), target(options.table()));
-            }
             return begun.attempt().run(begun.first())
                     ? members.stream()
                             .map(member -> member.tally().orElseThrow())
@@ -109,7 +105,7 @@ public final class Loads {
     }
 
     public List<String> check(LoadOptions options, Source body) throws InterruptedException {
-        Begun begun = begin(options, List.of(new Member(options, body)), null);
+        Begun begun = begin(options, List.of(new Member(options, body)), null, false);
         try {
             return begun.attempt().check(begun.first());
         } catch (BadData bad) {
@@ -117,7 +113,8 @@ public final class Loads {
         }
     }
 
-    private Begun begin(LoadOptions options, List<Member> members, @Nullable Lease held) throws InterruptedException {
+    private Begun begin(LoadOptions options, List<Member> members, @Nullable Lease held, boolean keepsBadRows)
+            throws InterruptedException {
         TableName target = target(options.table());
         ClientLocks locks =
                 new ClientLocks(client, servers.lockTable().database(), options.timeout(), options.lease(), held);
@@ -132,7 +129,12 @@ public final class Loads {
                     graph.target(),
                     new LoadAttempt.Terms(options.mode(), options.ignoreViews(), client.owner()),
                     members,
-                    load -> resolver.stager(store, graph, options, members, load));
+                    load -> {
+                        if (keepsBadRows) {
+                            resolver.requireRejects(store, target);
+                        }
+                        return resolver.stager(store, graph, options, members, load);
+                    });
             try {
                 return new Begun(store, attempt, attempt.look());
             } catch (LoadAttempt.StaleTarget stale) {
@@ -188,10 +190,14 @@ public final class Loads {
         // Each replica has the same loads into replicated tables.
         return servers
                 .answers(server -> {
-                    List<ListedLoad> loads = new ArrayList<>(unfinished(placements.workspaces(server), target).toList());
-                    loads.addAll(ledger(new Placements.Place(server, false), target).newest(server, target, most));
-                    if (most > 0 && LoadCatalog.list(server, servers.lockTable()).hasCommits()) {
-                        loads.addAll(ledger(new Placements.Place(server, true), target).newest(server, target, most));
+                    List<ListedLoad> loads = new ArrayList<>(
+                            unfinished(placements.workspaces(server), target).toList());
+                    loads.addAll(
+                            ledger(new Placements.Place(server, false), target).newest(server, target, most));
+                    if (most > 0
+                            && LoadCatalog.list(server, servers.lockTable()).hasCommits()) {
+                        loads.addAll(ledger(new Placements.Place(server, true), target)
+                                .newest(server, target, most));
                     }
                     return loads;
                 })
@@ -204,7 +210,8 @@ public final class Loads {
 
     private static Stream<ListedLoad> unfinished(List<Workspace> workspaces, @Nullable TableName target) {
         return workspaces.stream()
-                .filter(workspace -> workspace.head() != null && (target == null || workspace.load().target().equals(target)))
+                .filter(workspace -> workspace.head() != null
+                        && (target == null || workspace.load().target().equals(target)))
                 .flatMap(Workspace::listed);
     }
 
@@ -245,12 +252,17 @@ public final class Loads {
         try {
             for (var found : servers.answers(placements::workspaces).entrySet()) {
                 Map<Boolean, List<Workspace>> left = found.getValue().stream()
-                        .filter(each -> !each.needsOperator() && (lockName.equals("*") || lockName.equals(lockName(each.load().target()))))
+                        .filter(each -> !each.needsOperator()
+                                && (lockName.equals("*")
+                                        || lockName.equals(lockName(each.load().target()))))
                         .filter(each -> !briefLocks().isAlive(each))
                         .collect(Collectors.groupingBy(Workspace::isOnReplicas));
                 for (var kind : left.entrySet()) {
                     try {
-                        cleanup(placements.open(new Placements.Place(found.getKey(), kind.getKey())), kind.getValue(), failures);
+                        cleanup(
+                                placements.open(new Placements.Place(found.getKey(), kind.getKey())),
+                                kind.getValue(),
+                                failures);
                     } catch (StoreException e) {
                         failures.add(e);
                     }
@@ -265,7 +277,8 @@ public final class Loads {
         }
     }
 
-    private void cleanup(LoadStore store, List<Workspace> left, List<StoreException> failures) throws InterruptedException {
+    private void cleanup(LoadStore store, List<Workspace> left, List<StoreException> failures)
+            throws InterruptedException {
         ClientLocks locks = briefLocks();
         new Sweeper(store, locks).sweep(left);
         for (TableName target : left.stream()

@@ -53,23 +53,25 @@ final class Placements {
     }
 
     void lookAfresh() {
-        replicas = null;
+        Optional.ofNullable(replicas).ifPresent(Replicas::lookAfresh);
     }
 
     /** The only server counts also if it lacks the table. */
     Place of(TableName target) {
-        Map<Server, List<String>> engines =
-                servers.answers(server -> server.query("SELECT engine " + target.catalogRow(), row -> row.getString(1)));
+        Map<Server, List<String>> engines = servers.answers(
+                server -> server.query("SELECT engine " + target.catalogRow(), row -> row.getString(1)));
         int answered = engines.size();
         engines.values().removeIf(List::isEmpty);
         List<Server> owners = List.copyOf(engines.keySet());
-        Set<String> kinds = engines.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
+        Set<String> kinds =
+                engines.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
         if (!owners.isEmpty() && kinds.stream().allMatch(engine -> engine.startsWith("Replicated"))) {
             return new Place(replicas().best(owners, target), true);
         }
         if (owners.size() > 1) {
-            throw StoreException.refused("Table " + target + " is a " + String.join(" or ", kinds)
-                    + " table on each of several servers in serverUrl. A load needs a table that is on one server alone, or replicated, and so not Shared or Distributed");
+            throw StoreException.refused(
+                    "Table " + target + " is a " + String.join(" or ", kinds)
+                            + " table on each of several servers in serverUrl. A load needs a table that is on one server alone, or replicated, and so not Shared or Distributed");
         }
         if (owners.isEmpty() && servers.all().size() > 1) {
             throw answered == servers.all().size()
@@ -92,14 +94,17 @@ final class Placements {
     }
 
     private LocalStore alone(Server server) {
-        return new LocalStore(LoadCatalog.open(server, servers.lockTable(), servers.mayCreateTables()), servers.mayCreateTables());
+        return new LocalStore(
+                LoadCatalog.open(server, servers.lockTable(), servers.mayCreateTables()), servers.mayCreateTables());
     }
 
     ReplicatedStore onReplica(Server server) {
         if (!servers.shareLocks()) {
-            throw StoreException.refused("A load into a replicated table needs a lock that every replica can check, and table "
-                    + servers.lockTable() + " is under protocol=queue, which is one server's. Add <keeper_map_path_prefix> to each"
-                    + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper");
+            throw StoreException.refused(
+                    "A load into a replicated table needs a lock that every replica can check, and table "
+                            + servers.lockTable()
+                            + " is under protocol=queue, which is one server's. Add <keeper_map_path_prefix> to each"
+                            + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper");
         }
         return replicas().on(server);
     }
@@ -118,7 +123,8 @@ final class Placements {
      *
      * @param claims whether this one is to count if none does yet
      */
-    void requireOneLedger(CatalogStore store, TableName target, ClientLocks locks, boolean claims) throws InterruptedException {
+    void requireOneLedger(CatalogStore store, TableName target, ClientLocks locks, boolean claims)
+            throws InterruptedException {
         if (!servers.shareLocks()) {
             return;
         }
@@ -136,7 +142,9 @@ final class Placements {
                 lease.writeState(store.catalog().identity());
             } else if (first != null && !first.equals(store.catalog().identity())) {
                 throw StoreException.refused("Table " + target + " has been loaded "
-                        + (first.equals(REPLICATED) ? "as a replicated table, and is none on " : "on another server than ")
+                        + (first.equals(REPLICATED)
+                                ? "as a replicated table, and is none on "
+                                : "on another server than ")
                         + store.catalog().server().describe()
                         + ", so it is a different table on each. Point every loader at that server. If the table and its ledger have moved, run: clickhouse-lock state clear "
                         + Text.forShell(name));
@@ -147,7 +155,8 @@ final class Placements {
     }
 
     /** A table that was loaded before it became a replicated one brings its ledger along. */
-    private void moveToCluster(ReplicatedStore store, TableName target, ClientLocks locks, String name) throws InterruptedException {
+    private void moveToCluster(ReplicatedStore store, TableName target, ClientLocks locks, String name)
+            throws InterruptedException {
         try (TableLock lock = locks.lock(target)) {
             Lease lease = locks.acquire(name);
             try {
@@ -169,7 +178,8 @@ final class Placements {
     }
 
     private Optional<Server> withLedger(String identity) {
-        String sql = "SELECT " + TableShape.IDENTITY + " " + LoadCatalog.ledgerOf(servers.lockTable()).name().catalogRow();
+        String sql = "SELECT " + TableShape.IDENTITY + " "
+                + LoadCatalog.ledgerOf(servers.lockTable()).name().catalogRow();
         return servers.answers(server -> server.query(sql, row -> row.getString(1))).entrySet().stream()
                 .filter(found -> found.getValue().contains(identity))
                 .map(Map.Entry::getKey)

@@ -54,7 +54,8 @@ final class TargetResolver {
         // A table that has been renamed, dropped or converted may have left a load in doubt.
         Optional<Placements.Place> ofUnfinished = servers.answers(placements::workspaces).entrySet().stream()
                 .flatMap(found -> found.getValue().stream()
-                        .filter(each -> each.isCommitted() && each.load().target().equals(target))
+                        .filter(each ->
+                                each.isCommitted() && each.load().target().equals(target))
                         .map(each -> new Placements.Place(found.getKey(), each.isOnReplicas())))
                 .findFirst();
         CatalogStore store = placements.open(ofUnfinished.orElseGet(() -> placements.of(target)));
@@ -71,13 +72,20 @@ final class TargetResolver {
             graphs.put(use, graph);
         }
         if (!graph.obstacles().isEmpty() && !options.ignoreViews()) {
-            throw StoreException.refused(graph.obstacles().get(0) + ". Set ignoreViews (--ignore-views) to load all the same");
+            throw StoreException.refused(
+                    graph.obstacles().get(0) + ". Set ignoreViews (--ignore-views) to load all the same");
         }
         return graph;
     }
 
     Stager stager(CatalogStore store, TargetGraph graph, LoadOptions options, List<Member> members, Load load) {
-        return new Uploader(store, graph, () -> rejects(store), options, members, store.catalog().fresh(load));
+        return new Uploader(
+                store,
+                graph,
+                () -> rejects(store),
+                options,
+                members,
+                store.catalog().fresh(load));
     }
 
     /** Makes sure, before an upload, that its bad rows could be kept. */
@@ -104,8 +112,9 @@ final class TargetResolver {
     private static Described loadable(LoadCatalog catalog, TableName target, Mode mode) {
         Described table = Described.byName(catalog, target).orElseThrow(() -> Placements.missing(target));
         if (!table.canBeStagedIn(catalog) || (!table.keepsRows() && mode != Mode.APPEND)) {
-            throw StoreException.refused("Table " + target + " is a " + table.engine()
-                    + " table. A load needs a MergeTree table of any kind, replicated or not, and so not Shared or Distributed; or, to append, a Null table");
+            throw StoreException.refused(
+                    "Table " + target + " is a " + table.engine()
+                            + " table. A load needs a MergeTree table of any kind, replicated or not, and so not Shared or Distributed; or, to append, a Null table");
         }
         return table;
     }

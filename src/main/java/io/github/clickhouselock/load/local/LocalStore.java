@@ -1,19 +1,13 @@
 package io.github.clickhouselock.load.local;
 
-import io.github.clickhouselock.store.history.RejectsTable;
-
-import io.github.clickhouselock.load.catalog.Described;
-import io.github.clickhouselock.load.model.Feed;
-import java.util.Map;
-import java.util.Set;
-
 import io.github.clickhouselock.load.catalog.Alters;
-import io.github.clickhouselock.load.stage.CatalogStore;
+import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.Polling;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
+import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Question;
@@ -21,15 +15,18 @@ import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.stage.CatalogStore;
+import io.github.clickhouselock.store.history.RejectsTable;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -101,9 +98,7 @@ public final class LocalStore extends CatalogStore {
                     lock,
                     catalog.stillHas(workspace) + " AND " + hasNotRestarted(workspace) + " AND "
                             + Alters.areUnchanged(expected),
-                    move.appends()
-                            ? move(source, move.partitions().keySet(), move.into())
-                            : replacement(source, move));
+                    move.appends() ? move(source, move.partitions().keySet(), move.into()) : replacement(source, move));
         }
         makeReplacementLast(workspace, workspace.plan().moves());
     }
@@ -120,7 +115,7 @@ public final class LocalStore extends CatalogStore {
     private String replacement(TableName source, Plan.Move move) {
         return Stream.concat(
                         move.steps().stream().map(step -> Alters.copy(source, step)),
-replacedPartsReturn() ? Stream.of(LocalParts.REMOVE_REPLACED) : Stream.empty())
+                        replacedPartsReturn() ? Stream.of(LocalParts.REMOVE_REPLACED) : Stream.empty())
                 .collect(Collectors.joining(", ", "ALTER TABLE " + move.into().sql() + " ", ""));
     }
 

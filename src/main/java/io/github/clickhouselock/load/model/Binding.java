@@ -21,7 +21,15 @@ public record Binding(String name, String identity, long version, long since, Bl
                 && !table.isBehind()
                 && (startedAgain
                         || table.partitions().entrySet().stream()
-                                .noneMatch(each -> each.getValue().firstBlock() <= blocks.of(each.getKey())));
+                                .noneMatch(each -> hasOldRows(each.getKey(), each.getValue())));
+    }
+
+    private boolean hasOldRows(String id, Contents.Partition partition) {
+        // So does a replicated table that was made anew under its old path.
+        boolean startedAgain = blocks.byPartition().containsKey(id)
+                && partition.highestBlock() < blocks.of(id)
+                && partition.oldestPartAt() > version;
+        return partition.firstBlock() <= blocks.of(id) && !startedAgain;
     }
 
     /** What {@code since} is by now. Loads after {@code version} are of nodes that keep no bindings. */

@@ -3,10 +3,9 @@ package io.github.clickhouselock.load.model;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-
 import java.util.NavigableMap;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The partitions in which a table has rows, with those that its replica has yet to fetch.
@@ -14,7 +13,10 @@ import java.util.TreeMap;
  * @param log null unless the table is replicated
  * @param isBehind whether its replica has yet to drop, attach or replace some, and does not know which
  */
-public record Contents(NavigableMap<String, Partition> partitions, @Nullable ReplicationLog log, boolean isBehind) {
+public record Contents(
+        NavigableMap<String, Partition> partitions,
+        @Nullable ReplicationLog log,
+        boolean isBehind) {
     /** So many partitions show well enough whether a table was emptied. */
     private static final int WITNESSES = 200;
 
@@ -31,7 +33,14 @@ public record Contents(NavigableMap<String, Partition> partitions, @Nullable Rep
             long oldestPartAt) {
         /** Of a part whose size and age are unknown. */
         public static Partition of(Part part) {
-            return new Partition(part.rows(), 0, part.firstBlock(), part.lastBlock(), Math.max(part.lastBlock(), part.version()), false, 0);
+            return new Partition(
+                    part.rows(),
+                    0,
+                    part.firstBlock(),
+                    part.lastBlock(),
+                    Math.max(part.lastBlock(), part.version()),
+                    false,
+                    0);
         }
 
         public Partition and(Partition more) {
@@ -67,16 +76,21 @@ public record Contents(NavigableMap<String, Partition> partitions, @Nullable Rep
 
     /** For a {@link Binding}. Of many partitions it takes the last, which a retention drops last. */
     public Blocks witnesses() {
-        return blocks().only(partitions.descendingKeySet().stream().limit(WITNESSES).toList());
+        return blocks().only(
+                        partitions.descendingKeySet().stream().limit(WITNESSES).toList());
     }
 
     /** For a decision that rests on what the table does not have. */
     public Contents requireCaughtUp(TableName table) {
         if (isBehind) {
-            throw StoreException.unavailable("This replica of " + table
-                    + " is behind, so nothing was done. Try again, or on another replica; see system.replication_queue");
+            throw behind(table);
         }
         return this;
+    }
+
+    public static StoreException behind(TableName table) {
+        return StoreException.unavailable("This replica of " + table
+                + " is behind. Try again, or on another replica; see system.replication_queue");
     }
 
     long highestBlock() {

@@ -100,7 +100,7 @@ public record Manifest(Load load, @Nullable Plan plan) {
                                     .collect(Collectors.joining(" ")));
             ReplicationLog log = move.log();
             if (log != null) {
-                fields.under(Integer.toString(i)).put("logEntries", log.entries()).put("lostParts", log.lostParts());
+                fields.under(Integer.toString(i)).put("writes", log.writes()).put("lostParts", log.lostParts());
             }
         }
     }
@@ -183,7 +183,9 @@ public record Manifest(Load load, @Nullable Plan plan) {
                 fields.has("identity") ? fields.text("identity") : "",
                 Set.copyOf(fields.words("views")),
                 marks,
-                fields.has("lostParts") ? new ReplicationLog(fields.number("logEntries"), fields.number("lostParts")) : null);
+                fields.has("lostParts")
+                        ? new ReplicationLog(fields.number("writes"), fields.number("lostParts"))
+                        : null);
     }
 
     /** The properties whose names start with this prefix. */

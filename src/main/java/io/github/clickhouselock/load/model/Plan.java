@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load.model;
 
-import java.util.Comparator;
-
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Set;

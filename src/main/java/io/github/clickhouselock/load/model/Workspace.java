@@ -45,7 +45,8 @@ public record Workspace(
 
     public static Workspace fresh(TableName lockTable, Load load, long random, boolean onReplicas) {
         String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + (onReplicas ? "_r" : "_");
-        return new Workspace(new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of(), Progress.NONE);
+        return new Workspace(
+                new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of(), Progress.NONE);
     }
 
     /** A table counts only if both its name and its comment are ours. */
@@ -66,7 +67,8 @@ public record Workspace(
                         new TableName(lockTable.database(), name.group(1)),
                         manifest,
                         isHead ? name.group(2) : null,
-                        isHead ? List.of() : List.of(name.group(2)), Progress.NONE);
+                        isHead ? List.of() : List.of(name.group(2)),
+                        Progress.NONE);
                 byStem.merge(name.group(1), one, Workspace::with);
             }
         }
@@ -80,7 +82,8 @@ public record Workspace(
                 stem,
                 headed.manifest,
                 headed.head,
-                Stream.concat(others.stream(), more.others.stream()).toList(), headed.progress);
+                Stream.concat(others.stream(), more.others.stream()).toList(),
+                headed.progress);
     }
 
     public Load load() {
@@ -166,7 +169,8 @@ public record Workspace(
                 stem,
                 manifest,
                 head,
-                Stream.concat(others.stream(), roles.stream()).toList(), progress);
+                Stream.concat(others.stream(), roles.stream()).toList(),
+                progress);
     }
 
     public Workspace without(List<String> roles) {
@@ -174,7 +178,8 @@ public record Workspace(
                 stem,
                 manifest,
                 head,
-                others.stream().filter(role -> !roles.contains(role)).toList(), progress);
+                others.stream().filter(role -> !roles.contains(role)).toList(),
+                progress);
     }
 
     public Workspace having(Progress now) {

@@ -22,10 +22,17 @@ import java.util.stream.Collectors;
  *
  * @param toFetch parts that other replicas have, with one row each, since their size is unknown
  * @param hasRanges whether it has yet to attach, replace or drop parts, of which it tells nothing
+ * @param hasDrops whether some of those only drop
  * @param isRecovering whether it has yet to get back parts that it once had, or to clone another replica
  * @param isWorking whether it is busy with an entry that has not failed before
  */
-record Backlog(List<Part> toFetch, boolean hasRanges, boolean isRecovering, boolean isWorking, ReplicationLog log) {
+record Backlog(
+        List<Part> toFetch,
+        boolean hasRanges,
+        boolean hasDrops,
+        boolean isRecovering,
+        boolean isWorking,
+        ReplicationLog log) {
     private static final Pattern PART = Pattern.compile("([^_]+)_(\\d+)_(\\d+)_(\\d+)(?:_(\\d+))?");
 
     private record Entry(String type, String part, boolean hasSource, boolean isWorking) {}
@@ -34,7 +41,9 @@ record Backlog(List<Part> toFetch, boolean hasRanges, boolean isRecovering, bool
         Server server = replica.server();
         String which = LoadCatalog.among("table", List.of(table)) + " AND " + replica.isThisServer();
         // Unlike the other ways to sync, this one does not wait for a part whose only replica is down.
-        server.execute(Alters.onlyIf(replica.isThisServer()) + "SYSTEM SYNC REPLICA " + table.sql() + " PULL", Alters.settings(server));
+        server.execute(
+                Alters.onlyIf(replica.isThisServer()) + "SYSTEM SYNC REPLICA " + table.sql() + " PULL",
+                Alters.settings(server));
         List<Entry> entries = server.query(
                 "SELECT type, new_part_name, toUInt8(source_replica != ''), toUInt8(is_currently_executing AND last_exception = '')"
                         + " FROM system.replication_queue WHERE type IN ('GET_PART', 'ATTACH_PART', 'REPLACE_RANGE', 'DROP_RANGE', 'DROP_PART') AND "
@@ -43,17 +52,20 @@ record Backlog(List<Part> toFetch, boolean hasRanges, boolean isRecovering, bool
         // A part that is given up as lost leaves the backlog, so this count is read afterwards.
         ReplicationLog log = server
                 .query(
-                        "SELECT toInt64(log_max_index), toInt64(lost_part_count) FROM system.replicas WHERE NOT is_readonly AND zookeeper_exception = '' AND " + which,
+                        "SELECT toInt64(log_max_index), toInt64(lost_part_count) FROM system.replicas WHERE NOT is_readonly AND zookeeper_exception = '' AND "
+                                + which,
                         row -> new ReplicationLog(row.getLong(1), row.getLong(2)))
                 .stream()
                 .findFirst()
                 .orElseThrow(() -> Replicas.readOnly(replica, table));
         Map<Boolean, List<Entry>> isFetch = entries.stream()
-                .collect(Collectors.partitioningBy(entry -> List.of("GET_PART", "ATTACH_PART").contains(entry.type())));
+                .collect(Collectors.partitioningBy(
+                        entry -> List.of("GET_PART", "ATTACH_PART").contains(entry.type())));
         List<Entry> fetches = isFetch.getOrDefault(true, List.of());
         return new Backlog(
                 fetches.stream().flatMap(entry -> part(entry.part()).stream()).toList(),
                 !isFetch.getOrDefault(false, List.of()).isEmpty(),
+                entries.stream().anyMatch(entry -> entry.type().startsWith("DROP")),
                 fetches.stream().anyMatch(entry -> !entry.hasSource()),
                 entries.stream().anyMatch(Entry::isWorking),
                 log);
@@ -67,7 +79,18 @@ record Backlog(List<Part> toFetch, boolean hasRanges, boolean isRecovering, bool
         }
         long first = Long.parseLong(part.group(2)) + 1;
         long version = part.group(5) == null ? first : Long.parseLong(part.group(5)) + 1;
-        return Optional.of(new Part(part.group(1), name, 1, first, Long.parseLong(part.group(3)) + 1, version, Integer.parseInt(part.group(4)), "", "", true, 0));
+        return Optional.of(new Part(
+                part.group(1),
+                name,
+                1,
+                first,
+                Long.parseLong(part.group(3)) + 1,
+                version,
+                Integer.parseInt(part.group(4)),
+                "",
+                "",
+                true,
+                0));
     }
 
     boolean isEmpty() {
@@ -78,6 +101,9 @@ record Backlog(List<Part> toFetch, boolean hasRanges, boolean isRecovering, bool
     Contents addTo(Contents present) {
         NavigableMap<String, Contents.Partition> all = new TreeMap<>(present.partitions());
         toFetch.forEach(part -> all.merge(part.partition(), Contents.Partition.of(part), Contents.Partition::and));
-        return new Contents(all, log, hasRanges);
+        long blocks = all.values().stream()
+                .mapToLong(Contents.Partition::highestBlock)
+                .sum();
+        return new Contents(all, new ReplicationLog(log.writes() + blocks, log.lostParts()), hasRanges);
     }
 }

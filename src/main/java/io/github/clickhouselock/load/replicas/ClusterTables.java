@@ -30,7 +30,14 @@ public final class ClusterTables {
     private static final SideSchema COMMITS = new SideSchema(
             "commits",
             1,
-            List.of("key String", "head String", "manifest String", "done Int64", "runner String", "replica String", "waits String"),
+            List.of(
+                    "key String",
+                    "head String",
+                    "manifest String",
+                    "done Int64",
+                    "runner String",
+                    "replica String",
+                    "waits String"),
             name -> KeeperSchema.engine(name) + " PRIMARY KEY key",
             "",
             SideSchema.Kind.KEEPER_MAP);
@@ -43,11 +50,14 @@ public final class ClusterTables {
 
     /** Creates them on this server if that is allowed, and checks them. */
     static LoadCatalog open(Server plain, TableName lockTable, boolean mayCreate) {
-        boolean inReplicatedDatabase = LoadCatalog.requireDatabase(plain, lockTable, List.of("Atomic", "Replicated")).equals("Replicated");
+        boolean inReplicatedDatabase = LoadCatalog.requireDatabase(plain, lockTable, List.of("Atomic", "Replicated"))
+                .equals("Replicated");
         String uuid = onlyServer(plain);
-        // In a replicated database every replica has the tables that take an upload, so the wrong one would not refuse it.
+        // In a replicated database every replica has the tables that take an upload, so the wrong one would not refuse
+        // it.
         Server server = plain.with(SETTINGS, inReplicatedDatabase ? LoadCatalog.isServer(uuid) : null);
-        LoadCatalog.Kind kind = inReplicatedDatabase ? LoadCatalog.Kind.REPLICATED_DATABASE : LoadCatalog.Kind.ATOMIC_DATABASE;
+        LoadCatalog.Kind kind =
+                inReplicatedDatabase ? LoadCatalog.Kind.REPLICATED_DATABASE : LoadCatalog.Kind.ATOMIC_DATABASE;
         // The guard reads this server's own view of the lock table.
         if (mayCreate) {
             server.execute(new KeeperSchema().ddl(lockTable));
@@ -62,21 +72,31 @@ public final class ClusterTables {
     }
 
     /** A table like that of one server, with the replicated kind of its engine. */
-    static TableShape openReplicated(Server server, TableName name, SideSchema local, LoadCatalog.Kind kind, boolean mayCreate) {
+    static TableShape openReplicated(
+            Server server, TableName name, SideSchema local, LoadCatalog.Kind kind, boolean mayCreate) {
         // A dropped table's replica stays in Keeper for minutes, so no name is used twice.
-        String replica = "{server_uuid}_" + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
+        String replica = "{server_uuid}_"
+                + HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextInt());
         String engine = ReplicatedEngine.of(local.engine().apply(name)).at(name, replica, kind);
-        SideSchema schema = new SideSchema(local.holds(), local.format(), local.columns(), any -> engine, local.tail(), SideSchema.Kind.ANY_ENGINE);
+        SideSchema schema = new SideSchema(
+                local.holds(),
+                local.format(),
+                local.columns(),
+                any -> engine,
+                local.tail(),
+                SideSchema.Kind.ANY_ENGINE);
         TableShape shape = LoadCatalog.open(server, name, schema, mayCreate);
         if (!shape.engine().startsWith("Replicated")) {
-            throw shape.refusal("a load into a replicated table needs a replicated one, and it is a " + shape.engine() + " table");
+            throw shape.refusal(
+                    "a load into a replicated table needs a replicated one, and it is a " + shape.engine() + " table");
         }
         return shape;
     }
 
     private static String onlyServer(Server server) {
         Set<String> answered = IntStream.range(0, LOOKS_AT_AN_ADDRESS)
-                .mapToObj(i -> server.query("SELECT toString(serverUUID())", row -> row.getString(1)).get(0))
+                .mapToObj(i -> server.query("SELECT toString(serverUUID())", row -> row.getString(1))
+                        .get(0))
                 .collect(Collectors.toSet());
         if (answered.size() > 1) {
             throw severalAnswer(server);

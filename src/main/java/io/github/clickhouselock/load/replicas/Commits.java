@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.replicas;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.model.Manifest;
@@ -13,7 +15,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import static java.util.Objects.requireNonNull;
 
 /**
  * The heads of loads into replicated tables: one row in Keeper for each, which is changed only by compare-and-set. An update of a
@@ -30,14 +31,16 @@ public record Commits(LoadCatalog catalog) {
     /** The heads, with the tables that one server has of them and of workspaces that have ended. */
     public static List<Workspace> joined(List<Workspace> heads, List<Workspace> tables) {
         Map<TableName, Workspace> byStem = new LinkedHashMap<>();
-        Stream.concat(heads.stream(), tables.stream()).forEach(each -> byStem.merge(each.stem(), each, Workspace::with));
+        Stream.concat(heads.stream(), tables.stream())
+                .forEach(each -> byStem.merge(each.stem(), each, Workspace::with));
         return List.copyOf(byStem.values());
     }
 
     private static List<Workspace> heads(Server server, TableName lockTable, String condition) {
         TableName table = LoadCatalog.commitsOf(lockTable);
         return server.query(
-                "SELECT key, head, manifest, done, runner, replica, waits FROM " + table.sql() + " WHERE manifest != '' AND " + condition,
+                "SELECT key, head, manifest, done, runner, replica, waits FROM " + table.sql()
+                        + " WHERE manifest != '' AND " + condition,
                 row -> new Workspace(
                         new TableName(lockTable.database(), row.getString(1)),
                         Manifest.parse(table, row.getString(3)).orElseThrow(),
@@ -56,15 +59,18 @@ public record Commits(LoadCatalog catalog) {
 
     /** As it is now. It fails if its head has another name. */
     Progress progress(Workspace workspace) {
-        return heads(catalog.server(), catalog.lockTable(), key(workspace) + " AND " + catalog.stillHas(workspace)).stream()
+        return heads(catalog.server(), catalog.lockTable(), key(workspace) + " AND " + catalog.stillHas(workspace))
+                .stream()
                 .findFirst()
-                .orElseThrow(() -> StoreException.unavailable("Another node has ended the " + workspace.load().describe()))
+                .orElseThrow(() -> StoreException.unavailable(
+                        "Another node has ended the " + workspace.load().describe()))
                 .progress();
     }
 
     /** An SQL value. */
     String committedCount(TableName target) {
-        return "(SELECT count() FROM " + table() + " WHERE " + ofTarget(target) + " AND head != " + Sql.literal(Workspace.STAGED) + ")";
+        return "(SELECT count() FROM " + table() + " WHERE " + ofTarget(target) + " AND head != "
+                + Sql.literal(Workspace.STAGED) + ")";
     }
 
     private String table() {
@@ -79,10 +85,20 @@ public record Commits(LoadCatalog catalog) {
         return Sql.literal(requireNonNull(workspace.head()));
     }
 
+    /** A Keeper follower may lag, but once it has acknowledged a write, it shows all that came before. */
+    void catchUp() {
+        catalog.server()
+                .execute(
+                        Alters.onlyIf(catalog.isThisServer()) + "INSERT INTO " + table() + " (key) SELECT "
+                                + Sql.literal("#sync " + catalog.serverUuid()),
+                        Map.of("keeper_map_strict_mode", "0", "max_threads", "1"));
+    }
+
     /** It fails if the row exists. */
     void create(Workspace fresh) {
-        execute("INSERT INTO " + table() + " (key, head, manifest) SELECT " + Sql.literal(fresh.stem().table()) + ", "
-                + head(fresh) + ", " + Sql.literal(fresh.manifest().text()));
+        execute("INSERT INTO " + table() + " (key, head, manifest) SELECT "
+                + Sql.literal(fresh.stem().table()) + ", " + head(fresh) + ", "
+                + Sql.literal(fresh.manifest().text()));
     }
 
     private String update(Workspace workspace, String expected, String done, String others) {
@@ -96,12 +112,16 @@ public record Commits(LoadCatalog catalog) {
                         workspace,
                         "head = " + head(workspace),
                         "0",
-                        "manifest = " + Sql.literal(workspace.manifest().text()) + ", runner = '', replica = '', waits = ''")
-                + THEN + Alters.check(catalog.stillHas(workspace));
+                        "manifest = " + Sql.literal(workspace.manifest().text())
+                                + ", runner = '', replica = '', waits = ''")
+                + THEN
+                + Alters.check(catalog.stillHas(workspace));
     }
 
     void rename(Workspace workspace, Workspace renamed) {
-        execute(update(workspace, "head = " + head(workspace), "done", "head = " + head(renamed)) + THEN + Alters.check(catalog.stillHas(renamed)));
+        execute(update(workspace, "head = " + head(workspace), "done", "head = " + head(renamed))
+                + THEN
+                + Alters.check(catalog.stillHas(renamed)));
     }
 
     void postpone(Workspace workspace, String reason) {
@@ -122,7 +142,8 @@ public record Commits(LoadCatalog catalog) {
         for (int i = 0; i < steps.size(); i++) {
             String next = i + 1 < steps.size() ? "if(head = " + head + ", " + head + ", '')" : "''";
             sql.append(THEN)
-                    .append(Alters.onlyIf(catalog.hasRow(workspace, "runner = " + head + " AND done = " + (from.done() + i))))
+                    .append(Alters.onlyIf(
+                            catalog.hasRow(workspace, "runner = " + head + " AND done = " + (from.done() + i))))
                     .append(steps.get(i))
                     .append(THEN)
                     .append(update(workspace, "runner = " + head, "done + 1", "runner = " + next));

@@ -32,8 +32,12 @@ final class LedgerChain {
     private final LoadCatalog catalog;
     private final Map<String, Proof> proofs = new ConcurrentHashMap<>();
 
-    /** A chain's row in Keeper. */
-    private record End(String key, long length, String link) {}
+    /** A chain's row in Keeper. One that an operator has deleted starts again, and the old links must not count for it. */
+    private record End(String key, long length, String link, String firstLink) {
+        String name() {
+            return key + " " + firstLink;
+        }
+    }
 
     private record Proof(long length, long madeAt) {}
 
@@ -52,12 +56,15 @@ final class LedgerChain {
     private List<End> ends(String condition) {
         return catalog.server()
                 .query(
-                        "SELECT key, done, head FROM " + commits() + " WHERE " + condition + " AND " + catalog.isThisServer(),
-                        row -> new End(row.getString(1), row.getLong(2), row.getString(3)));
+                        "SELECT key, done, head, runner FROM " + commits() + " WHERE " + condition + " AND "
+                                + catalog.isThisServer(),
+                        row -> new End(row.getString(1), row.getLong(2), row.getString(3), row.getString(4)));
     }
 
     private End end(TableName target) {
-        return ends("key = " + Sql.literal(key(target))).stream().findFirst().orElse(new End(key(target), 0, ""));
+        return ends("key = " + Sql.literal(key(target))).stream()
+                .findFirst()
+                .orElse(new End(key(target), 0, "", HexFormat.of().toHexDigits(RANDOM.nextLong())));
     }
 
     /** Returns once this replica has every write that counts. */
@@ -71,21 +78,25 @@ final class LedgerChain {
     }
 
     private void awaitWhole(End end) {
-        Proof known = proofs.get(end.key());
-        Proof from = known == null || System.nanoTime() - known.madeAt() > PROOF_LASTS ? new Proof(0, System.nanoTime()) : known;
+        Proof known = proofs.get(end.name());
+        Proof from = known == null || System.nanoTime() - known.madeAt() > PROOF_LASTS
+                ? new Proof(0, System.nanoTime())
+                : known;
         if (from.length() >= end.length()) {
             return;
         }
-        String links = "FROM " + catalog.ledger().name().sql() + " WHERE target = " + Sql.literal(end.key()) + " AND id > "
-                + Sql.literal(place(from.length() + 1)) + " AND id < " + Sql.literal(place(end.length() + 1));
+        String links =
+                "FROM " + catalog.ledger().name().sql() + " WHERE target = " + Sql.literal(end.name()) + " AND id > "
+                        + Sql.literal(place(from.length() + 1)) + " AND id < " + Sql.literal(place(end.length() + 1));
         String count = "SELECT toInt64(uniqExact(digest)) " + links + " AND (digest = " + Sql.literal(end.link())
                 + " OR digest IN (SELECT reason " + links + ")) AND " + catalog.isThisServer();
         Polling.untilUnlessInterrupted(
                 LONGEST_LAG,
-                catalog.server().describe() + " has not fetched all of the ledger " + catalog.ledger().name()
-                        + ", and so cannot tell what is loaded. Try again, or on another replica; see system.replication_queue",
+                catalog.server().describe() + " has not fetched all of the ledger "
+                        + catalog.ledger().name()
+                        + ", and so cannot tell what is loaded. Try again, or on another replica; see system.replication_queue. If the replica that has it is gone for good, see the runbook",
                 () -> catalog.server().query(count, row -> row.getLong(1)).get(0) == end.length() - from.length());
-        proofs.put(end.key(), new Proof(end.length(), from.madeAt()));
+        proofs.put(end.name(), new Proof(end.length(), from.madeAt()));
     }
 
     private static String place(long number) {
@@ -96,22 +107,30 @@ final class LedgerChain {
     void write(TableLock lock, TableName target, String insert) {
         End last = end(target);
         long length = last.length() + 1;
-        String link = HexFormat.of().toHexDigits(RANDOM.nextLong());
-        String withLink = " UNION ALL SELECT " + Stream.of(last.key(), place(length) + " " + link, "link", "", link, last.link())
+        String link = last.length() == 0 ? last.firstLink() : HexFormat.of().toHexDigits(RANDOM.nextLong());
+        String withLink = " UNION ALL SELECT "
+                + Stream.of(last.name(), place(length) + " " + link, "link", "", link, last.link())
                         .map(Sql::literal)
                         .collect(Collectors.joining(", "))
                 + ", 0, 0, 0, '', now64(6), now64(6)";
-        Map<String, String> settings = new HashMap<>(Replicas.quorumIf(Replicas.active(catalog, catalog.ledger().name()).size() > 1));
+        Map<String, String> settings = new HashMap<>(Replicas.quorumIf(
+                Replicas.active(catalog, catalog.ledger().name()).size() > 1));
         // One part, so that no replica has the link without the rows.
         settings.putAll(Map.of("min_insert_block_size_rows", "1000000000", "min_insert_block_size_bytes", "0"));
         lock.guarded(guard -> catalog.server().execute(insert + " AND " + guard + withLink, settings));
         catalog.server()
                 .execute(
                         last.length() == 0
-                                ? "INSERT INTO " + commits() + " (key, done, head) SELECT " + Sql.literal(last.key()) + ", 1, " + Sql.literal(link)
-                                : "ALTER TABLE " + commits() + " UPDATE done = " + length + " + throwIf(done != " + last.length()
-                                        + ", 'Another node has written the ledger'), head = " + Sql.literal(link) + " WHERE key = "
+                                ? "INSERT INTO " + commits() + " (key, done, head, runner) SELECT "
+                                        + Sql.literal(last.key()) + ", 1, " + Sql.literal(link) + ", "
+                                        + Sql.literal(link)
+                                : "ALTER TABLE " + commits() + " UPDATE done = " + length + " + throwIf(done != "
+                                        + last.length()
+                                        + ", 'Another node has written the ledger'), head = " + Sql.literal(link)
+                                        + " WHERE key = "
                                         + Sql.literal(last.key()));
-        proofs.computeIfPresent(last.key(), (key, proof) -> proof.length() == last.length() ? new Proof(length, proof.madeAt()) : proof);
+        proofs.computeIfPresent(
+                last.name(),
+                (key, proof) -> proof.length() == last.length() ? new Proof(length, proof.madeAt()) : proof);
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.replicas;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
@@ -14,29 +16,27 @@ import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import static java.util.Objects.requireNonNull;
 
 /** Reads what has arrived of a committed load on one replica, and waits until a second one has that too. */
 record ReplicaParts(LoadCatalog catalog, Workspace workspace, Progress progress) {
-    private static final Pattern SETTING = Pattern.compile("\\b(replicated_deduplication_window(?:_seconds)?) = '?(\\d+)");
-
     /** The move names its table as that is called now. */
     Look look(Plan.Move move, Backlog backlog) {
         Map<String, Progress.Standing> standings = standings(move);
         ReplicationLog before = requireNonNull(move.log());
-        List<Part> table = new ArrayList<>(read(move.into(), "partition_id IN " + Sql.literals(move.partitions().keySet())));
+        List<Part> table = new ArrayList<>(read(
+                move.into(), "partition_id IN " + Sql.literals(move.partitions().keySet())));
         List<Part> present = List.copyOf(table);
-        backlog.toFetch().stream().filter(part -> present.stream().noneMatch(other -> other.name().equals(part.name()))).forEach(table::add);
+        backlog.toFetch().stream()
+                .filter(part -> present.stream().noneMatch(other -> other.name().equals(part.name())))
+                .forEach(table::add);
         return new Look(
                 move,
                 read(workspace.source(move.source()), "active"),
@@ -46,7 +46,7 @@ record ReplicaParts(LoadCatalog catalog, Workspace workspace, Progress progress)
                         standings,
                         backlog.log().lostParts() != before.lostParts(),
                         backlog.hasRanges() || backlog.isRecovering(),
-                        standings.containsValue(Progress.Standing.UNKNOWN) && remembersAttached(move, backlog.log().entries() - before.entries())));
+                        standings.containsValue(Progress.Standing.UNKNOWN) && remembersAttached(move, backlog)));
     }
 
     /** Of a move whose table has been dropped. */
@@ -67,47 +67,58 @@ record ReplicaParts(LoadCatalog catalog, Workspace workspace, Progress progress)
     }
 
     /**
-     * Whether the table's window of deduplication still covers the marks, with half of it to spare. A step is repeated as it was
+     * Whether the table's window of deduplication still covers the marks. A step is repeated as it was
      * planned, so the table must also have the same views.
      */
-    private boolean remembersAttached(Plan.Move move, long entriesSince) {
+    private boolean remembersAttached(Plan.Move move, Backlog backlog) {
         Described table = Described.byName(catalog, move.into()).orElse(null);
-        Described staged = Described.byName(catalog, workspace.source(move.source())).orElse(null);
+        Described staged =
+                Described.byName(catalog, workspace.source(move.source())).orElse(null);
         if (table == null
                 || staged == null
                 || !staged.isBuiltLike(table)
-                || !GraphReader.read(catalog, table, Mode.APPEND, view -> true).tables().get(0).views().equals(move.views())) {
+                || !GraphReader.read(catalog, table, Mode.APPEND, view -> true)
+                        .tables()
+                        .get(0)
+                        .views()
+                        .equals(move.views())) {
             return false;
         }
-        Map<String, Long> window = new HashMap<>();
-        catalog.server()
-                .query(
-                        "SELECT name, toInt64(value) FROM system.replicated_merge_tree_settings WHERE name IN ('replicated_deduplication_window', 'replicated_deduplication_window_seconds')",
-                        row -> Map.entry(row.getString(1), row.getLong(2)))
-                .forEach(setting -> window.put(setting.getKey(), setting.getValue()));
-        SETTING.matcher(table.engineClause()).results().forEach(own -> window.put(own.group(1), Long.valueOf(own.group(2))));
-        long seconds = TimeUnit.MICROSECONDS.toSeconds(catalog.clock(workspace).now() - workspace.plan().remainder().markedAt().now()) + 1;
-        long blocks = entriesSince + read(staged.name(), "active").size();
-        return 2 * seconds < window.getOrDefault("replicated_deduplication_window_seconds", 0L)
-                && 2 * blocks < window.getOrDefault("replicated_deduplication_window", 0L);
+        long seconds = TimeUnit.MICROSECONDS.toSeconds(catalog.clock(workspace).now()
+                        - workspace.plan().remainder().markedAt().now())
+                + 1;
+        ReplicationLog now = requireNonNull(
+                backlog.addTo(new TableParts(catalog).visible(move.into())).log());
+        return Window.of(catalog, move.into())
+                .covers(now.writes() - requireNonNull(move.log()).writes(), seconds);
     }
 
     /** Whether a peer has carried out the steps that have arrived here. */
     static Replicas.Copy copyOn(LoadCatalog peer, Look look) {
         Set<String> staged = look.staged().stream().map(Part::uuid).collect(Collectors.toSet());
-        List<String> arrived = requireNonNull(look.table()).stream().map(Part::uuid).filter(staged::contains).distinct().toList();
+        List<String> arrived = requireNonNull(look.table()).stream()
+                .map(Part::uuid)
+                .filter(staged::contains)
+                .distinct()
+                .toList();
         TableName table = look.move().into();
         BooleanSupplier showsAll = () -> arrived.size() == staged.size()
                 && !arrived.isEmpty()
-                && new TableParts(peer).parts(table, "toString(uuid) IN " + Sql.literals(arrived) + " AND " + peer.isThisServer()).stream()
-                                .map(Part::uuid)
-                                .distinct()
-                                .count()
+                && new TableParts(peer)
+                                        .parts(
+                                                table,
+                                                "toString(uuid) IN " + Sql.literals(arrived) + " AND "
+                                                        + peer.isThisServer())
+                                        .stream()
+                                        .map(Part::uuid)
+                                        .distinct()
+                                        .count()
                         == arrived.size();
         if (look.move().appends() && showsAll.getAsBoolean()) {
             return Replicas.Copy.HAS_IT;
         }
-        Optional<Described> there = Described.byIdentity(peer, table, look.move().identity());
+        Optional<Described> there =
+                Described.byIdentity(peer, table, look.move().identity());
         if (there.isEmpty()) {
             return Replicas.Copy.LACKS_IT;
         }

@@ -37,12 +37,15 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     private static final Duration LONGEST_DDL_LAG = Duration.ofSeconds(45);
     private static final Duration LONGEST_STALL = Duration.ofSeconds(5);
     /** Waits for each replica that is up. The statement then fails if one is down, though it has done its work. */
-    private static final Map<String, String> AWAIT_ACTIVE = Map.of("alter_sync", "2", "replication_wait_for_inactive_replica_timeout", "0");
+    private static final Map<String, String> AWAIT_ACTIVE =
+            Map.of("alter_sync", "2", "replication_wait_for_inactive_replica_timeout", "0");
 
     void create(TableName copy, Described table, String settings, String comment) {
         catalog.server()
-                .execute("CREATE TABLE IF NOT EXISTS " + copy.sql() + " AS " + table.name().sql() + " ENGINE = "
-                        + ReplicatedEngine.of(table.engineClause()).at(copy, "{server_uuid}", catalog.kind()) + ", " + settings
+                .execute("CREATE TABLE IF NOT EXISTS " + copy.sql() + " AS "
+                        + table.name().sql() + " ENGINE = "
+                        + ReplicatedEngine.of(table.engineClause()).at(copy, "{server_uuid}", catalog.kind()) + ", "
+                        + settings
                         + SETTINGS + comment);
     }
 
@@ -59,8 +62,12 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         if (!sharesItsDdl()) {
             return false;
         }
-        Optional<TableRef> table = Described.byName(catalog, target).filter(Described::isReplicated).map(Described::table);
-        return table.isPresent() && peers(table.get()).isEmpty() && Replicas.active(catalog, target).size() > 1;
+        Optional<TableRef> table = Described.byName(catalog, target)
+                .filter(Described::isReplicated)
+                .map(Described::table);
+        return table.isPresent()
+                && peers(table.get()).isEmpty()
+                && Replicas.active(catalog, target).size() > 1;
     }
 
     /** Where no second replica can be asked for its parts, each insert waits for one. */
@@ -69,10 +76,15 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
             return Map.of();
         }
         AtomicBoolean twoAreUp = new AtomicBoolean();
-        Polling.until(LONGEST_DDL_LAG, "A second replica is up, but has not created " + copies.get(0) + "; see its system.distributed_ddl_queue", () -> {
-            twoAreUp.set(copies.stream().allMatch(copy -> Replicas.active(catalog, copy).size() > 1));
-            return twoAreUp.get() || Replicas.active(catalog, target).size() == 1;
-        });
+        Polling.until(
+                LONGEST_DDL_LAG,
+                "A second replica is up, but has not created " + copies.get(0)
+                        + "; see its system.distributed_ddl_queue",
+                () -> {
+                    twoAreUp.set(copies.stream()
+                            .allMatch(copy -> Replicas.active(catalog, copy).size() > 1));
+                    return twoAreUp.get() || Replicas.active(catalog, target).size() == 1;
+                });
         return Replicas.quorumIf(twoAreUp.get());
     }
 
@@ -92,8 +104,11 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         try {
             catalog.server()
                     .execute(
-                            Alters.onlyIf(catalog.isThisServer()) + "ALTER TABLE " + into.sql() + " ATTACH PARTITION ID " + partition + " FROM " + from.sql(),
-                            Stream.of(Alters.settings(catalog.server()), awaitsActive ? AWAIT_ACTIVE : Map.<String, String>of())
+                            Alters.onlyIf(catalog.isThisServer()) + "ALTER TABLE " + into.sql()
+                                    + " ATTACH PARTITION ID " + partition + " FROM " + from.sql(),
+                            Stream.of(
+                                            Alters.settings(catalog.server()),
+                                            awaitsActive ? AWAIT_ACTIVE : Map.<String, String>of())
                                     .flatMap(settings -> settings.entrySet().stream())
                                     .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
         } catch (StoreException e) {
@@ -105,38 +120,47 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
 
     /** Gives each listed replica that is up its own copy of the staging tables, and returns once one has their rows. */
     void secure(Workspace workspace, List<Feed> feeds, String settings) throws InterruptedException {
-        List<TableName> sources = feeds.stream().map(feed -> workspace.source(feed.source())).toList();
+        List<TableName> sources =
+                feeds.stream().map(feed -> workspace.source(feed.source())).toList();
         Function<TableName, Contents> staged = new TableParts(catalog).contents(sources, catalog.stillHas(workspace));
         List<Feed> filled = feeds.stream()
-                .filter(feed -> feed.into().keepsRows() && staged.apply(workspace.source(feed.source())).rows() > 0)
+                .filter(feed -> feed.into().keepsRows()
+                        && staged.apply(workspace.source(feed.source())).rows() > 0)
                 .toList();
         if (filled.isEmpty()) {
             return;
         }
         Set<Server> joined = new HashSet<>();
-        replicas.awaitOne(() -> peers(filled.get(0).into()), "the rows of the " + workspace.load().describe(), peer -> {
-            ReplicaStaging there = peer.staging();
-            if (!joined.contains(there.home)) {
-                peer.openRejectsFor(filled.stream().map(feed -> feed.into().name()).toList());
-                filled.forEach(feed -> there.join(workspace, feed.source(), feed.into(), settings));
-                joined.add(there.home);
-            }
-            Function<TableName, Contents> fetched = new TableParts(there.catalog).contents(sources, there.catalog.isThisServer());
-            List<TableName> lacking = filled.stream()
-                    .map(feed -> workspace.source(feed.source()))
-                    .filter(source -> fetched.apply(source).rows() != staged.apply(source).rows())
-                    .toList();
-            if (lacking.isEmpty()) {
-                return Replicas.Copy.HAS_IT;
-            }
-            return there.isFetching(lacking) ? Replicas.Copy.IS_FETCHING : Replicas.Copy.LACKS_IT;
-        });
+        replicas.awaitOne(
+                () -> peers(filled.get(0).into()),
+                "the rows of the " + workspace.load().describe(),
+                peer -> {
+                    ReplicaStaging there = peer.staging();
+                    if (!joined.contains(there.home)) {
+                        peer.openRejectsFor(
+                                filled.stream().map(feed -> feed.into().name()).toList());
+                        filled.forEach(feed -> there.join(workspace, feed.source(), feed.into(), settings));
+                        joined.add(there.home);
+                    }
+                    Function<TableName, Contents> fetched =
+                            new TableParts(there.catalog).contents(sources, there.catalog.isThisServer());
+                    List<TableName> lacking = filled.stream()
+                            .map(feed -> workspace.source(feed.source()))
+                            .filter(source -> fetched.apply(source).rows()
+                                    != staged.apply(source).rows())
+                            .toList();
+                    if (lacking.isEmpty()) {
+                        return Replicas.Copy.HAS_IT;
+                    }
+                    return there.isFetching(lacking) ? Replicas.Copy.IS_FETCHING : Replicas.Copy.LACKS_IT;
+                });
     }
 
     private boolean isFetching(List<TableName> tables) {
         return !catalog.server()
                 .query(
-                        "SELECT 1 FROM system.replication_queue WHERE is_currently_executing AND last_exception = '' AND " + LoadCatalog.among("table", tables),
+                        "SELECT 1 FROM system.replication_queue WHERE is_currently_executing AND last_exception = '' AND "
+                                + LoadCatalog.among("table", tables),
                         row -> true)
                 .isEmpty();
     }
@@ -145,8 +169,13 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     private void join(Workspace workspace, int source, TableRef into, String settings) {
         if (!sharesItsDdl()) {
             Described table = Described.byIdentity(catalog, into.name(), into.identity())
-                    .orElseThrow(() -> StoreException.refused("Table " + into.name() + " is missing on " + home.describe() + ". Create it on every replica"));
-            create(workspace.source(source), table, settings, " COMMENT " + Sql.literal(new Manifest(workspace.load(), null).text()));
+                    .orElseThrow(() -> StoreException.refused("Table " + into.name() + " is missing on "
+                            + home.describe() + ". Create it on every replica"));
+            create(
+                    workspace.source(source),
+                    table,
+                    settings,
+                    " COMMENT " + Sql.literal(new Manifest(workspace.load(), null).text()));
         }
     }
 
@@ -155,7 +184,9 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         TableName source = workspace.source(move.source());
         Duration patience = workspace.isInDoubt() ? Duration.ZERO : LONGEST_STALL;
         String fix = ". Start that replica, or run cleanup with it in the URL";
-        if (!Polling.within(sharesItsDdl() ? patience : Duration.ZERO, () -> Described.byName(catalog, source).isPresent())) {
+        if (!Polling.within(
+                sharesItsDdl() ? patience : Duration.ZERO,
+                () -> Described.byName(catalog, source).isPresent())) {
             if (sharesItsDdl()) {
                 throw new OutOfReach("this replica has not yet created " + source + ", which has its rows" + fix);
             }
@@ -165,13 +196,15 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                 if (!ErrorCodes.DIFFERS_FROM_KEEPERS.contains(e.code())) {
                     throw e;
                 }
-                throw new OutOfReach("its rows are on another replica, and " + move.into() + " has been altered since" + fix);
+                throw new OutOfReach(
+                        "its rows are on another replica, and " + move.into() + " has been altered since" + fix);
             }
             patience = LONGEST_STALL;
         }
         while (!Polling.within(patience, () -> Backlog.of(catalog, source).isEmpty())) {
             if (!isFetching(List.of(source))) {
-                throw new OutOfReach("its staged rows are only on a replica from which this one cannot fetch them" + fix);
+                throw new OutOfReach(
+                        "its staged rows are only on a replica from which this one cannot fetch them" + fix);
             }
             patience = LONGEST_STALL;
         }
@@ -187,7 +220,8 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
             Replicas.quietly(() -> Described.byName(catalog, catalog.ledger().name())
                     .map(ledger -> peers(ledger.table()))
                     .orElse(List.of())
-                    .forEach(peer -> Replicas.quietly(() -> dropHeadlessOn(replicas.on(peer.server()).catalog(), target))));
+                    .forEach(peer -> Replicas.quietly(
+                            () -> dropHeadlessOn(replicas.on(peer.server()).catalog(), target))));
         }
     }
 
@@ -197,8 +231,11 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                 .toList();
         if (!found.isEmpty()) {
             // That replica has seen whatever Keeper had before its tables were made.
-            Set<TableName> alive = new Commits(replica).heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
-            found.stream().filter(each -> !alive.contains(each.stem())).forEach(each -> replica.dropAll(each, each.others(), true));
+            Set<TableName> alive = new Commits(replica)
+                    .heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
+            found.stream()
+                    .filter(each -> !alive.contains(each.stem()))
+                    .forEach(each -> replica.dropAll(each, each.others(), true));
         }
     }
 }

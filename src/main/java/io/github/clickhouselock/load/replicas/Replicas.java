@@ -63,8 +63,14 @@ public final class Replicas {
         if (store == null) {
             store = new ReplicatedStore(ClusterTables.open(server, lockTable, mayCreate), server, this, mayCreate);
             stores.put(server, store);
+            names.keySet().removeIf(place -> place.server().equals(server));
         }
         return store;
+    }
+
+    /** An address may now lead to another server. Its replica's name is kept until it answers, so that it is still waited for. */
+    public void lookAfresh() {
+        stores.clear();
     }
 
     /** Of these, which all have the table, the one that is least behind. */
@@ -78,14 +84,27 @@ public final class Replicas {
             quietly(() -> states.addAll(server.query(
                     "SELECT anyIf(" + Described.PATH + ", table = " + Sql.literal(target.table())
                             + "), toInt64(sum(queue_size - merges_in_queue - part_mutations_in_queue + 1000000000 * is_readonly)) FROM system.replicas WHERE "
-                            + LoadCatalog.among("table", List.of(target, ClusterTables.ledgerOf(lockTable).name())),
+                            + LoadCatalog.among(
+                                    "table",
+                                    List.of(
+                                            target,
+                                            ClusterTables.ledgerOf(lockTable).name())),
                     row -> new State(server, row.getString(1), row.getLong(2)))));
         }
-        if (states.stream().map(State::path).filter(path -> !path.isEmpty()).distinct().count() > 1) {
-            throw StoreException.refused("The servers in serverUrl have different tables " + target
-                    + ", as shards do, and not replicas of one. Name only the replicas of the shard that is to be loaded");
+        if (states.stream()
+                        .map(State::path)
+                        .filter(path -> !path.isEmpty())
+                        .distinct()
+                        .count()
+                > 1) {
+            throw StoreException.refused(
+                    "The servers in serverUrl have different tables " + target
+                            + ", as shards do, and not replicas of one. Name only the replicas of the shard that is to be loaded");
         }
-        return states.stream().min(Comparator.comparingLong(State::backlog)).map(State::server).orElse(owners.get(0));
+        return states.stream()
+                .min(Comparator.comparingLong(State::backlog))
+                .map(State::server)
+                .orElse(owners.get(0));
     }
 
     /** The names of the table's replicas that have a session in Keeper. This server's own is the first. */
@@ -102,18 +121,32 @@ public final class Replicas {
         return names;
     }
 
+    /** False once an operator has dropped that replica. */
+    static boolean has(LoadCatalog replica, TableName table, String name) {
+        return replica.server()
+                .query(
+                        "SELECT 1 FROM system.replicas WHERE " + LoadCatalog.among("table", List.of(table))
+                                + " AND zookeeper_exception = '' AND NOT mapContains(replica_is_active, "
+                                + Sql.literal(name) + ")",
+                        row -> true)
+                .isEmpty();
+    }
+
     static StoreException readOnly(LoadCatalog replica, TableName table) {
-        return StoreException.unavailable("Table " + table + " is read-only on " + replica.server().describe()
-                + ", as when that has lost Keeper; see system.replicas");
+        return StoreException.unavailable("Table " + table + " is read-only on "
+                + replica.server().describe() + ", as when that has lost Keeper; see system.replicas");
     }
 
     static Map<String, String> quorumIf(boolean twoAreUp) {
-        return twoAreUp ? Map.of("insert_quorum", "2", "insert_quorum_parallel", "1", "insert_quorum_timeout", QUORUM_MILLIS) : Map.of();
+        return twoAreUp
+                ? Map.of("insert_quorum", "2", "insert_quorum_parallel", "1", "insert_quorum_timeout", QUORUM_MILLIS)
+                : Map.of();
     }
 
     /** The other listed servers that have one of these replicas of the table. One that cannot be reached counts only if it once could. */
     List<Peer> peers(Server home, TableRef table, List<String> active) {
-        List<Server> others = servers.stream().filter(server -> !server.equals(home)).toList();
+        List<Server> others =
+                servers.stream().filter(server -> !server.equals(home)).toList();
         List<Peer> peers = new ArrayList<>();
         for (boolean asks : List.of(false, true)) {
             for (Server server : others) {
@@ -123,7 +156,8 @@ public final class Replicas {
                     quietly(() -> nameOn(server, table).forEach(name -> names.put(place, name)));
                 }
                 String name = names.getOrDefault(place, "");
-                if (active.indexOf(name) > 0 && peers.stream().noneMatch(peer -> peer.name().equals(name))) {
+                if (active.indexOf(name) > 0
+                        && peers.stream().noneMatch(peer -> peer.name().equals(name))) {
                     peers.add(new Peer(server, name));
                 }
             }
@@ -132,10 +166,10 @@ public final class Replicas {
     }
 
     private static List<String> nameOn(Server server, TableRef table) {
-        return server
-                .query(
-                        "SELECT replica_name FROM system.replicas WHERE " + Described.PATH + " = " + Sql.literal(table.identity()),
-                        row -> row.getString(1));
+        return server.query(
+                "SELECT replica_name FROM system.replicas WHERE " + Described.PATH + " = "
+                        + Sql.literal(table.identity()),
+                row -> row.getString(1));
     }
 
     /**
@@ -143,7 +177,8 @@ public final class Replicas {
      *
      * @return false if no peer has it, because none is up
      */
-    boolean awaitOne(Supplier<List<Peer>> up, String what, Function<ReplicatedStore, Copy> question) throws InterruptedException {
+    boolean awaitOne(Supplier<List<Peer>> up, String what, Function<ReplicatedStore, Copy> question)
+            throws InterruptedException {
         Set<Copy> answers = EnumSet.noneOf(Copy.class);
         AtomicBoolean isAlone = new AtomicBoolean();
         BooleanSupplier ask = () -> {
@@ -155,8 +190,9 @@ public final class Replicas {
         };
         while (!Polling.within(LONGEST_SILENCE, ask)) {
             if (!answers.contains(Copy.IS_FETCHING)) {
-                throw StoreException.unavailable("A second replica is up, but none has fetched " + what + " in " + Text.of(LONGEST_SILENCE)
-                        + ". See system.replication_queue there, and check that this node can reach it");
+                throw StoreException.unavailable(
+                        "A second replica is up, but none has fetched " + what + " in " + Text.of(LONGEST_SILENCE)
+                                + ". See system.replication_queue there, and check that this node can reach it");
             }
         }
         return !isAlone.get();

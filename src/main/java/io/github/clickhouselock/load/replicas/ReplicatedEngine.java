@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.replicas;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.model.TargetNames;
@@ -9,7 +11,6 @@ import io.github.clickhouselock.store.sql.TableName;
 import java.net.URLEncoder;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /**
  * A table's engine clause, without its place in Keeper.
@@ -43,6 +44,7 @@ record ReplicatedEngine(String family, String rest) {
             return "Replicated" + family + "(" + rest;
         }
         String path = "/clickhouse-lock-loads/" + URLEncoder.encode(TargetNames.qualified(table), UTF_8);
-        return "Replicated" + family + "(" + Sql.literal(path) + ", " + Sql.literal(replica) + (rest.startsWith(")") ? "" : ", ") + rest;
+        return "Replicated" + family + "(" + Sql.literal(path) + ", " + Sql.literal(replica)
+                + (rest.startsWith(")") ? "" : ", ") + rest;
     }
 }

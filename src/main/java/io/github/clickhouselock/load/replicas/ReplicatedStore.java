@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.replicas;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
@@ -42,7 +44,6 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Loads into replicated tables, through one replica. The head is a row in Keeper, the staging tables are replicated too, and
@@ -75,7 +76,8 @@ public final class ReplicatedStore extends CatalogStore {
 
     @Override
     public void openRejects() {
-        ClusterTables.openReplicated(catalog.server(), catalog.rejects(), RejectsTable.SCHEMA, catalog.kind(), mayCreate);
+        ClusterTables.openReplicated(
+                catalog.server(), catalog.rejects(), RejectsTable.SCHEMA, catalog.kind(), mayCreate);
     }
 
     /** A replica that no node has loaded through may lack that table. */
@@ -88,6 +90,7 @@ public final class ReplicatedStore extends CatalogStore {
     // The heads come first. One is deleted only after its ledger rows count, so a load cannot be missed in both.
     @Override
     public Survey survey(Question question) {
+        commits.catchUp();
         List<Workspace> heads = commits.heads(question.target());
         chain.awaitWhole(question.target());
         Survey found = catalog.survey(question);
@@ -101,6 +104,7 @@ public final class ReplicatedStore extends CatalogStore {
 
     /** Returns once this replica has all that the ledger says of the target, or of every target. */
     public void awaitLedger(@Nullable TableName target) {
+        commits.catchUp();
         if (target == null) {
             chain.awaitWhole();
         } else {
@@ -123,21 +127,33 @@ public final class ReplicatedStore extends CatalogStore {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
-        return requireNonNull(latest.get());
+        Backlog backlog = requireNonNull(latest.get());
+        if (backlog.hasDrops()) {
+            // The table may have been emptied. Unlike an attach, that needs no other replica, so it ends by itself.
+            throw Contents.behind(table);
+        }
+        return backlog;
     }
 
     @Override
-    public Function<TableName, Contents> contents(Workspace workspace, Collection<TableName> tables, OptionalInt committed) {
-        Map<TableName, Backlog> backlogs = catalog.server()
+    public Function<TableName, Contents> contents(
+            Workspace workspace, Collection<TableName> tables, OptionalInt committed) {
+        Map<TableName, Backlog> backlogs = catalog
+                .server()
                 .query(
-                        "SELECT database, table FROM system.replicas WHERE " + LoadCatalog.among("table", tables) + " AND NOT startsWith(table, "
+                        "SELECT database, table FROM system.replicas WHERE " + LoadCatalog.among("table", tables)
+                                + " AND NOT startsWith(table, "
                                 + Sql.literal(workspace.stem().table()) + ")",
                         row -> new TableName(row.getString(1), row.getString(2)))
                 .stream()
                 .collect(Collectors.toMap(table -> table, this::backlog));
-        Function<TableName, Contents> present =
-                parts.contents(tables, catalog.stillHas(workspace) + andCommitted(commits.committedCount(workspace.load().target()), committed));
-        return table -> Optional.ofNullable(backlogs.get(table)).map(backlog -> backlog.addTo(present.apply(table))).orElseGet(() -> present.apply(table));
+        Function<TableName, Contents> present = parts.contents(
+                tables,
+                catalog.stillHas(workspace)
+                        + andCommitted(commits.committedCount(workspace.load().target()), committed));
+        return table -> Optional.ofNullable(backlogs.get(table))
+                .map(backlog -> backlog.addTo(present.apply(table)))
+                .orElseGet(() -> present.apply(table));
     }
 
     @Override
@@ -155,12 +171,16 @@ public final class ReplicatedStore extends CatalogStore {
     @Override
     public void awaitQuiet(Workspace workspace) throws InterruptedException {
         if (!Polling.within(workspace.isInDoubt() ? Duration.ZERO : LONGEST_STALL, () -> isQuiet(workspace))) {
-            throw new OutOfReach("replica " + Text.quote(commits.progress(workspace).replica())
-                    + " may still be publishing it. Wait for that, or run cleanup with that replica in the URL");
+            throw new OutOfReach(
+                    "replica " + Text.quote(commits.progress(workspace).replica())
+                            + " may still be publishing it. Start that replica if it is down, and run cleanup with it in the URL");
         }
     }
 
-    /** A step that was begun has ended once its replica shows no such statement, or has lost its session in Keeper. */
+    /**
+     * A step that was begun has ended once its replica shows no such statement, or has lost its session in Keeper. A frozen one
+     * might still get a new session first, so an attach also needs the table's window of deduplication behind it.
+     */
     private boolean isQuiet(Workspace workspace) {
         Progress progress = commits.progress(workspace);
         if (!progress.isInAStep()) {
@@ -173,13 +193,19 @@ public final class ReplicatedStore extends CatalogStore {
         }
         List<String> active = Replicas.active(catalog, table.name());
         int place = active.indexOf(progress.replica());
-        if (place <= 0) {
-            return place < 0 || !catalog.isBusyWith(workspace);
+        if (place < 0) {
+            return !move.appends()
+                    || Window.of(catalog, table.name()).isOpen()
+                    || !Replicas.has(catalog, table.name(), progress.replica());
+        }
+        if (place == 0) {
+            return !catalog.isBusyWith(workspace);
         }
         AtomicBoolean isIdle = new AtomicBoolean();
         replicas.peers(staging.home(), table, active).stream()
                 .filter(peer -> peer.name().equals(progress.replica()))
-                .forEach(peer -> Replicas.quietly(() -> isIdle.set(!replicas.on(peer.server()).catalog.isBusyWith(workspace))));
+                .forEach(peer -> Replicas.quietly(
+                        () -> isIdle.set(!replicas.on(peer.server()).catalog.isBusyWith(workspace))));
         return isIdle.get();
     }
 
@@ -206,18 +232,32 @@ public final class ReplicatedStore extends CatalogStore {
         Progress progress = commits.progress(workspace);
         if (progress.isInAStep()) {
             Plan.Step step = workspace.plan().steps().get(progress.done());
-            send(lock, workspace, progress, followed(step.move()).orElse(step.move()).into(), List.of(step), List.of());
+            send(
+                    lock,
+                    workspace,
+                    progress,
+                    followed(step.move()).orElse(step.move()).into(),
+                    List.of(step),
+                    List.of());
         }
     }
 
-    private void send(TableLock lock, Workspace workspace, Progress from, TableName into, List<Plan.Step> steps, List<Definitions> expected) {
+    private void send(
+            TableLock lock,
+            Workspace workspace,
+            Progress from,
+            TableName into,
+            List<Plan.Step> steps,
+            List<Definitions> expected) {
         List<String> alters = steps.stream()
-                .map(step -> "ALTER TABLE " + into.sql() + " " + Alters.copy(workspace.source(step.move().source()), step))
+                .map(step -> "ALTER TABLE " + into.sql() + " "
+                        + Alters.copy(workspace.source(step.move().source()), step))
                 .toList();
         guarded(
                 lock,
                 catalog.isThisServer() + " AND " + Alters.areUnchanged(expected),
-                commits.publishing(workspace, from, alters, Replicas.active(catalog, into).get(0)));
+                commits.publishing(
+                        workspace, from, alters, Replicas.active(catalog, into).get(0)));
     }
 
     @Override
@@ -282,8 +322,9 @@ public final class ReplicatedStore extends CatalogStore {
     public void adopt(TableLock lock, TableRef table, LoadCatalog own) {
         Survey old = own.survey(Question.about(table.name(), List.of()));
         for (Workspace unfinished : old.where(Workspace::isCommitted)) {
-            throw StoreException.refused("The " + unfinished.load().describe()
-                    + " was unfinished when its table became a replicated one. Run clickhouse-lock cleanup, and settle it");
+            throw StoreException.refused(
+                    "The " + unfinished.load().describe()
+                            + " was unfinished when its table became a replicated one. Run clickhouse-lock cleanup, and settle it");
         }
         chain.write(lock, table.name(), new LedgerWrites(catalog, table.name()).takenFrom(own.ledger()));
         Binding before = old.ofName();
@@ -291,14 +332,19 @@ public final class ReplicatedStore extends CatalogStore {
             Contents contents = visible(table.name()).requireCaughtUp(table.name());
             long now = Math.max(old.now(), before.version() + 1);
             long since = contents.partitions().isEmpty() ? now : before.since();
-            record(lock, table.name(), new LedgerChange.Bound(new Binding(before.name(), table.identity(), now, since, contents.witnesses())));
+            record(
+                    lock,
+                    table.name(),
+                    new LedgerChange.Bound(
+                            new Binding(before.name(), table.identity(), now, since, contents.witnesses())));
         }
     }
 
     @Override
     public boolean dropUpload(Workspace workspace) {
         commits.delete(workspace, Workspace.STAGED);
-        return commits.heads(workspace.load().target()).stream().noneMatch(head -> head.stem().equals(workspace.stem()));
+        return commits.heads(workspace.load().target()).stream()
+                .noneMatch(head -> head.stem().equals(workspace.stem()));
     }
 
     // Here the head goes first, since no replica could go on without the tables.

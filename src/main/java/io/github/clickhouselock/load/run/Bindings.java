@@ -1,10 +1,9 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.Blocks;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Blocks;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.Landing;
@@ -84,8 +83,7 @@ record Bindings(LoadStore store, TableLock lock) {
             }
             ledger.accept(new LedgerChange.HandedToName(table.identity(), ofTable.since(contents, now), now));
         }
-        ledger.accept(
-                new LedgerChange.Bound(new Binding(name, table.identity(), now + 1, now, contents.witnesses())));
+        ledger.accept(new LedgerChange.Bound(new Binding(name, table.identity(), now + 1, now, contents.witnesses())));
     }
 
     /** Such a load is not in the ledger yet, and so would not follow. */

@@ -59,7 +59,8 @@ public record Findings(
                 appended.arrived(),
                 both(replaced.undecided(), appended.undecided()),
                 both(replaced.kept(), appended.kept()),
-                replaced.partlyIn() || appended.partlyIn(), Next.PUBLISH);
+                replaced.partlyIn() || appended.partlyIn(),
+                Next.PUBLISH);
     }
 
     private static <T> List<T> both(List<T> some, List<T> more) {

@@ -78,7 +78,8 @@ public interface LoadStore {
      * @param anew whether an append's rows must be staged again anyway, as parts with new identities
      * @throws Obstacle if they no longer fit their tables
      */
-    Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) throws InterruptedException;
+    Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew)
+            throws InterruptedException;
 
     void record(TableLock lock, TableName target, LedgerChange change);
 

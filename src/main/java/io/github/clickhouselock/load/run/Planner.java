@@ -73,7 +73,11 @@ record Planner(LoadStore store, Workspace workspace, List<Feed> feeds, Survey su
     private Contents unlessAllDeleted(TableName table, Contents stored) {
         boolean mayBeEmpty = !stored.partitions().isEmpty()
                 && stored.partitions().values().stream().allMatch(Contents.Partition::mayBeEmpty);
-        return mayBeEmpty && !stored.isBehind() && store.visible(table).partitions().isEmpty() ? Contents.NONE : stored;
+        return mayBeEmpty
+                        && !stored.isBehind()
+                        && store.visible(table).partitions().isEmpty()
+                ? Contents.NONE
+                : stored;
     }
 
     private static void requireFewPartitions(Contents staged, TableName table) {

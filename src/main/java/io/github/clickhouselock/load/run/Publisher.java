@@ -1,10 +1,9 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.OutOfReach;
-
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.LedgerChange;
+import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.StoreException;
@@ -30,11 +29,10 @@ record Publisher(LoadStore store, TableLock lock) {
         store.publish(lock, committed, expected);
         // A copy of a move finds nothing left. That of a replacement would erase whatever comes next, unless
         // Keeper counts the steps.
-        Workspace published =
-                committed.plan().moves().stream().allMatch(Plan.Move::appends) || committed.isOnReplicas() ? committed : fence(committed);
-        end(
-                published,
-                new LedgerChange.Loaded(published, verify(published, target)));
+        Workspace published = committed.plan().moves().stream().allMatch(Plan.Move::appends) || committed.isOnReplicas()
+                ? committed
+                : fence(committed);
+        end(published, new LedgerChange.Loaded(published, verify(published, target)));
     }
 
     /** Every statement that publishes names the head. This fails those on their way, and waits for those that are running. */
@@ -80,8 +78,8 @@ record Publisher(LoadStore store, TableLock lock) {
     }
 
     private static StoreException notShown(Workspace workspace, Plan.Move move) {
-        return StoreException.unavailable(
-                "Table " + move.into() + " does not show all of the " + workspace.load().describe() + " after its publish");
+        return StoreException.unavailable("Table " + move.into() + " does not show all of the "
+                + workspace.load().describe() + " after its publish");
     }
 
     /** Writes the ledger, and only then drops the tables. */

@@ -1,12 +1,9 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.LedgerChange;
-import io.github.clickhouselock.load.model.OutOfReach;
-import java.util.HashSet;
-import java.util.Set;
-
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Obstacle;
+import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Question;
@@ -18,10 +15,12 @@ import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -93,7 +92,8 @@ public record Recovery(LoadStore store, TableLock lock) {
         String doubt = doubt(workspace, inspection, failures);
         if (doubt == null) {
             try {
-                new Replanner(store, lock, workspace).finish(findings.left(), partlyIn, findings.next() == Findings.Next.STAGE_ANEW, null);
+                new Replanner(store, lock, workspace)
+                        .finish(findings.left(), partlyIn, findings.next() == Findings.Next.STAGE_ANEW, null);
                 LOG.info(
                         "Finished the {}, which {} had committed",
                         workspace.load().describe(),
@@ -165,7 +165,8 @@ public record Recovery(LoadStore store, TableLock lock) {
                 .toList();
         Findings findings = Findings.of(looks);
         if (findings.next() == Findings.Next.WAIT) {
-            throw new OutOfReach("it was cut short, and this replica cannot fetch all that has been attached since. Start the replica that is down");
+            throw new OutOfReach(
+                    "it was cut short, and this replica cannot fetch all that has been attached since. Start the replica that is down");
         }
         lock.requireValid();
         findings.arrived().forEach((source, parts) -> store.dropStaged(workspace, source, parts));

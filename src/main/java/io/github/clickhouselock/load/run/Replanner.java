@@ -1,12 +1,11 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.Progress;
-
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Obstacle;
 import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.Progress;
 import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
@@ -26,7 +25,8 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
      * @param word an operator's answer, if it is finished on that
      * @throws Obstacle if it cannot be finished
      */
-    void finish(List<Plan.Move> left, boolean hadArrived, boolean anew, @Nullable Answer word) throws InterruptedException {
+    void finish(List<Plan.Move> left, boolean hadArrived, boolean anew, @Nullable Answer word)
+            throws InterruptedException {
         boolean partlyIn = hadArrived || word == Answer.ALREADY_LOADED;
         Plan plan = workspace.plan();
         Plan.Origin origin = plan.origin();
@@ -43,7 +43,10 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
         // The head's new name also fails a late copy of a statement that filled a table, which a move is about to
         // empty.
         publisher.publish(
-                publisher.commit(refit.workspace().having(plan.having(remainder, null)).having(Progress.NONE)), name, refit.expected());
+                publisher.commit(
+                        refit.workspace().having(plan.having(remainder, null)).having(Progress.NONE)),
+                name,
+                refit.expected());
     }
 
     /** Finishing the load must not hide from the ledger that the table was made anew. */

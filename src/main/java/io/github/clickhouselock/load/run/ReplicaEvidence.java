@@ -26,13 +26,15 @@ record ReplicaEvidence(Evidence parts, Progress.Standing standing, Look.Trail tr
     }
 
     Finding ofAppend() {
-        List<Part> missing = parts.staged().stream().filter(part -> !parts.hasArrived(part)).toList();
+        List<Part> missing =
+                parts.staged().stream().filter(part -> !parts.hasArrived(part)).toList();
         if (missing.isEmpty()) {
             boolean isIn = !parts.staged().isEmpty() || (standing == Progress.Standing.SENT && !trail.hasLostParts());
             return isIn ? Finding.DONE : Finding.UNDECIDED;
         }
         Progress.Standing known = missing.size() < parts.staged().size() ? Progress.Standing.SENT : standing;
-        Finding due = trail.hasLostParts() ? Finding.DUE_UNDER_NEW_IDENTITY : isWhole() ? Finding.DUE : Finding.UNDECIDED;
+        Finding due =
+                trail.hasLostParts() ? Finding.DUE_UNDER_NEW_IDENTITY : isWhole() ? Finding.DUE : Finding.UNDECIDED;
         if (known == Progress.Standing.UNSENT) {
             return due;
         }
@@ -52,7 +54,8 @@ record ReplicaEvidence(Evidence parts, Progress.Standing standing, Look.Trail tr
     }
 
     private boolean isWhole() {
-        return parts.staged().stream().mapToLong(Part::rows).sum() == parts.before().stagedRows();
+        return parts.staged().stream().mapToLong(Part::rows).sum()
+                == parts.before().stagedRows();
     }
 
     /** Whether a merge or a mutation since the mark could have taken one of these in. Block numbers have gaps here, and tell nothing. */
@@ -79,7 +82,8 @@ record ReplicaEvidence(Evidence parts, Progress.Standing standing, Look.Trail tr
             return Finding.DONE;
         }
         // A replacement whose parts were lost has taken the old rows all the same.
-        boolean wasLost = standing != Progress.Standing.UNSENT && trail.hasLostParts() && isWhole() && !parts.hasChanged();
+        boolean wasLost =
+                standing != Progress.Standing.UNSENT && trail.hasLostParts() && isWhole() && !parts.hasChanged();
         return shown == Evidence.Finding.DUE || wasLost ? Finding.DUE : Finding.UNDECIDED;
     }
 }

@@ -1,16 +1,16 @@
 package io.github.clickhouselock.load.run;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.run.ReplicaEvidence.Finding;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import static java.util.Objects.requireNonNull;
-
-import io.github.clickhouselock.load.run.ReplicaEvidence.Finding;
 
 /** Puts the {@link ReplicaEvidence} of all steps together. An operator decides whole partitions here. */
 final class ReplicaFindings {
@@ -27,14 +27,15 @@ final class ReplicaFindings {
             Look.Trail trail = requireNonNull(look.trail());
             Map<String, Finding> open = new TreeMap<>();
             for (String partition : move.partitions().keySet()) {
-                ReplicaEvidence evidence =
-                        new ReplicaEvidence(look.of(partition), requireNonNull(trail.standings().get(partition)), trail);
+                ReplicaEvidence evidence = new ReplicaEvidence(
+                        look.of(partition), requireNonNull(trail.standings().get(partition)), trail);
                 Finding finding = move.appends() ? evidence.ofAppend() : evidence.ofReplacement();
                 all.add(finding);
                 if (finding != Finding.DONE) {
                     open.put(partition, finding);
                     if (move.appends() && !evidence.arrived().isEmpty()) {
-                        arrived.computeIfAbsent(move.source(), first -> new ArrayList<>()).addAll(evidence.arrived());
+                        arrived.computeIfAbsent(move.source(), first -> new ArrayList<>())
+                                .addAll(evidence.arrived());
                     }
                 }
             }
@@ -50,7 +51,8 @@ final class ReplicaFindings {
                 left.add(move.only(open.keySet()));
             }
         }
-        return new Findings(left, arrived, undecided, kept, all.contains(Finding.DONE) || !arrived.isEmpty(), next(all));
+        return new Findings(
+                left, arrived, undecided, kept, all.contains(Finding.DONE) || !arrived.isEmpty(), next(all));
     }
 
     private static Findings.Next next(Set<Finding> all) {

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.OutOfReach;
-import java.util.Optional;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
@@ -10,12 +7,14 @@ import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Obstacle;
+import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Workspace;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -45,9 +44,16 @@ record Settling(LoadStore store, TableLock lock) {
             throw new OutOfReach(workspace.progress().waitsFor());
         }
         if (answer == Answer.DISCARD) {
-            discard(workspace, workspace.plan().remainder().partlyIn() || workspace.progress().hasBegun());
+            discard(
+                    workspace,
+                    workspace.plan().remainder().partlyIn()
+                            || workspace.progress().hasBegun());
         } else {
-            new Publisher(store, lock).end(workspace, new LedgerChange.Loaded(workspace, store.visible(workspace.load().target())));
+            new Publisher(store, lock)
+                    .end(
+                            workspace,
+                            new LedgerChange.Loaded(
+                                    workspace, store.visible(workspace.load().target())));
         }
     }
 
@@ -61,10 +67,20 @@ record Settling(LoadStore store, TableLock lock) {
     }
 
     private void decide(Workspace workspace, Answer answer, @Nullable String part) throws InterruptedException {
-        Recovery.Inspection inspection = new Recovery(store, lock).inspect(workspace);
+        Recovery.Inspection inspection;
+        try {
+            inspection = new Recovery(store, lock).inspect(workspace);
+        } catch (OutOfReach e) {
+            if (answer != Answer.DISCARD) {
+                throw e;
+            }
+            discard(workspace, workspace.plan().remainder().partlyIn());
+            return;
+        }
         Findings findings = inspection.findings();
-        boolean partlyIn =
-                workspace.plan().remainder().partlyIn() || !findings.arrived().isEmpty();
+        boolean partlyIn = workspace.plan().remainder().partlyIn()
+                || !findings.arrived().isEmpty()
+                || (workspace.isOnReplicas() && findings.partlyIn());
         if (answer == Answer.DISCARD) {
             discard(workspace, partlyIn);
             return;

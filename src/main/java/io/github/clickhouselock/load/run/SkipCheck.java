@@ -1,12 +1,11 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.Blocks;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Blocks;
 import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.Landing;
 import io.github.clickhouselock.load.model.LedgerChange;

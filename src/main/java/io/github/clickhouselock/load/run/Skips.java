@@ -1,8 +1,7 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.Blocks;
-
 import io.github.clickhouselock.load.model.Binding;
+import io.github.clickhouselock.load.model.Blocks;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Landing;
 import io.github.clickhouselock.load.model.LedgerEntry;
@@ -98,10 +97,10 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
     private boolean isIntact(LedgerEntry last) {
         Landing landing = last.landing();
         return landing == null
-                || landing.partitions().stream()
-                        .allMatch(id -> {
-                            Contents.Partition partition = table.partitions().get(id);
-                            return partition != null && partition.firstBlock() <= landing.blocks().of(id);
-                        });
+                || landing.partitions().stream().allMatch(id -> {
+                    Contents.Partition partition = table.partitions().get(id);
+                    return partition != null
+                            && partition.firstBlock() <= landing.blocks().of(id);
+                });
     }
 }

@@ -1,16 +1,10 @@
 package io.github.clickhouselock.load.stage;
 
-import java.util.OptionalInt;
-
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
 import io.github.clickhouselock.load.model.Feed;
-import java.util.List;
-import java.util.Map;
-import java.util.Set;
-
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TableRef;
@@ -20,7 +14,11 @@ import io.github.clickhouselock.load.run.TableLock;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Set;
 
 /** What a {@link LoadStore} does alike for tables on one server and for replicated ones, and what staging asks of each. */
 public abstract class CatalogStore implements LoadStore {
@@ -58,7 +56,8 @@ public abstract class CatalogStore implements LoadStore {
     }
 
     @Override
-    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) throws InterruptedException {
+    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew)
+            throws InterruptedException {
         return new Restager(this, workspace, onOperatorsWord, anew).refit(left);
     }
 
@@ -69,7 +68,8 @@ public abstract class CatalogStore implements LoadStore {
     protected static String andCommitted(String count, OptionalInt expected) {
         return expected.isEmpty()
                 ? ""
-                : " AND (SELECT throwIf(" + count + " != " + expected.getAsInt() + ", 'Another load was committed late') = 0)";
+                : " AND (SELECT throwIf(" + count + " != " + expected.getAsInt()
+                        + ", 'Another load was committed late') = 0)";
     }
 
     /** Before any of its tables is made. */
@@ -79,7 +79,8 @@ public abstract class CatalogStore implements LoadStore {
     protected abstract void createCopy(TableName copy, Described table, String settings, String comment);
 
     /** Returns the settings of the inserts that fill these copies of a load's tables. */
-    protected abstract Map<String, String> prepareToFill(TableName target, List<TableName> copies) throws InterruptedException;
+    protected abstract Map<String, String> prepareToFill(TableName target, List<TableName> copies)
+            throws InterruptedException;
 
     /** Puts these partitions of one copy into another. */
     protected abstract void gather(TableName target, TableName from, Set<String> partitions, TableName into);

@@ -49,8 +49,8 @@ final class Restager {
             requireKnownViews(left.get(0));
         }
         for (Plan.Move move : left) {
- add(move);
- }
+            add(move);
+        }
         return new LoadStore.Refit(workspace, new Plan.Remainder(moves, clock, false), expected);
     }
 
@@ -106,7 +106,9 @@ final class Restager {
         }
         expected.add(graph.definitions());
         Set<String> partitions = move.partitions().keySet();
-        if (!(anew && move.appends()) && graph.views().isEmpty() && describe(source).isBuiltLike(into)) {
+        if (!(anew && move.appends())
+                && graph.views().isEmpty()
+                && describe(source).isBuiltLike(into)) {
             mark(graph.feeds(move.source(), move.appends()), partitions)
                     .map(marked -> marked.only(partitions))
                     .filter(marked -> !marked.partitions().isEmpty())

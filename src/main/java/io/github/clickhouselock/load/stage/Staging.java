@@ -1,6 +1,5 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
@@ -80,7 +79,8 @@ final class Staging {
 
     /** Beside those that the workspace has, under numbers that no other node will choose. */
     static Staging further(CatalogStore store, TargetGraph graph, Workspace workspace) {
-        return new Staging(store, graph, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
+        return new Staging(
+                store, graph, workspace, 1_000 * ThreadLocalRandom.current().nextInt(1, 2_000_000));
     }
 
     TableName copy(int place) {
@@ -111,7 +111,10 @@ final class Staging {
         }
         forFilling = store.prepareToFill(
                 workspace.load().target(),
-                feeds(true).stream().filter(feed -> feed.into().keepsRows()).map(feed -> workspace.source(feed.source())).toList());
+                feeds(true).stream()
+                        .filter(feed -> feed.into().keepsRows())
+                        .map(feed -> workspace.source(feed.source()))
+                        .toList());
     }
 
     /** For a head that takes no upload, but {@link #gatherInto the parts of several}. */
@@ -126,7 +129,8 @@ final class Staging {
         } else {
             // A Null target gets a real head, in which its rows can be counted.
             catalog.server()
-                    .execute("CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql()
+                    .execute("CREATE TABLE " + copy(place).sql() + " AS "
+                            + table.name().sql()
                             + (place == 0 ? " ENGINE = MergeTree ORDER BY () SETTINGS " + settings : "") + comment());
         }
     }
@@ -248,6 +252,7 @@ final class Staging {
         }
         catalog.dropAll(
                 workspace,
-                Stream.concat(roles().stream(), scratchRoles.stream()).toList(), catalog.isOfReplicas());
+                Stream.concat(roles().stream(), scratchRoles.stream()).toList(),
+                catalog.isOfReplicas());
     }
 }

@@ -1,6 +1,5 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Definitions;
@@ -96,7 +95,8 @@ public final class Uploader implements Stager {
                 .orElse(List.of());
     }
 
-    private Optional<BadRows> fill(Member member, Staging staging, boolean mayReadDirectly) throws InterruptedException {
+    private Optional<BadRows> fill(Member member, Staging staging, boolean mayReadDirectly)
+            throws InterruptedException {
         workspace = workspace.alsoHaving(staging.roles());
         staging.create();
         try {
@@ -118,7 +118,8 @@ public final class Uploader implements Stager {
     private void requireSameGraph() {
         Definitions expected = graph.definitions();
         TableName target = workspace.load().target();
-        if (store.catalog().survey(new Question(target, "", List.of(), expected.tables()))
+        if (store.catalog()
+                        .survey(new Question(target, "", List.of(), expected.tables()))
                         .fingerprint()
                 != expected.fingerprint()) {
             throw LoadAttempt.altered(target);

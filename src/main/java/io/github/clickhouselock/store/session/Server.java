@@ -80,7 +80,12 @@ public final class Server {
         this(connections, patience, threads, Map.of(), null);
     }
 
-    private Server(Connections connections, Duration patience, ExecutorService threads, Map<String, String> further, @Nullable String onlyIf) {
+    private Server(
+            Connections connections,
+            Duration patience,
+            ExecutorService threads,
+            Map<String, String> further,
+            @Nullable String onlyIf) {
         this.further = further;
         this.onlyIf = onlyIf;
         this.connections = connections;

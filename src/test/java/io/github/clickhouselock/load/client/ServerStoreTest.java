@@ -1,16 +1,14 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.wiring.OwnServers;
-
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
-import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.run.LoadStore;
 import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.LoadOptions;
 import io.github.clickhouselock.load.stage.Member;
 import io.github.clickhouselock.load.stage.Source;
@@ -19,6 +17,7 @@ import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Warehouse;
+import io.github.clickhouselock.wiring.OwnServers;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
@@ -36,7 +35,7 @@ class ServerStoreTest extends LoadStoreContract {
     private final Warehouse tables = new Warehouse(db);
     private final LockClient client = db.client("a");
     private final TableName events = new TableName(db.database, tables.name("events"));
-        private final OwnServers servers = db.closing(client.internals().ownServers("test"));
+    private final OwnServers servers = db.closing(client.internals().ownServers("test"));
     private final TargetResolver resolver = new TargetResolver(servers, new Placements(client, servers));
     private final ClientLocks locks =
             new ClientLocks(client, db.database, Duration.ofSeconds(20), Duration.ofMinutes(1), null);
@@ -77,8 +76,10 @@ class ServerStoreTest extends LoadStoreContract {
     @BeforeEach
     void createTheTables() throws InterruptedException {
         tables.with(
-                "CREATE TABLE {t}events (p String) ENGINE = " + engine("MergeTree") + " PARTITION BY p ORDER BY p SETTINGS old_parts_lifetime = 480",
-                "CREATE TABLE {t}total (k UInt8, c UInt64) ENGINE = " + engine("SummingMergeTree") + " ORDER BY k SETTINGS old_parts_lifetime = 480",
+                "CREATE TABLE {t}events (p String) ENGINE = " + engine("MergeTree")
+                        + " PARTITION BY p ORDER BY p SETTINGS old_parts_lifetime = 480",
+                "CREATE TABLE {t}total (k UInt8, c UInt64) ENGINE = " + engine("SummingMergeTree")
+                        + " ORDER BY k SETTINGS old_parts_lifetime = 480",
                 "CREATE MATERIALIZED VIEW {t}counts TO {t}total AS SELECT 1 AS k, count() AS c FROM {t}events");
         store = resolver.of(events, options(Mode.APPEND), locks);
     }

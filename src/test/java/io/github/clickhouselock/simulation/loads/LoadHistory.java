@@ -1,7 +1,6 @@
 package io.github.clickhouselock.simulation.loads;
 
 import io.github.clickhouselock.load.model.InDoubt;
-
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.store.StoreException;
@@ -64,7 +63,9 @@ final class LoadHistory {
             for (ModelFile file : List.copyOf(waiting)) {
                 attempt(() -> {
                     // Offered again after its partitions were replaced, it may be questioned, which changes nothing.
-                    boolean isSuperseded = (mode == Mode.REPLACE_TABLE || (mode != Mode.APPEND && server.events.isReplicated)) && !server.ledger.entries(file.ids()).isEmpty();
+                    boolean isSuperseded =
+                            (mode == Mode.REPLACE_TABLE || (mode != Mode.APPEND && server.events.isReplicated))
+                                    && !server.ledger.entries(file.ids()).isEmpty();
                     if (isSuperseded || last.load(file, mode)) {
                         waiting.remove(file);
                     }

@@ -1,13 +1,10 @@
 package io.github.clickhouselock.simulation.loads;
 
-import io.github.clickhouselock.load.model.Blocks;
-import io.github.clickhouselock.load.model.Contents;
-import io.github.clickhouselock.load.run.Findings;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.github.clickhouselock.load.model.Blocks;
+import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.IdSelection;
 import io.github.clickhouselock.load.model.Landing;
@@ -21,6 +18,7 @@ import io.github.clickhouselock.load.model.ServerClock;
 import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.run.Findings;
 import io.github.clickhouselock.load.run.LoadStore;
 import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.load.run.Stager;
@@ -143,7 +141,8 @@ public abstract class LoadStoreContract {
     private void allFail(TableLock lock, Workspace workspace) {
         assertThatThrownBy(() -> store().store(lock, workspace)).isInstanceOf(StoreException.class);
         assertThatThrownBy(() -> store().publish(lock, workspace, List.of())).isInstanceOf(StoreException.class);
-        assertThatThrownBy(() -> store().record(lock, target().name(), new LedgerChange.Loaded(workspace, Contents.NONE)))
+        assertThatThrownBy(
+                        () -> store().record(lock, target().name(), new LedgerChange.Loaded(workspace, Contents.NONE)))
                 .isInstanceOf(StoreException.class);
     }
 
@@ -162,7 +161,9 @@ public abstract class LoadStoreContract {
 
             List<Look> after = store().arrivals(workspace);
             assertThat(rows()).isEqualTo(4);
-            assertThat(List.of(Findings.of(before).left(), Findings.of(after).left())).map(List::size).containsExactly(2, 0);
+            assertThat(List.of(Findings.of(before).left(), Findings.of(after).left()))
+                    .map(List::size)
+                    .containsExactly(2, 0);
             for (int move = 0; move < 2; move++) {
                 List<String> staged = identities(before.get(move).staged());
                 var marks = after.get(move).move().partitions();
@@ -260,7 +261,12 @@ public abstract class LoadStoreContract {
             assertThat(survey().isBound()).isTrue();
             assertThat(survey().last("file"))
                     .isEqualTo(new LedgerEntry(
-                            workspace.plan().version(), true, "digest", 3, Mode.APPEND, new Landing(Blocks.NONE, Set.of())));
+                            workspace.plan().version(),
+                            true,
+                            "digest",
+                            3,
+                            Mode.APPEND,
+                            new Landing(Blocks.NONE, Set.of())));
 
             store().record(lock, target().name(), new LedgerChange.Forgotten(new IdSelection("fi", true)));
             store().record(lock, target().name(), loaded);

@@ -31,7 +31,7 @@ final class ModelCluster extends ModelServer {
     private final Map<Publish, Replica> runsOn = new HashMap<>();
     private final Map<TableName, Long> lostParts = new HashMap<>();
     private final Set<String> attached = new HashSet<>();
-    private final boolean hasWindow;
+    final boolean hasWindow;
     private long windowBeganAt;
     private boolean isHealed;
 
@@ -67,7 +67,8 @@ final class ModelCluster extends ModelServer {
 
     @Override
     ModelStore store(Network network) {
-        return new ModelReplicaStore(this, network, replicas.get(random.nextInt(replicas.size())), isHealed || random.nextBoolean());
+        return new ModelReplicaStore(
+                this, network, replicas.get(random.nextInt(replicas.size())), isHealed || random.nextBoolean());
     }
 
     private Stream<Lag> lags() {
@@ -95,7 +96,9 @@ final class ModelCluster extends ModelServer {
         if (replica.lag == null) {
             replica.lag = new Lag();
             replica.lag.ledger = ledger.copy();
-            List.of(EVENTS, TOTAL).forEach(table -> replica.lag.tables.put(table.name(), table(table.name()).snapshot()));
+            List.of(EVENTS, TOTAL)
+                    .forEach(table -> replica.lag.tables.put(
+                            table.name(), table(table.name()).snapshot()));
         }
     }
 
@@ -113,7 +116,9 @@ final class ModelCluster extends ModelServer {
         super.insert(partition, row);
         for (TableRef table : List.of(EVENTS, TOTAL)) {
             List<ModelTable.Stored> parts = table(table.name()).parts;
-            lags().forEach(lag -> lag.toFetch.computeIfAbsent(table.name(), first -> new ArrayList<>()).add(parts.get(parts.size() - 1).listed()));
+            lags().forEach(lag -> lag.toFetch
+                    .computeIfAbsent(table.name(), first -> new ArrayList<>())
+                    .add(parts.get(parts.size() - 1).listed()));
         }
     }
 
@@ -136,7 +141,8 @@ final class ModelCluster extends ModelServer {
         Space space = named(workspace);
         Progress noted = space.workspace.progress();
         boolean isGuarded = removed != RemovedRule.STEPS_ARE_GUARDED;
-        if (on.isDown || (isGuarded && (noted.done() != from.done() || !noted.runner().equals(from.runner())))) {
+        if (on.isDown
+                || (isGuarded && (noted.done() != from.done() || !noted.runner().equals(from.runner())))) {
             throw StoreException.unavailable("The publish has been begun before, or its replica is down");
         }
         note(space, from.done(), workspace.head(), on);
@@ -149,7 +155,11 @@ final class ModelCluster extends ModelServer {
                 boolean isOurs = current.progress().runner().equals(workspace.head());
                 boolean goesOn = workspace.head().equals(current.head()) || !isGuarded;
                 if (!crashes && isOurs) {
-                    note(space, current.progress().done() + 1, goesOn && !statement.steps.isEmpty() ? workspace.head() : "", on);
+                    note(
+                            space,
+                            current.progress().done() + 1,
+                            goesOn && !statement.steps.isEmpty() ? workspace.head() : "",
+                            on);
                 }
                 if (!(goesOn && (isOurs || !isGuarded)) && !statement.steps.isEmpty()) {
                     statement.steps.clear();
@@ -163,7 +173,8 @@ final class ModelCluster extends ModelServer {
     }
 
     private static void note(Space space, int done, String runner, Replica on) {
-        space.workspace = space.workspace.having(new Progress(done, runner, on.name, space.workspace.progress().waitsFor()));
+        space.workspace = space.workspace.having(
+                new Progress(done, runner, on.name, space.workspace.progress().waitsFor()));
     }
 
     /** If its replica crashes, Keeper has the step and the parts are gone. */
@@ -174,7 +185,8 @@ final class ModelCluster extends ModelServer {
         List<ModelTable.Stored> parts = space.sources.get(step.move().source()).active(step.partition()).stream()
                 .filter(part -> !step.move().appends() || !hasWindow || attached.add(part.uuid))
                 .toList();
-        parts.forEach(part -> table.add(isLost ? new ModelTable.Stored(part.partition, List.of(), "", "") : part.copy()));
+        parts.forEach(
+                part -> table.add(isLost ? new ModelTable.Stored(part.partition, List.of(), "", "") : part.copy()));
         if (!step.move().appends()) {
             table.parts.removeAll(old);
             witness.sawReplacement(space.workspace, step.partition(), old);
@@ -191,7 +203,8 @@ final class ModelCluster extends ModelServer {
     /** Of the replica that is publishing, if one is. */
     @Override
     void restart(boolean inTheMiddleOfAStep) {
-        Replica replica = running.isEmpty() ? replicas.get(random.nextInt(replicas.size())) : runsOn.get(running.get(0));
+        Replica replica =
+                running.isEmpty() ? replicas.get(random.nextInt(replicas.size())) : runsOn.get(running.get(0));
         for (Publish statement : List.copyOf(running)) {
             if (runsOn.get(statement).equals(replica)) {
                 if (inTheMiddleOfAStep && !statement.steps.isEmpty()) {

@@ -32,7 +32,9 @@ final class ModelLedger {
     void apply(LedgerChange change, long now) {
         if (change instanceof LedgerChange.Loaded loaded) {
             Plan plan = loaded.workspace().plan();
-            end(loaded.workspace(), member -> new Landing(loaded.target().blocks().only(member.partitions()), member.partitions()));
+            end(
+                    loaded.workspace(),
+                    member -> new Landing(loaded.target().blocks().only(member.partitions()), member.partitions()));
             bind(new Binding(
                     TargetNames.qualified(loaded.workspace().load().target()),
                     plan.origin().identity(),

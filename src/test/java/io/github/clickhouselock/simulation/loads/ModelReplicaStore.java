@@ -4,6 +4,7 @@ import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Load;
+import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
@@ -12,6 +13,7 @@ import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.simulation.loads.Network.Write;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
@@ -20,8 +22,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.stream.Collectors;
-
-import io.github.clickhouselock.simulation.loads.Network.Write;
 
 /** One node's way to the model of replicas, through one of them. */
 final class ModelReplicaStore extends ModelStore {
@@ -85,7 +85,8 @@ final class ModelReplicaStore extends ModelStore {
     Contents contentsOf(TableName table) {
         requireUp();
         NavigableMap<String, Contents.Partition> all = seen(table).contents().partitions();
-        toFetch(table).forEach(part -> all.merge(part.partition(), Contents.Partition.of(part), Contents.Partition::and));
+        toFetch(table)
+                .forEach(part -> all.merge(part.partition(), Contents.Partition.of(part), Contents.Partition::and));
         return new Contents(all, cluster.log(table), isBehind(table));
     }
 
@@ -93,10 +94,16 @@ final class ModelReplicaStore extends ModelStore {
     public void awaitQuiet(Workspace workspace) {
         network.read(() -> {
             Progress progress = cluster.named(workspace).workspace.progress();
-            ModelCluster.Replica runner = cluster.replicas.stream().filter(each -> each.name.equals(progress.replica())).findFirst().orElse(home);
+            ModelCluster.Replica runner = cluster.replicas.stream()
+                    .filter(each -> each.name.equals(progress.replica()))
+                    .findFirst()
+                    .orElse(home);
             if (runner.equals(home) || removed != RemovedRule.AWAIT_OTHER_REPLICA) {
                 cluster.finishRunning(statement -> statement.stem.equals(workspace.stem()));
-                if (cluster.named(workspace).workspace.progress().isInAStep() && !(runner.equals(home) || runner.isDown || listsAll)) {
+                if (cluster.named(workspace).workspace.progress().isInAStep()
+                        && !(runner.isDown
+                                ? cluster.hasWindow || workspace.load().mode() != Mode.APPEND
+                                : runner.equals(home) || listsAll)) {
                     throw new OutOfReach("it may still be running");
                 }
             }
@@ -106,10 +113,13 @@ final class ModelReplicaStore extends ModelStore {
 
     @Override
     public void postpone(Workspace workspace, String reason) {
-        write(Write.PLAN, () -> Optional.ofNullable(cluster.spaces.get(workspace.stem())).ifPresent(space -> {
-            Progress noted = space.workspace.progress();
-            space.workspace = space.workspace.having(new Progress(noted.done(), noted.runner(), noted.replica(), reason));
-        }));
+        write(
+                Write.PLAN,
+                () -> Optional.ofNullable(cluster.spaces.get(workspace.stem())).ifPresent(space -> {
+                    Progress noted = space.workspace.progress();
+                    space.workspace =
+                            space.workspace.having(new Progress(noted.done(), noted.runner(), noted.replica(), reason));
+                }));
     }
 
     @Override
@@ -123,19 +133,24 @@ final class ModelReplicaStore extends ModelStore {
 
     @Override
     public void repeatStep(TableLock lock, Workspace workspace) {
-        Progress progress = network.read(() -> cluster.named(workspace).workspace.progress());
+        Progress progress =
+                network.read(() -> cluster.named(workspace).workspace.progress());
         send(lock, workspace, progress, List.of(workspace.plan().steps().get(progress.done())));
     }
 
     private void send(TableLock lock, Workspace workspace, Progress from, List<Plan.Step> steps) {
         lock.requireValid();
-        awaitEnd(network.write(Write.MOVE, () -> cluster.begin(lock, workspace, from, steps, home)).orElseThrow());
+        awaitEnd(network.write(Write.MOVE, () -> cluster.begin(lock, workspace, from, steps, home))
+                .orElseThrow());
     }
 
     @Override
     public List<Look> arrivals(Workspace workspace) {
-        Progress progress = network.read(() -> cluster.named(workspace).workspace.progress());
-        if (Optional.ofNullable(cluster.onlyCopies.get(workspace.stem())).filter(only -> only.isDown).isPresent()) {
+        Progress progress =
+                network.read(() -> cluster.named(workspace).workspace.progress());
+        if (Optional.ofNullable(cluster.onlyCopies.get(workspace.stem()))
+                .filter(only -> only.isDown)
+                .isPresent()) {
             throw new OutOfReach("its staged rows are on a replica that is down");
         }
         List<Look> looks = new ArrayList<>();
@@ -144,7 +159,9 @@ final class ModelReplicaStore extends ModelStore {
             Map<String, Progress.Standing> standings = move.steps().stream()
                     .collect(Collectors.toMap(
                             Plan.Step::partition,
-                            step -> removed == RemovedRule.STEPS_ARE_NOTED ? Progress.Standing.UNSENT : progress.of(steps.indexOf(step))));
+                            step -> removed == RemovedRule.STEPS_ARE_NOTED
+                                    ? Progress.Standing.UNSENT
+                                    : progress.of(steps.indexOf(step))));
             looks.add(network.read(() -> look(workspace, move, standings)));
         }
         return looks;
@@ -164,13 +181,16 @@ final class ModelReplicaStore extends ModelStore {
                         standings,
                         !cluster.log(move.into()).equals(move.log()) && removed != RemovedRule.NOTICE_LOST_PART,
                         isBehind(move.into()),
-                        cluster.remembersSince(workspace.plan().remainder().markedAt()) || removed == RemovedRule.WINDOW_IS_CHECKED));
+                        cluster.remembersSince(workspace.plan().remainder().markedAt())
+                                || removed == RemovedRule.WINDOW_IS_CHECKED));
     }
 
     @Override
     public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) {
         List<Plan.Move> moves = left.stream()
-                .map(move -> anew && move.appends() && removed != RemovedRule.NEW_IDENTITY ? network.read(() -> restaged(workspace, move)) : move)
+                .map(move -> anew && move.appends() && removed != RemovedRule.NEW_IDENTITY
+                        ? network.read(() -> restaged(workspace, move))
+                        : move)
                 .toList();
         return super.refit(workspace, moves, onOperatorsWord, anew);
     }
@@ -180,7 +200,8 @@ final class ModelReplicaStore extends ModelStore {
         ModelTable copy = new ModelTable(move.into().equals(ModelServer.TOTAL.name()));
         space.sources.get(move.source()).parts.stream()
                 .filter(part -> move.partitions().containsKey(part.partition))
-                .forEach(part -> copy.add(new ModelTable.Stored(part.partition, part.rows, part.content, "u" + cluster.newName())));
+                .forEach(part -> copy.add(
+                        new ModelTable.Stored(part.partition, part.rows, part.content, "u" + cluster.newName())));
         int source = 1_000 + cluster.newName();
         space.sources.put(source, copy);
         return new Plan.Move(true, source, move.into(), move.identity(), move.views(), move.partitions(), move.log());

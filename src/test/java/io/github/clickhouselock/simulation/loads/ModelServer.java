@@ -1,7 +1,5 @@
 package io.github.clickhouselock.simulation.loads;
 
-import java.util.Random;
-
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Plan;
@@ -18,6 +16,7 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.simulation.loads;
 
-import io.github.clickhouselock.load.model.Progress;
-
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
@@ -9,6 +7,7 @@ import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.Progress;
 import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.ServerClock;
 import io.github.clickhouselock.load.model.Survey;
@@ -55,8 +54,8 @@ class ModelStore implements LoadStore {
     }
 
     Stager stager(Load load, ModelFile file) {
-        Workspace fresh =
-                Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated).alsoHaving(List.of("t1"));
+        Workspace fresh = Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated)
+                .alsoHaving(List.of("t1"));
         return new Stager() {
             @Override
             public Workspace workspace() {
@@ -215,7 +214,8 @@ class ModelStore implements LoadStore {
                 write(
                         Write.LEDGER,
                         () -> server.ledger.apply(
-                                server.witness.sawLoaded(new LedgerChange.Loaded(workspace, Contents.NONE)), server.now));
+                                server.witness.sawLoaded(new LedgerChange.Loaded(workspace, Contents.NONE)),
+                                server.now));
             }
         }
     }

@@ -1,12 +1,11 @@
 package io.github.clickhouselock.simulation.loads;
 
-import java.util.HashMap;
-import java.util.Map;
-
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Part;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 
@@ -69,7 +68,8 @@ final class ModelTable {
 
     void add(Stored part) {
         // Replicas leave gaps.
-        part.firstBlock = part.lastBlock = counters.merge(isReplicated ? part.partition : "", isReplicated ? 2L : 1L, Long::sum);
+        part.firstBlock =
+                part.lastBlock = counters.merge(isReplicated ? part.partition : "", isReplicated ? 2L : 1L, Long::sum);
         part.level = freshLevel;
         parts.add(part);
     }
@@ -126,7 +126,10 @@ final class ModelTable {
 
     Contents contents() {
         NavigableMap<String, Contents.Partition> partitions = new TreeMap<>();
-        parts.stream().filter(part -> part.active && !part.rows.isEmpty()).forEach(part -> partitions.merge(part.partition, Contents.Partition.of(part.listed()), Contents.Partition::and));
+        parts.stream()
+                .filter(part -> part.active && !part.rows.isEmpty())
+                .forEach(part -> partitions.merge(
+                        part.partition, Contents.Partition.of(part.listed()), Contents.Partition::and));
         return new Contents(partitions);
     }
 }
