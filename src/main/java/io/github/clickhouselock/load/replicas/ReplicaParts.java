@@ -12,6 +12,7 @@ import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Progress;
 import io.github.clickhouselock.load.model.ReplicationLog;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.run.Findings;
 import io.github.clickhouselock.load.run.Look;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -47,6 +48,25 @@ record ReplicaParts(LoadCatalog catalog, Workspace workspace, Progress progress)
                         backlog.log().lostParts() != before.lostParts(),
                         backlog.hasRanges() || backlog.isRecovering(),
                         standings.containsValue(Progress.Standing.UNKNOWN) && remembersAttached(move, backlog)));
+    }
+
+    /** The usual case, which needs no look at any backlog: every step is done, and the table shows each staged part. */
+    Optional<Look> ifAllShow(Plan.Move move) {
+        Map<String, Progress.Standing> standings = standings(move);
+        if (!standings.values().stream().allMatch(Progress.Standing.SENT::equals)) {
+            return Optional.empty();
+        }
+        List<Part> staged =
+                read(workspace.source(move.source()), "active AND partition_id IN " + Sql.literals(standings.keySet()));
+        List<Part> table = read(move.into(), "partition_id IN " + Sql.literals(standings.keySet()));
+        Look look = new Look(move, staged, table, false, new Look.Trail(standings, false, false, false));
+        long planned = move.partitions().values().stream()
+                .mapToLong(Plan.Mark::stagedRows)
+                .sum();
+        boolean allShow = staged.stream().mapToLong(Part::rows).sum() == planned
+                && staged.stream().allMatch(part -> table.stream().anyMatch(twin -> twin.isCopyOf(part)))
+                && Findings.of(List.of(look)).left().isEmpty();
+        return allShow ? Optional.of(look) : Optional.empty();
     }
 
     /** Of a move whose table has been dropped. */

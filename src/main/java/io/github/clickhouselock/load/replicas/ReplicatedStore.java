@@ -266,21 +266,27 @@ public final class ReplicatedStore extends CatalogStore {
         openRejectsFor(workspace.plan().moves().stream().map(Plan.Move::into).toList());
         List<Look> looks = new ArrayList<>();
         for (Plan.Move planned : workspace.plan().moves()) {
-            Optional<Plan.Move> move = followed(planned);
-            if (move.isEmpty()) {
-                looks.add(reader.withoutTable(planned));
-                continue;
-            }
-            if (planned.partitions().values().stream().anyMatch(mark -> mark.stagedRows() > 0)) {
-                staging.fetch(workspace, move.get(), FOR_PUBLISHING);
-            }
-            Look look = caughtUp(reader, move.get());
-            if (reader.progress().hasBegun() && Findings.of(List.of(look)).partlyIn()) {
+            Optional<Look> usual = reader.ifAllShow(planned);
+            Look look = usual.isPresent() ? usual.get() : closerLook(reader, planned);
+            if (look.table() != null
+                    && reader.progress().hasBegun()
+                    && Findings.of(List.of(look)).partlyIn()) {
                 awaitSecondCopy(workspace, look);
             }
             looks.add(look);
         }
         return looks;
+    }
+
+    private Look closerLook(ReplicaParts reader, Plan.Move planned) throws InterruptedException {
+        Optional<Plan.Move> move = followed(planned);
+        if (move.isEmpty()) {
+            return reader.withoutTable(planned);
+        }
+        if (planned.partitions().values().stream().anyMatch(mark -> mark.stagedRows() > 0)) {
+            staging.fetch(reader.workspace(), move.get(), FOR_PUBLISHING);
+        }
+        return caughtUp(reader, move.get());
     }
 
     /** Waits for as long as the replica's backlog keeps it from telling, and it works on that. */
