@@ -16,15 +16,15 @@
       <directory>${project.build.outputDirectory}</directory>
       <outputDirectory/>
       <includes>
-        <include>io/github/clickhouselock/*.class</include>
-        <include>io/github/clickhouselock/cli/**</include>
-        <include>io/github/clickhouselock/engine/**</include>
-        <include>io/github/clickhouselock/internal/**</include>
-        <include>io/github/clickhouselock/store/**</include>
-        <include>io/github/clickhouselock/load/**</include>
-        <include>io/github/clickhouselock/migration/**</include>
-        <include>io/github/clickhouselock/wiring/**</include>
+        <include>io/github/clickhouselock/**</include>
       </includes>
+      <excludes>
+        <exclude>io/github/clickhouselock/camel/**</exclude>
+        <exclude>io/github/clickhouselock/micrometer/**</exclude>
+        <exclude>io/github/clickhouselock/shedlock/**</exclude>
+        <exclude>io/github/clickhouselock/spring/**</exclude>
+        <exclude>io/github/clickhouselock/testkit/**</exclude>
+      </excludes>
     </fileSet>
   </fileSets>
   <dependencySets>

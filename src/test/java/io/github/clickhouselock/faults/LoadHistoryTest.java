@@ -46,7 +46,7 @@ class LoadHistoryTest {
 
     @Test
     void onlyAKilledServerExcusesADoubt() {
-        Map<Integer, String> restarted = Map.of(0, "the server was restarted while it was published");
+        Map<Integer, String> restarted = Map.of(0, "it was cut short, as when the server is restarted");
 
         assertThat(judgeExact(restarted, true, List.of())).isEmpty();
         assertThat(judgeExact(restarted, false, List.of())).containsExactly(Kind.LOAD_DOUBTED_WITHOUT_CRASH);

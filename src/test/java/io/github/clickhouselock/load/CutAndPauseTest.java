@@ -220,6 +220,25 @@ class CutAndPauseTest extends LoadFixture {
     }
 
     @Test
+    void aCopyOfAReplacementThatArrivesBeforeItsLoadHasEndedErasesNothing() throws Exception {
+        create(false);
+        Gate publish = first.holdReply(CutAndPauseTest::publishes);
+        Gate ledger = first.holdRequest(sql -> sql.contains("'loaded'"));
+        var load = inBackground(
+                () -> stopping.load(into("events").withMode(LoadMode.REPLACE_TABLE), csv("a.csv", events(0, 2))));
+        String copy = publish.awaitArrival() + " SETTINGS max_threads = 1";
+        publish.open();
+        ledger.awaitArrival();
+        tables.sql("INSERT INTO {t}events VALUES (100, '2025-01-01', '')");
+
+        assertThatThrownBy(() -> tables.sql(copy)).hasMessageContaining("UNKNOWN_TABLE");
+
+        ledger.open();
+        Fixture.get(load);
+        assertThat(tables.numbers("events")).containsExactly(0, 1, 100);
+    }
+
+    @Test
     void anOlderUploadDoesNotOverwriteTheCorrectionThatOvertookIt() throws Exception {
         create(false);
         LoadRequest request = into("events").withMode(LoadMode.REPLACE_PARTITIONS);

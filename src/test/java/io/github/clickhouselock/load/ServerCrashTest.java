@@ -17,6 +17,7 @@ import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -74,10 +75,12 @@ class ServerCrashTest extends LoadFixture {
         }
         LoadRequest request = into("events").withMode(mode);
         LoadBody file = csv("a.csv", events(0, 100));
-        first.holdRequest(sql -> sql.contains("'loaded'"));
+        // It only keeps a fast load from ending before the kill.
+        Gate ledger = first.holdRequest(sql -> sql.contains("'loaded'"));
         inBackground(() -> crashing.load(request, file));
         await().pollInterval(Duration.ofMillis(1)).until(() -> tables.count("events") >= partitionsDone);
         crash();
+        ledger.withdraw();
         System.out.println("The kill left " + tables.count("events") + " of 100 partitions published");
 
         successor.load(request, file);
@@ -87,6 +90,23 @@ class ServerCrashTest extends LoadFixture {
             assertThat(tables.numbers("copy")).isEqualTo(range(0, 100));
         }
         assertThat(tables.leftovers()).isEmpty();
+    }
+
+    @Test
+    void aCopyOfAMoveThatArrivesAfterTheRestartDoesNothingThoughItsLeaseIsValid() throws Exception {
+        tables.with(EVENTS);
+        Gate publish = first.holdRequest(sql -> sql.contains("MOVE PARTITION"));
+        inBackground(() -> crashing.load(into("events"), csv("a.csv", events(0, 4))));
+        String copy = publish.awaitArrival() + " SETTINGS max_threads = 1";
+        // The uptime is in whole seconds.
+        Instant planned = db.serverTime();
+        await().until(() -> db.serverTime().isAfter(planned.plusSeconds(1)));
+        first.cut();
+        server.restart();
+
+        assertThatThrownBy(() -> tables.sql(copy)).hasMessageContaining("The server was restarted");
+        assertThat(tables.count("events")).isZero();
+        publish.open();
     }
 
     /** What a kill inside a move leaves: January's rows are in both tables. */
@@ -174,7 +194,7 @@ class ServerCrashTest extends LoadFixture {
                     Loader dying = new Loader(node)) {
                 String aim = moveInto(List.of("events", "total", "split").get(i % 3));
                 Gate publish = link.holdRequest(sql -> sql.contains(aim));
-                link.holdRequest(sql -> sql.contains("'loaded'"));
+                Gate ledger = link.holdRequest(sql -> sql.contains("'loaded'"));
                 inBackground(() -> dying.load(into("events"), file));
                 publish.awaitArrival();
                 publish.open();
@@ -182,6 +202,7 @@ class ServerCrashTest extends LoadFixture {
                 server.kill();
                 link.cut();
                 server.restart();
+                ledger.withdraw();
                 expireLocksOf("b");
             }
             write.run();

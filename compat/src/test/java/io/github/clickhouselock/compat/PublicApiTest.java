@@ -110,6 +110,8 @@ class PublicApiTest {
         assertThat(classes).as("the compared classes").isNotEmpty();
         // Until they are filtered out, package-private members count too.
         new OutputFilter(options).filter(classes);
+        // No release had this as API.
+        classes.removeIf(type -> type.getFullyQualifiedName().endsWith("LockClient$Internals"));
         // japicmp flags a new class for what it inherits, though nobody used it.
         classes.removeIf(type -> type.getChangeStatus() == JApiChangeStatus.NEW
                 || (type.isBinaryCompatible() && type.isSourceCompatible()));

@@ -2,6 +2,7 @@ package io.github.clickhouselock.load.catalog;
 
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.run.TableLock;
 import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
@@ -26,6 +27,11 @@ public final class Alters {
     /** It fails if the condition does. */
     public static String check(String condition) {
         return "KILL QUERY WHERE NOT (" + condition + ") TEST";
+    }
+
+    /** Sends a statement that runs only while the lock is held and the condition is true. */
+    public static void guarded(Server server, TableLock lock, String condition, String statement) {
+        lock.guarded(guard -> server.execute(onlyIf(guard + " AND " + condition) + statement, settings(server)));
     }
 
     /** A condition that fails once one of the tables has been altered, or has gained a view. */

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.load.catalog;
 
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
@@ -74,8 +75,18 @@ public record Described(
                                 : IDENTITY + " = " + Sql.literal(identity)));
     }
 
+    /** The move with its table's present name; empty if that has been dropped. */
+    public static Optional<Plan.Move> follow(LoadCatalog catalog, Plan.Move move) {
+        Optional<Plan.Move> found =
+                byIdentity(catalog, move.into(), move.identity()).map(table -> move.into(table.name()));
+        if (found.isEmpty()) {
+            requireDropped(catalog, move.into());
+        }
+        return found;
+    }
+
     /** A table is not listed either while it is detached, or hidden from this user. */
-    public static void requireDropped(LoadCatalog catalog, TableName table) {
+    private static void requireDropped(LoadCatalog catalog, TableName table) {
         Grants.require(catalog, "SELECT, INSERT ON " + table.sql());
         if (byName(catalog, table).isPresent()) {
             return;

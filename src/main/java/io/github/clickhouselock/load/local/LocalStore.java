@@ -66,7 +66,8 @@ public final class LocalStore extends CatalogStore {
     // In the form and with the settings of a publish, so that a profile which forbids those fails before the commit.
     @Override
     public void store(TableLock lock, Workspace workspace) {
-        guarded(
+        Alters.guarded(
+                catalog.server(),
                 lock,
                 "1",
                 "ALTER TABLE " + workspace.headTable().sql() + " MODIFY COMMENT "
@@ -94,7 +95,8 @@ public final class LocalStore extends CatalogStore {
     public void publish(TableLock lock, Workspace workspace, List<Definitions> expected) throws InterruptedException {
         for (Plan.Move move : workspace.plan().moves()) {
             TableName source = workspace.source(move.source());
-            guarded(
+            Alters.guarded(
+                    catalog.server(),
                     lock,
                     catalog.stillHas(workspace) + " AND " + hasNotRestarted(workspace) + " AND "
                             + Alters.areUnchanged(expected),
@@ -143,7 +145,7 @@ public final class LocalStore extends CatalogStore {
         List<Plan.Move> moves = new ArrayList<>();
         List<Plan.Move> existing = new ArrayList<>();
         for (Plan.Move move : workspace.plan().moves()) {
-            Optional<Plan.Move> followed = followed(move);
+            Optional<Plan.Move> followed = Described.follow(catalog, move);
             followed.ifPresent(existing::add);
             moves.add(followed.orElse(move));
         }

@@ -1,17 +1,23 @@
 package io.github.clickhouselock.load.replicas;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
+import io.github.clickhouselock.load.catalog.Polling;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.ReplicationLog;
+import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.TableName;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -34,6 +40,11 @@ record Backlog(
         boolean isWorking,
         ReplicationLog log) {
     private static final Pattern PART = Pattern.compile("([^_]+)_(\\d+)_(\\d+)_(\\d+)(?:_(\\d+))?");
+
+    /** For which a replica may make no headway before a load is left for later. */
+    static final Duration LONGEST_STALL = Duration.ofSeconds(5);
+    /** A replica that is merely busy is through with its backlog by then. */
+    private static final Duration USUAL_LAG = Duration.ofSeconds(2);
 
     private record Entry(String type, String part, boolean hasSource, boolean isWorking) {}
 
@@ -69,6 +80,30 @@ record Backlog(
                 fetches.stream().anyMatch(entry -> !entry.hasSource()),
                 entries.stream().anyMatch(Entry::isWorking),
                 log);
+    }
+
+    /** None with a load that has been waited for before, or every later load would wait too. */
+    static Duration patienceWith(Workspace workspace) {
+        return workspace.isInDoubt() ? Duration.ZERO : LONGEST_STALL;
+    }
+
+    /** After a short wait for the entries that tell nothing. */
+    static Backlog settled(LoadCatalog catalog, TableName table) {
+        AtomicReference<Backlog> latest = new AtomicReference<>();
+        try {
+            Polling.within(USUAL_LAG, () -> {
+                latest.set(Backlog.of(catalog, table));
+                return !requireNonNull(latest.get()).hasRanges();
+            });
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+        Backlog backlog = requireNonNull(latest.get());
+        if (backlog.hasDrops()) {
+            // The table may have been emptied. Unlike an attach, that needs no other replica, so it ends by itself.
+            throw Contents.behind(table);
+        }
+        return backlog;
     }
 
     // Its blocks are numbered as those that the replica has.

@@ -12,6 +12,7 @@ import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Server;
@@ -35,7 +36,6 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
             ", max_replicated_merges_in_queue = 0, replicated_deduplication_window = 10000, replicated_deduplication_window_seconds = 3600";
 
     private static final Duration LONGEST_DDL_LAG = Duration.ofSeconds(45);
-    private static final Duration LONGEST_STALL = Duration.ofSeconds(5);
     /** Waits for each replica that is up. The statement then fails if one is down, though it has done its work. */
     private static final Map<String, String> AWAIT_ACTIVE =
             Map.of("alter_sync", "2", "replication_wait_for_inactive_replica_timeout", "0");
@@ -119,7 +119,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     }
 
     /** Gives each listed replica that is up its own copy of the staging tables, and returns once one has their rows. */
-    void secure(Workspace workspace, List<Feed> feeds, String settings) throws InterruptedException {
+    void secure(Workspace workspace, List<Feed> feeds) throws InterruptedException {
         List<TableName> sources =
                 feeds.stream().map(feed -> workspace.source(feed.source())).toList();
         Function<TableName, Contents> staged = new TableParts(catalog).contents(sources, catalog.stillHas(workspace));
@@ -139,7 +139,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                     if (!joined.contains(there.home)) {
                         peer.openRejectsFor(
                                 filled.stream().map(feed -> feed.into().name()).toList());
-                        filled.forEach(feed -> there.join(workspace, feed.source(), feed.into(), settings));
+                        filled.forEach(feed -> there.join(workspace, feed.source(), feed.into()));
                         joined.add(there.home);
                     }
                     Function<TableName, Contents> fetched =
@@ -166,7 +166,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     }
 
     /** Makes this server a replica of a staging table, which then fetches its parts. A replicated database does so by itself. */
-    private void join(Workspace workspace, int source, TableRef into, String settings) {
+    private void join(Workspace workspace, int source, TableRef into) {
         if (!sharesItsDdl()) {
             Described table = Described.byIdentity(catalog, into.name(), into.identity())
                     .orElseThrow(() -> StoreException.refused("Table " + into.name() + " is missing on "
@@ -174,15 +174,15 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
             create(
                     workspace.source(source),
                     table,
-                    settings,
+                    CatalogStore.FOR_PUBLISHING,
                     " COMMENT " + Sql.literal(new Manifest(workspace.load(), null).text()));
         }
     }
 
     /** Returns once this replica has all of a move's staged parts. */
-    void fetch(Workspace workspace, Plan.Move move, String settings) throws InterruptedException {
+    void fetch(Workspace workspace, Plan.Move move) throws InterruptedException {
         TableName source = workspace.source(move.source());
-        Duration patience = workspace.isInDoubt() ? Duration.ZERO : LONGEST_STALL;
+        Duration patience = Backlog.patienceWith(workspace);
         String fix = ". Start that replica, or run cleanup with it in the URL";
         if (!Polling.within(
                 sharesItsDdl() ? patience : Duration.ZERO,
@@ -191,7 +191,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                 throw new OutOfReach("this replica has not yet created " + source + ", which has its rows" + fix);
             }
             try {
-                join(workspace, move.source(), new TableRef(move.into(), move.identity(), true), settings);
+                join(workspace, move.source(), new TableRef(move.into(), move.identity(), true));
             } catch (StoreException e) {
                 if (!ErrorCodes.DIFFERS_FROM_KEEPERS.contains(e.code())) {
                     throw e;
@@ -199,14 +199,14 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                 throw new OutOfReach(
                         "its rows are on another replica, and " + move.into() + " has been altered since" + fix);
             }
-            patience = LONGEST_STALL;
+            patience = Backlog.LONGEST_STALL;
         }
         while (!Polling.within(patience, () -> Backlog.of(catalog, source).isEmpty())) {
             if (!isFetching(List.of(source))) {
                 throw new OutOfReach(
                         "its staged rows are only on a replica from which this one cannot fetch them" + fix);
             }
-            patience = LONGEST_STALL;
+            patience = Backlog.LONGEST_STALL;
         }
     }
 

@@ -1,6 +1,5 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
@@ -10,7 +9,6 @@ import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.LoadStore;
-import io.github.clickhouselock.load.run.TableLock;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
 import java.util.Collection;
@@ -24,7 +22,7 @@ import java.util.Set;
 public abstract class CatalogStore implements LoadStore {
     protected static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
 
-    protected static final String FOR_PUBLISHING = Staging.FOR_PUBLISHING;
+    public static final String FOR_PUBLISHING = Staging.FOR_PUBLISHING;
 
     protected final LoadCatalog catalog;
     protected final TableParts parts;
@@ -87,19 +85,4 @@ public abstract class CatalogStore implements LoadStore {
 
     /** Returns once the staged rows are kept as safely as a commit needs. */
     protected abstract void secure(Workspace workspace, List<Feed> feeds) throws InterruptedException;
-
-    /** With its table's present name; empty if that has been dropped. */
-    protected Optional<Plan.Move> followed(Plan.Move move) {
-        Optional<Plan.Move> found = table(move.into(), move.identity()).map(table -> move.into(table.name()));
-        if (found.isEmpty()) {
-            Described.requireDropped(catalog, move.into());
-        }
-        return found;
-    }
-
-    /** Sends a statement that runs only while the lock is held and the condition is true. */
-    protected void guarded(TableLock lock, String condition, String statement) {
-        lock.guarded(guard -> catalog.server()
-                .execute(Alters.onlyIf(guard + " AND " + condition) + statement, Alters.settings(catalog.server())));
-    }
 }

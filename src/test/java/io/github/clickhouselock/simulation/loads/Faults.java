@@ -26,6 +26,9 @@ final class Faults {
     private final List<Supplier<?>> onTheirWay = new ArrayList<>();
     final List<Node> nodes = new ArrayList<>();
     final List<String> othersRows = new ArrayList<>();
+    /** Whether a holder is to lose its lock just after its plan has passed the guard, which an even mix makes too rare. */
+    boolean stallsAPlan;
+
     private TableLock job;
 
     /** With how often it happens at a step, at most. */
@@ -37,7 +40,7 @@ final class Faults {
         DUPLICATE(0.2),
         SWALLOWED(0.1),
         ARRIVAL(0.3),
-        ARRIVAL_IN_LISTING(0.7),
+        ARRIVAL_IN_LISTING(2),
         EXPIRY(0.2),
         FORCE_RELEASE(0.6),
         RESTART(0.3),
@@ -69,7 +72,11 @@ final class Faults {
         this.scheduler = scheduler;
         this.mode = mode;
         for (Kind kind : Kind.values()) {
-            chances.put(kind, random.nextBoolean() && kind != Kind.PAUSE ? 0 : kind.most * random.nextDouble());
+            chances.put(
+                    kind,
+                    random.nextBoolean() && kind != Kind.PAUSE && kind != Kind.ARRIVAL_IN_LISTING
+                            ? 0
+                            : kind.most * random.nextDouble());
         }
         for (Network.Write kind : Network.Write.values()) {
             lateness.put(kind, random.nextBoolean() ? 0 : 0.8 * random.nextDouble());
@@ -130,8 +137,24 @@ final class Faults {
             }
 
             @Override
+            public void afterTheGuardOfAPlan() {
+                if (stallsAPlan) {
+                    stallsAPlan = false;
+                    nodes.forEach(server.locks::forceRelease);
+                    server.witness.sawForceRelease();
+                    int published = server.witness.publishes;
+                    for (int turns = 0; turns < 50 && server.witness.publishes == published; turns++) {
+                        scheduler.step();
+                    }
+                    nodes.forEach(server.locks::forceRelease);
+                }
+            }
+
+            @Override
             public void deliverSome() {
-                while (happens(Kind.ARRIVAL_IN_LISTING) && deliver()) {
+                // The rules are about what a holder of the lock sees.
+                boolean matters = server.locks.isBusy() || random.nextInt(8) == 0;
+                while (matters && happens(Kind.ARRIVAL_IN_LISTING) && deliver()) {
                     server.now++;
                 }
             }
@@ -206,6 +229,7 @@ final class Faults {
     private void beginJob() {
         job = server.locks.tryLock(this, () -> {});
         if (job != null) {
+            server.finishRunning(statement -> true);
             server.witness.sawJob(true);
             if (random.nextInt(3) == 0) {
                 server.witness.sawJobWrite(insert());
@@ -225,6 +249,7 @@ final class Faults {
             endJob();
         }
         nodes.forEach(server.locks::expireLeasesOf);
+        stallsAPlan = false;
         server.heal();
         lateness.replaceAll((kind, chance) -> 0.0);
         chances.replaceAll((kind, chance) -> kind == Kind.ARRIVAL ? 0.2 : 0);

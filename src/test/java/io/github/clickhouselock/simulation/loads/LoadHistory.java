@@ -36,6 +36,7 @@ final class LoadHistory {
                 .get(random.nextInt(4));
         scheduler = new Scheduler(random);
         faults = new Faults(random, server, scheduler, mode);
+        faults.stallsAPlan = seed % 10 == 3;
         for (int i = 1 + random.nextInt(2); i > 0; i--) {
             ModelFile file = new ModelFile(
                     "file" + i,
@@ -63,9 +64,8 @@ final class LoadHistory {
             for (ModelFile file : List.copyOf(waiting)) {
                 attempt(() -> {
                     // Offered again after its partitions were replaced, it may be questioned, which changes nothing.
-                    boolean isSuperseded =
-                            (mode == Mode.REPLACE_TABLE || (mode != Mode.APPEND && server.events.isReplicated))
-                                    && !server.ledger.entries(file.ids()).isEmpty();
+                    boolean isSuperseded = mode != Mode.APPEND
+                            && !server.ledger.entries(file.ids()).isEmpty();
                     if (isSuperseded || last.load(file, mode)) {
                         waiting.remove(file);
                     }

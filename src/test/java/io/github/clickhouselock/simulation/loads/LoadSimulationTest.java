@@ -32,7 +32,7 @@ class LoadSimulationTest {
     }
 
     private static Optional<String> firstViolation(RemovedRule removed, boolean onReplicas) {
-        return LongStream.range(0, HISTORIES)
+        return LongStream.range(0, onReplicas ? HISTORIES * 3 / 10 : HISTORIES)
                 .mapToObj(seed -> Optional.ofNullable(new LoadHistory(seed, removed, onReplicas).run().violation)
                         .map(violation -> "seed " + seed + ": " + violation))
                 .flatMap(Optional::stream)

@@ -102,6 +102,10 @@ final class ModelCluster extends ModelServer {
         }
     }
 
+    /** It cannot reach a replica that is frozen, or that the next holder does not name. */
+    @Override
+    void fence() {}
+
     @Override
     void heal() {
         isHealed = true;

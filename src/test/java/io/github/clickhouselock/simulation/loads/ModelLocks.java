@@ -72,6 +72,10 @@ final class ModelLocks {
         }
     }
 
+    boolean isBusy() {
+        return holder != null;
+    }
+
     /** Null if it is busy. */
     Hold tryLock(Object node, Runnable step) {
         if (holder != null) {

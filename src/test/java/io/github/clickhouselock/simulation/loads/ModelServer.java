@@ -34,7 +34,7 @@ class ModelServer {
     final ModelTable events = new ModelTable(false);
     final ModelTable total = new ModelTable(true);
     final ModelLedger ledger = new ModelLedger();
-    final ModelLocks locks = new ModelLocks(() -> finishRunning(statement -> true));
+    final ModelLocks locks = new ModelLocks(this::fence);
     final Map<TableName, Space> spaces = new LinkedHashMap<>();
     final List<Publish> running = new ArrayList<>();
     final Witness witness = new Witness(this);
@@ -82,6 +82,11 @@ class ModelServer {
     void meanwhile(Random random) {}
 
     void heal() {}
+
+    /** What the lock does to earlier holders' statements before it is granted. */
+    void fence() {
+        finishRunning(statement -> true);
+    }
 
     int newName() {
         return ++names;

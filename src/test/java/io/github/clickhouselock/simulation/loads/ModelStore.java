@@ -173,6 +173,7 @@ class ModelStore implements LoadStore {
         lock.requireValid();
         // Once it has passed its guard, it may take effect at any later time.
         network.read(() -> server.requireHeld(lock));
+        network.afterTheGuardOfAPlan();
         write(Write.PLAN, () -> {
             ModelServer.Space space = server.named(workspace);
             space.workspace = space.workspace.having(workspace.plan()).having(Progress.NONE);

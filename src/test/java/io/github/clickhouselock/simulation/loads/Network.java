@@ -29,6 +29,8 @@ interface Network {
         return Optional.of(statement.get());
     }
 
+    default void afterTheGuardOfAPlan() {}
+
     /** Statements that are on their way may arrive in the middle of a listing. */
     default void deliverSome() {}
 }

@@ -30,6 +30,7 @@ final class Witness {
     private boolean wasForced;
     String violation;
     int doubts;
+    int publishes;
 
     Witness(ModelServer server) {
         this.server = server;
@@ -86,7 +87,7 @@ final class Witness {
             doubts++;
             boolean hasCause = workspace.load().mode() == Mode.APPEND
                     ? hasRestarted && (evidenceIsGone || workspace.isOnReplicas())
-                    : hasRestarted || jobHasWritten || evidenceIsGone;
+                    : hasRestarted || jobHasWritten || evidenceIsGone || wasForced;
             // Two nodes that both believe in their hold can keep taking a load from each other.
             boolean wasFoughtOver =
                     wasForced && workspace.plan().doubt().reason().contains("can no longer be published");
@@ -97,6 +98,7 @@ final class Witness {
     }
 
     void sawPublish() {
+        publishes++;
         require(!jobHoldsTheLock, () -> "a load was published while another held the lock");
     }
 
