@@ -534,6 +534,7 @@
               <sourcepath>${project.build.sourceDirectory}</sourcepath>
               <sourceFileIncludes>${api.sources}</sourceFileIncludes>
               <doclint>all,-missing</doclint>
+              <use>false</use>
               <quiet>true</quiet>
             </configuration>
           </execution>

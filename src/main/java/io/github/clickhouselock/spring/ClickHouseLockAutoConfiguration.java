@@ -13,15 +13,20 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.core.env.Environment;
 
 /** Binds {@code camel.component.clickhouse-lock.*} and {@code camel.cluster.clickhouse-lock.*}. */
 @AutoConfiguration(afterName = "org.apache.camel.spring.boot.CamelAutoConfiguration")
 @ConditionalOnClass(CamelAutoConfiguration.class)
 @ConditionalOnBean(CamelContext.class)
-@EnableConfigurationProperties(ClusterProperties.class)
 public final class ClickHouseLockAutoConfiguration {
     ClickHouseLockAutoConfiguration() {}
+
+    // Apart, because an annotation of the public class would show an internal type.
+    @Configuration(proxyBeanMethods = false)
+    @EnableConfigurationProperties(ClusterProperties.class)
+    static final class ClusterBinding {}
 
     // Camel stops this bean. Spring could do so while routes still hold locks.
     @Bean(name = ClickHouseLockComponent.SCHEME, destroyMethod = "")

@@ -62,9 +62,9 @@ class CutAndPauseTest extends LoadFixture {
                 Arguments.of(LoadMode.REPLACE_TABLE, false, false));
     }
 
-    /** By default the two protocols share the kinds out. */
+    /** By default each protocol takes one kind, since each takes over a minute. */
     static Stream<Arguments> loads() {
-        return Stops.EVERY_WAY ? everyKindOfLoad() : everyKindOfLoad().skip(2).limit(2);
+        return Stops.EVERY_WAY ? everyKindOfLoad() : everyKindOfLoad().skip(2).limit(1);
     }
 
     @ParameterizedTest

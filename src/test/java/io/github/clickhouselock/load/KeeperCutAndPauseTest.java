@@ -9,7 +9,7 @@ import org.junit.jupiter.params.provider.Arguments;
 @Slow
 class KeeperCutAndPauseTest extends CutAndPauseTest {
     static Stream<Arguments> loads() {
-        return Stops.EVERY_WAY ? everyKindOfLoad() : everyKindOfLoad().limit(2);
+        return Stops.EVERY_WAY ? everyKindOfLoad() : everyKindOfLoad().limit(1);
     }
 
     @Override

@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * A load into three replicas is stopped at each statement in turn, and a node on another replica is then handed the same file. By
- * default that is each statement that changes something. {@code -DeveryStatement} adds the reads, every mode and every kill.
+ * default that is each statement of an append that changes something. {@code -DeveryStatement} adds the reads, every mode and every kill.
  */
 @NeedsReplicas
 @Timeout(value = 30, unit = TimeUnit.MINUTES)
@@ -85,7 +85,7 @@ class ReplicaStopsTest {
                         Arguments.of(LoadMode.REPLACE_PARTITIONS, true, true),
                         Arguments.of(LoadMode.REPLACE_TABLE, false, false),
                         Arguments.of(LoadMode.APPEND, true, true))
-                .limit(EVERY_STATEMENT ? 4 : 2);
+                .limit(EVERY_STATEMENT ? 4 : 1);
     }
 
     @ParameterizedTest

@@ -154,10 +154,13 @@ class MigrationTest {
             String target = "_" + writes + "c";
             FaultProxy proxy = db.proxy();
             AtomicInteger left = new AtomicInteger(writes);
-            proxy.dropReply(
+            Gate death = proxy.dropReply(
                     sql -> !sql.startsWith("SELECT") && !sql.startsWith("CREATE") && left.getAndDecrement() == 0);
 
             killed = catchThrowable(() -> migrate(client(proxy.url(), from, protocol), target, to)) != null;
+            if (!killed) {
+                death.withdraw();
+            }
 
             boolean oldGrants = catchThrowable(() -> client(from, protocol).status("x")) == null;
             boolean newGrants = catchThrowable(() -> client(target, to).status("x")) == null;

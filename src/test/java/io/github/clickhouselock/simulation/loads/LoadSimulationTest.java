@@ -3,6 +3,7 @@ package io.github.clickhouselock.simulation.loads;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.clickhouselock.support.Slow;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.util.List;
@@ -14,7 +15,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class LoadSimulationTest {
     private static final int HISTORIES = Integer.getInteger("histories", 10_000);
@@ -39,12 +39,18 @@ class LoadSimulationTest {
                 .findFirst();
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void everyLoadLandsExactlyOnce(boolean onReplicas) {
-        assertThat(firstViolation(RemovedRule.NONE, onReplicas)).isEmpty();
+    @Test
+    void everyLoadLandsExactlyOnceOnOneServer() {
+        assertThat(firstViolation(RemovedRule.NONE, false)).isEmpty();
     }
 
+    @Test
+    @Slow
+    void everyLoadLandsExactlyOnceOnReplicas() {
+        assertThat(firstViolation(RemovedRule.NONE, true)).isEmpty();
+    }
+
+    @Slow
     @ParameterizedTest
     @EnumSource(mode = EnumSource.Mode.EXCLUDE, names = "NONE")
     void theSameHistoriesShowAFaultWhenARuleIsRemoved(RemovedRule removed) {

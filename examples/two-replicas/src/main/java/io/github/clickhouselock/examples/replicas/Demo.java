@@ -1,6 +1,7 @@
 package io.github.clickhouselock.examples.replicas;
 
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.ReplicatedCluster;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
 
 /** Starts two replicas and two nodes, kills one of each, and counts the rows. */
 public final class Demo {
-    private static final int FILES = 40;
+    private static final int FILES = 24;
     private static final int ROWS = 1_000;
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
@@ -73,7 +74,11 @@ public final class Demo {
                         .build();
                 Loader loader = new Loader(client)) {
             await("no staging table is left", () -> {
-                loader.cleanup("*");
+                try {
+                    loader.cleanup("*");
+                } catch (LockStoreException stillStarting) {
+                    return false;
+                }
                 return cluster.servers().stream()
                         .allMatch(server -> query(
                                         server, "SELECT count() FROM system.tables WHERE position(name, '_load_') > 0")
