@@ -75,13 +75,18 @@ class CutAndPauseTest extends LoadFixture {
         hasBadRow = badRow;
 
         List<String> met = stops.atEveryStatement(
-                sql -> !Stops.isOfLock(sql),
-                true,
+                sql -> !Stops.isOfLock(sql) && (stopsAtReads() || !Stops.isRead(sql)),
+                Stops::isOfLock,
                 (way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
 
         assertThat(String.join("; ", met))
                 .containsSubsequence(
                         "CREATE TABLE", "FORMAT", "MODIFY COMMENT", "RENAME", "PARTITION", "INSERT INTO", "DROP TABLE");
+    }
+
+    /** A load's own reads are the same under both protocols, so by default only one stops at them. */
+    boolean stopsAtReads() {
+        return Stops.EVERY_WAY;
     }
 
     private void create(boolean views) {
@@ -226,12 +231,12 @@ class CutAndPauseTest extends LoadFixture {
         Gate ledger = first.holdRequest(sql -> sql.contains("'loaded'"));
         var load = inBackground(
                 () -> stopping.load(into("events").withMode(LoadMode.REPLACE_TABLE), csv("a.csv", events(0, 2))));
-        String copy = publish.awaitArrival() + " SETTINGS max_threads = 1";
+        String copy = publish.awaitArrival();
         publish.open();
         ledger.awaitArrival();
         tables.sql("INSERT INTO {t}events VALUES (100, '2025-01-01', '')");
 
-        assertThatThrownBy(() -> tables.sql(copy)).hasMessageContaining("UNKNOWN_TABLE");
+        assertThat(tables.resend(copy)).contains("UNKNOWN_TABLE");
 
         ledger.open();
         Fixture.get(load);

@@ -13,6 +13,11 @@ class KeeperCutAndPauseTest extends CutAndPauseTest {
     }
 
     @Override
+    boolean stopsAtReads() {
+        return true;
+    }
+
+    @Override
     Fixture fixture() {
         return new Fixture(Protocol.KEEPER);
     }

@@ -75,8 +75,9 @@ class ReplicaStopsTest {
 
     private static boolean changesSomething(String sql) {
         return !Stops.isOfLock(sql)
+                && !Stops.isRead(sql)
                 && !sql.matches(
-                        "(?s)(SELECT|DESCRIBE|CHECK) .*|.* PULL|.*x23sync .*|CREATE TABLE IF NOT EXISTS \\S+camel_lock(_commits|_cluster_loads)?` .*");
+                        "(?s).* PULL|.*x23sync .*|CREATE TABLE IF NOT EXISTS \\S+camel_lock(_commits|_cluster_loads)?` .*");
     }
 
     static Stream<Arguments> loads() {
@@ -96,7 +97,7 @@ class ReplicaStopsTest {
 
         List<String> met = stops.atEveryStatement(
                 ReplicaStopsTest::changesSomething,
-                EVERY_STATEMENT,
+                EVERY_STATEMENT ? sql -> !changesSomething(sql) : null,
                 (way, round, statement) -> stopAndTakeOver(way, round, statement, null));
 
         assertThat(String.join("; ", met))

@@ -97,14 +97,14 @@ class ServerCrashTest extends LoadFixture {
         tables.with(EVENTS);
         Gate publish = first.holdRequest(sql -> sql.contains("MOVE PARTITION"));
         inBackground(() -> crashing.load(into("events"), csv("a.csv", events(0, 4))));
-        String copy = publish.awaitArrival() + " SETTINGS max_threads = 1";
+        String copy = publish.awaitArrival();
         // The uptime is in whole seconds.
         Instant planned = db.serverTime();
         await().until(() -> db.serverTime().isAfter(planned.plusSeconds(1)));
         first.cut();
         server.restart();
 
-        assertThatThrownBy(() -> tables.sql(copy)).hasMessageContaining("The server was restarted");
+        assertThat(tables.resend(copy)).contains("Exception: The server was restarted");
         assertThat(tables.count("events")).isZero();
         publish.open();
     }

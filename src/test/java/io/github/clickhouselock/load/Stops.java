@@ -108,11 +108,15 @@ final class Stops {
         return sql.contains("async_insert=0");
     }
 
+    static boolean isRead(String sql) {
+        return sql.matches("(?s)(SELECT|DESCRIBE|CHECK) .*");
+    }
+
     /**
-     * Stops at each of the statements that every load sends alike, and then, if {@code others} allows, at each of the rest. Returns
-     * the first, without what differs between two loads.
+     * Stops at each of the statements that every load sends alike, and then at each of the {@code others}, unless that is null.
+     * Returns the first, without what differs between two loads.
      */
-    List<String> atEveryStatement(Predicate<String> isAlike, boolean others, Round round) throws Exception {
+    List<String> atEveryStatement(Predicate<String> isAlike, Predicate<String> others, Round round) throws Exception {
         List<String> sent = new CopyOnWriteArrayList<>();
         round.run(Way.CUT_BEFORE, 0, sql -> {
             if (isAlike.test(sql)) {
@@ -128,10 +132,9 @@ final class Stops {
                         .ifPresent(stopped -> met.add(kind(stopped.gate().awaitArrival())));
             }
             assertThat(met).isEqualTo(sent);
-            if (others) {
+            if (others != null) {
                 int more = 0;
-                while (round.run(way(more + shift), rounds++, nth(more, isAlike.negate()))
-                        .isPresent()) {
+                while (round.run(way(more + shift), rounds++, nth(more, others)).isPresent()) {
                     more++;
                 }
                 assertThat(more).isGreaterThanOrEqualTo(FEWEST_OF_LOCKS);

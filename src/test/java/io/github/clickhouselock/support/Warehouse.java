@@ -46,6 +46,11 @@ public record Warehouse(Fixture db) {
         assertThat(reply.statusCode()).as(new String(reply.body(), UTF_8)).isEqualTo(200);
     }
 
+    /** Sends a loader's joined statements again, and returns the reply. A SETTINGS clause would reach only the last of them. */
+    public String resend(String joined) throws IOException, InterruptedException {
+        return new String(send("/?max_threads=1", joined).body(), UTF_8);
+    }
+
     private HttpResponse<byte[]> send(String path, String query) throws IOException, InterruptedException {
         HttpRequest request = HttpRequest.newBuilder(URI.create(db.server.url() + path))
                 .header("X-ClickHouse-User", db.server instanceof DocumentedUser ? "default" : db.server.username())
