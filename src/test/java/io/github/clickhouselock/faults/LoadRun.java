@@ -103,8 +103,13 @@ final class LoadRun {
         nemesis.awaitCalm();
         long deadline = System.nanoTime() + SETTLING_LIMIT.toNanos();
         do {
+            int before = loaded();
             Patience.until(Checker.RECOVERY_LIMIT, () -> inbox.waiting().isEmpty());
             tidy(target);
+            // On replicas the backlog can take longer than the limit, which is for an inbox that stands still.
+            if (loaded() > before) {
+                deadline = System.nanoTime() + SETTLING_LIMIT.toNanos();
+            }
         } while (loaded() < files && System.nanoTime() - deadline < 0);
         workers.forEach(worker -> worker.process().send("drain"));
         workers.forEach(worker -> worker.process().awaitLine("idle"));
