@@ -120,6 +120,10 @@ class ReplicaStopsTest {
     void theRowsAreExactIfTheReplicaOrKeeperIsKilledAtAStatementOfThePublish(
             Victim victim, LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
         start(kind, inReplicatedDatabase, hasWindow);
+        // So that each replica has the ledger before one is killed.
+        for (Node node : List.of(site.node("peer", site.b.url()), successor)) {
+            untilItWorks(() -> node.load(EVENTS.withIgnoreViews(true), csv("empty.csv", events(0, 0))));
+        }
         int kills = 0;
         while (EVERY_STATEMENT || kills == 0) {
             AtomicBoolean isPublishing = new AtomicBoolean();
