@@ -235,4 +235,19 @@ class ReplicaRecoveryTest {
         site.assertRows("", List.of(0, 1, 2, 3, 10), true);
         site.assertNothingIsLeft("");
     }
+
+    @Test
+    void loadsGoOnIfAReplicaDiesJustAfterItHasWrittenTheLedger() throws Exception {
+        site = new ReplicaFixture(false).withEvents(false, "");
+        site.node("alone", site.a.url()).append("first.csv", 0, 0);
+        // It stages no rows, so only the ledger can have brought the other replicas in.
+        site.operator().append("second.csv", 0, 0);
+        site.kill(site.a);
+
+        Node other = site.node("other", site.c.url());
+        assertThat(untilItWorks(() -> other.append("second.csv", 0, 0)).skipped())
+                .isTrue();
+        untilItWorks(() -> other.append("third.csv", 0, 2));
+        site.assertRows("", List.of(0, 1), false);
+    }
 }

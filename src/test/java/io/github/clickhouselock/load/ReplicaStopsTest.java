@@ -120,10 +120,6 @@ class ReplicaStopsTest {
     void theRowsAreExactIfTheReplicaOrKeeperIsKilledAtAStatementOfThePublish(
             Victim victim, LoadMode kind, boolean inReplicatedDatabase, boolean hasWindow) throws Exception {
         start(kind, inReplicatedDatabase, hasWindow);
-        // So that each replica has the ledger before one is killed.
-        for (Node node : List.of(site.node("peer", site.b.url()), successor)) {
-            untilItWorks(() -> node.load(EVENTS.withIgnoreViews(true), csv("empty.csv", events(0, 0))));
-        }
         int kills = 0;
         while (EVERY_STATEMENT || kills == 0) {
             AtomicBoolean isPublishing = new AtomicBoolean();
@@ -144,11 +140,6 @@ class ReplicaStopsTest {
             Stops.Way way, int round, Predicate<String> statement, Victim victim) throws Exception {
         // So that the node knows the table, and sends the same statements in each round.
         untilItWorks(() -> stopping.load(request, csv("empty.csv", events(0, 0))));
-        if (victim == Victim.REPLICA) {
-            // An earlier entry that only the dead replica has would hold up every load until it returns.
-            site.sql(site.b, "SYSTEM SYNC REPLICA {d}.camel_lock_cluster_loads LIGHTWEIGHT");
-            site.sql(site.c, "SYSTEM SYNC REPLICA {d}.camel_lock_cluster_loads LIGHTWEIGHT");
-        }
         LoadBody file = csv(round + ".csv", events(4 * round, 4 * round + 4));
         expected.removeIf(n -> mode == LoadMode.REPLACE_TABLE || (mode == LoadMode.REPLACE_PARTITIONS && n < MARKERS));
         expected.addAll(range(4 * round, 4 * round + 4));

@@ -114,7 +114,7 @@ final class LedgerChain {
                         .collect(Collectors.joining(", "))
                 + ", 0, 0, 0, '', now64(6), now64(6)";
         Map<String, String> settings = new HashMap<>(Replicas.quorumIf(
-                Replicas.active(catalog, catalog.ledger().name()).size() > 1));
+                Replicas.active(catalog, catalog.ledger().name()).hasOthers()));
         // One part, so that no replica has the link without the rows.
         settings.putAll(Map.of("min_insert_block_size_rows", "1000000000", "min_insert_block_size_bytes", "0"));
         lock.guarded(guard -> catalog.server().execute(insert + " AND " + guard + withLink, settings));

@@ -19,6 +19,7 @@ import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,6 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Makes a workspace's replicated tables, brings their rows to a second replica, and drops them wherever they are. */
 record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
@@ -57,17 +57,26 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         return replicas.peers(home, table, Replicas.active(catalog, table.name()));
     }
 
+    /** None unless the table is replicated. */
+    List<Replicas.Peer> peersOf(TableName table) {
+        return replicated(table).map(this::peers).orElse(List.of());
+    }
+
+    private Optional<TableRef> replicated(TableName table) {
+        return Described.byName(catalog, table).filter(Described::isReplicated).map(Described::table);
+    }
+
     /** Whether a replica is up that gets the workspace's tables, while this node can ask none. */
     boolean hasOnlyUnlistedPeers(TableName target) {
         if (!sharesItsDdl()) {
             return false;
         }
-        Optional<TableRef> table = Described.byName(catalog, target)
-                .filter(Described::isReplicated)
-                .map(Described::table);
-        return table.isPresent()
-                && peers(table.get()).isEmpty()
-                && Replicas.active(catalog, target).size() > 1;
+        TableRef table = replicated(target).orElse(null);
+        if (table == null) {
+            return false;
+        }
+        Replicas.Active active = Replicas.active(catalog, target);
+        return active.hasOthers() && replicas.peers(home, table, active).isEmpty();
     }
 
     /** Where no second replica can be asked for its parts, each insert waits for one. */
@@ -82,8 +91,8 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
                         + "; see its system.distributed_ddl_queue",
                 () -> {
                     twoAreUp.set(copies.stream()
-                            .allMatch(copy -> Replicas.active(catalog, copy).size() > 1));
-                    return twoAreUp.get() || Replicas.active(catalog, target).size() == 1;
+                            .allMatch(copy -> Replicas.active(catalog, copy).hasOthers()));
+                    return twoAreUp.get() || !Replicas.active(catalog, target).hasOthers();
                 });
         return Replicas.quorumIf(twoAreUp.get());
     }
@@ -101,16 +110,17 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     }
 
     private void attach(TableName into, String partition, TableName from, boolean awaitsActive) {
+        String sql = Alters.onlyIf(catalog.isThisServer()) + "ALTER TABLE " + into.sql() + " ATTACH PARTITION ID "
+                + partition + " FROM " + from.sql();
+        Map<String, String> settings = new HashMap<>(Alters.settings(catalog.server()));
+        if (!awaitsActive) {
+            catalog.server().execute(sql, settings);
+            return;
+        }
+        settings.putAll(AWAIT_ACTIVE);
         try {
-            catalog.server()
-                    .execute(
-                            Alters.onlyIf(catalog.isThisServer()) + "ALTER TABLE " + into.sql()
-                                    + " ATTACH PARTITION ID " + partition + " FROM " + from.sql(),
-                            Stream.of(
-                                            Alters.settings(catalog.server()),
-                                            awaitsActive ? AWAIT_ACTIVE : Map.<String, String>of())
-                                    .flatMap(settings -> settings.entrySet().stream())
-                                    .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)));
+            // The server itself would wait for ever for a replica that is up and has its queues stopped.
+            catalog.server().executeBriefly(sql, settings);
         } catch (StoreException e) {
             if (e.code() != ErrorCodes.UNFINISHED) {
                 throw e;
@@ -217,9 +227,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     void dropHeadless(TableName target) {
         dropHeadlessOn(catalog, target);
         if (!sharesItsDdl() && replicas.servers().size() > 1) {
-            Replicas.quietly(() -> Described.byName(catalog, catalog.ledger().name())
-                    .map(ledger -> peers(ledger.table()))
-                    .orElse(List.of())
+            Replicas.quietly(() -> peersOf(catalog.ledger().name())
                     .forEach(peer -> Replicas.quietly(
                             () -> dropHeadlessOn(replicas.on(peer.server()).catalog(), target))));
         }

@@ -44,6 +44,13 @@ public final class Replicas {
     /** Another server that has a replica of a table, under this name in Keeper. */
     record Peer(Server server, String name) {}
 
+    /** The names of a table's replicas that have a session in Keeper. */
+    record Active(String own, List<String> others) {
+        boolean hasOthers() {
+            return !others.isEmpty();
+        }
+    }
+
     /** How far a peer is with something that it must fetch. */
     enum Copy {
         HAS_IT,
@@ -107,8 +114,7 @@ public final class Replicas {
                 .orElse(owners.get(0));
     }
 
-    /** The names of the table's replicas that have a session in Keeper. This server's own is the first. */
-    static List<String> active(LoadCatalog replica, TableName table) {
+    static Active active(LoadCatalog replica, TableName table) {
         List<String> names = replica.server()
                 .query(
                         "SELECT arrayJoin(arrayPushFront(arrayFilter(name -> name != replica_name AND replica_is_active[name], mapKeys(replica_is_active)), replica_name))"
@@ -118,7 +124,7 @@ public final class Replicas {
         if (names.isEmpty()) {
             throw readOnly(replica, table);
         }
-        return names;
+        return new Active(names.get(0), names.subList(1, names.size()));
     }
 
     /** False once an operator has dropped that replica. */
@@ -144,7 +150,7 @@ public final class Replicas {
     }
 
     /** The other listed servers that have one of these replicas of the table. One that cannot be reached counts only if it once could. */
-    List<Peer> peers(Server home, TableRef table, List<String> active) {
+    List<Peer> peers(Server home, TableRef table, Active active) {
         List<Server> others =
                 servers.stream().filter(server -> !server.equals(home)).toList();
         List<Peer> peers = new ArrayList<>();
@@ -152,11 +158,13 @@ public final class Replicas {
             for (Server server : others) {
                 Place place = new Place(server, table);
                 // A server that hangs is asked only while a replica that is up is unaccounted for.
-                if (asks && !names.containsKey(place) && peers.size() + 1 < active.size()) {
+                if (asks
+                        && !names.containsKey(place)
+                        && peers.size() < active.others().size()) {
                     quietly(() -> nameOn(server, table).forEach(name -> names.put(place, name)));
                 }
                 String name = names.getOrDefault(place, "");
-                if (active.indexOf(name) > 0
+                if (active.others().contains(name)
                         && peers.stream().noneMatch(peer -> peer.name().equals(name))) {
                     peers.add(new Peer(server, name));
                 }

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -45,9 +46,14 @@ public final class ReplicatedStore extends CatalogStore {
     private final ReplicaStaging staging;
     private final Steps steps;
     private final Arrivals arrivals;
+    private final Replicas replicas;
+    private final Set<Copy> ledgerCopies = ConcurrentHashMap.newKeySet();
+
+    private record Copy(Server server, TableName target) {}
 
     ReplicatedStore(LoadCatalog catalog, Server home, Replicas replicas, boolean mayCreate) {
         super(catalog, mayCreate);
+        this.replicas = replicas;
         commits = new Commits(catalog);
         chain = new LedgerChain(catalog);
         staging = new ReplicaStaging(catalog, home, replicas);
@@ -163,7 +169,26 @@ public final class ReplicatedStore extends CatalogStore {
 
     @Override
     public void record(TableLock lock, TableName target, LedgerChange change) {
+        shareLedger(target);
         chain.write(lock, target, new LedgerWrites(catalog, target).of(change));
+    }
+
+    /** A write waits for a second copy only where the ledger has a second replica, which needs the earlier writes too. */
+    private void shareLedger(TableName target) {
+        if (replicas.servers().stream()
+                        .filter(server -> !ledgerCopies.contains(new Copy(server, target)))
+                        .count()
+                <= 1) {
+            return;
+        }
+        for (Replicas.Peer peer : staging.peersOf(target)) {
+            Replicas.quietly(() -> {
+                ReplicatedStore there = replicas.on(peer.server());
+                if (ledgerCopies.add(new Copy(peer.server(), target))) {
+                    there.awaitLedger(target);
+                }
+            });
+        }
     }
 
     /** Takes over what this server's own ledger has of a table that has become a replicated one. It can be repeated. */
@@ -174,6 +199,7 @@ public final class ReplicatedStore extends CatalogStore {
                     "The " + unfinished.load().describe()
                             + " was unfinished when its table became a replicated one. Run clickhouse-lock cleanup, and settle it");
         }
+        shareLedger(table.name());
         chain.write(lock, table.name(), new LedgerWrites(catalog, table.name()).takenFrom(own.ledger()));
         Binding before = old.ofName();
         if (before != null) {

@@ -63,7 +63,7 @@ record Steps(LoadCatalog catalog, Commits commits, Replicas replicas, Server hom
                 lock,
                 catalog.isThisServer() + " AND " + Alters.areUnchanged(expected),
                 commits.publishing(
-                        workspace, from, alters, Replicas.active(catalog, into).get(0)));
+                        workspace, from, alters, Replicas.active(catalog, into).own()));
     }
 
     void awaitQuiet(Workspace workspace) throws InterruptedException {
@@ -90,16 +90,16 @@ record Steps(LoadCatalog catalog, Commits commits, Replicas replicas, Server hom
         if (table == null) {
             return true;
         }
-        List<String> active = Replicas.active(catalog, table.name());
-        int place = active.indexOf(progress.replica());
-        if (place < 0) {
+        Replicas.Active active = Replicas.active(catalog, table.name());
+        if (active.own().equals(progress.replica())) {
+            return !catalog.isBusyWith(workspace);
+        }
+        if (!active.others().contains(progress.replica())) {
             return !move.appends()
                     || Window.of(catalog, table.name()).isOpen()
                     || !Replicas.has(catalog, table.name(), progress.replica());
         }
-        if (place == 0) {
-            return !catalog.isBusyWith(workspace);
-        }
+
         AtomicBoolean isIdle = new AtomicBoolean();
         replicas.peers(home, table, active).stream()
                 .filter(peer -> peer.name().equals(progress.replica()))
