@@ -551,6 +551,7 @@
               <include>examples/*/src/**/*.java</include>
               <include>benchmark/src/**/*.java</include>
               <include>compat/src/**/*.java</include>
+              <include>feeds/src/**/*.java</include>
             </includes>
             <palantirJavaFormat><version>2.103.0</version></palantirJavaFormat>
           </java>

@@ -184,6 +184,11 @@ public final class LockClientBuilder {
         }
 
         @Override
+        public void loadsUnfinished(String table, int count) {
+            listener.loadsUnfinished(table, count);
+        }
+
+        @Override
         public void lost(String name) {
             listener.lost(name);
         }

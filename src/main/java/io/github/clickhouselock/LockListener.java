@@ -19,4 +19,11 @@ public interface LockListener {
 
     /** The outcome is {@code loaded}, {@code skipped}, {@code rejected}, {@code in_doubt} or {@code failed}. */
     default void loadEnded(String table, String outcome, long rows, Duration took) {}
+
+    /**
+     * Not API: how many of a table's commits had not ended when a load or a cleanup last looked.
+     *
+     * @hidden
+     */
+    default void loadsUnfinished(String table, int count) {}
 }

@@ -4,6 +4,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.Feeds;
 import io.github.clickhouselock.load.LoadBody;
 import io.github.clickhouselock.load.LoadInDoubtException;
 import io.github.clickhouselock.load.LoadMode;
@@ -11,6 +12,7 @@ import io.github.clickhouselock.load.LoadRejectedException;
 import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.LoadResult;
 import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.load.run.SharedAppends;
 import java.io.File;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -31,7 +33,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ParentCommand;
 
-/** Appends files one after the other, or replaces rows with all of them together. */
+/** Appends files in their order, or replaces rows with all of them together. */
 @Command(
         name = "load",
         description = "Load files into a table, each exactly once.",
@@ -108,6 +110,10 @@ final class LoadCommand implements Callable<Integer> {
     @Mixin
     Output output;
 
+    private interface Outcomes {
+        List<LoadResult> get() throws InterruptedException;
+    }
+
     @Override
     public Integer call() {
         LoadRequest request = request();
@@ -119,12 +125,9 @@ final class LoadCommand implements Callable<Integer> {
                 return check(loader, request, results);
             }
             requireNoRunAround(client, loader.lockName(table));
-            int status = 0;
-            for (List<String> together :
-                    mode() == LoadMode.APPEND ? files.stream().map(List::of).toList() : List.of(files)) {
-                status = Math.max(status, load(loader, request, together, results));
-            }
-            return status;
+            return mode() == LoadMode.APPEND
+                    ? append(loader, request, results)
+                    : report(files, () -> load(loader, request, files), results);
         } catch (InterruptedException signalled) {
             return ExitStatus.BEFORE_SIGNALS;
         } finally {
@@ -196,18 +199,46 @@ final class LoadCommand implements Callable<Integer> {
         }
     }
 
-    private int load(
-            Loader loader, LoadRequest request, List<String> together, List<Map<String, @Nullable Object>> results)
+    /** Small files in a row share their commits. */
+    private int append(Loader loader, LoadRequest request, List<Map<String, @Nullable Object>> results)
             throws InterruptedException {
-        List<LoadResult> loaded;
+        int status = 0;
+        for (int next = 0; next < files.size(); ) {
+            List<LoadBody> small = files.subList(next, files.size()).stream()
+                    .takeWhile(LoadCommand::isReadable)
+                    .map(file -> LoadBody.file(Path.of(file)))
+                    .takeWhile(body -> Feeds.canShare(request, body))
+                    .limit(SharedAppends.LARGEST_GROUP)
+                    .toList();
+            if (small.isEmpty()) {
+                List<String> one = List.of(files.get(next++));
+                status = Math.max(status, report(one, () -> load(loader, request, one), results));
+            }
+            for (Feeds.Ended ended : loader.feeds().appendAll(request, small)) {
+                status = Math.max(status, report(List.of(files.get(next++)), () -> List.of(ended.result()), results));
+            }
+        }
+        return status;
+    }
+
+    private List<LoadResult> load(Loader loader, LoadRequest request, List<String> together)
+            throws InterruptedException {
         String first = together.get(0);
         try (Progress progress = together.size() == 1
                 ? new Progress(first, first.equals(STANDARD_INPUT) ? 0 : new File(first).length())
                 : new Progress("One of " + together.size() + " files", 0)) {
             List<LoadBody> bodies = together.stream().map(LoadCommand::body).toList();
-            loaded = mode() == LoadMode.APPEND
+            return mode() == LoadMode.APPEND
                     ? List.of(loader.load(request.withProgress(progress), bodies.get(0)))
                     : loader.replace(request.withProgress(progress), bodies);
+        }
+    }
+
+    private int report(List<String> together, Outcomes outcomes, List<Map<String, @Nullable Object>> results)
+            throws InterruptedException {
+        List<LoadResult> loaded;
+        try {
+            loaded = outcomes.get();
         } catch (LoadRejectedException | LoadInDoubtException | UncheckedIOException e) {
             Terminal.say(e.getMessage()
                     + (together.size() > 1 && !(e instanceof LoadInDoubtException)
@@ -250,11 +281,15 @@ final class LoadCommand implements Callable<Integer> {
         return status;
     }
 
+    private static boolean isReadable(String file) {
+        return !file.equals(STANDARD_INPUT) && Files.isReadable(Path.of(file)) && !Files.isDirectory(Path.of(file));
+    }
+
     private static LoadBody body(String file) {
         if (file.equals(STANDARD_INPUT)) {
             return LoadBody.stream(System.in);
         }
-        if (!Files.isReadable(Path.of(file)) || Files.isDirectory(Path.of(file))) {
+        if (!isReadable(file)) {
             throw new UncheckedIOException(
                     Text.quote(file) + " is not a file that can be read", new NoSuchFileException(file));
         }

@@ -1,11 +1,15 @@
 package io.github.clickhouselock.cli;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.LoadRecord;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.load.Settlement;
+import io.github.clickhouselock.load.model.Position;
+import io.github.clickhouselock.load.model.TopicPartition;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -43,10 +47,11 @@ final class LoadsCommands {
 
     @Command(
             name = "list",
-            description = "List a table's unfinished loads, and then its ledger by id.",
+            description =
+                    "List a table's unfinished loads, and then its ledger by id. With no table, show how each stands.",
             footer = "%nExample: clickhouse-lock loads list events --prefix 2025-01")
     void list(
-            @Parameters(paramLabel = "TABLE", description = TABLE) String table,
+            @Parameters(paramLabel = "TABLE", arity = "0..1", description = TABLE) @Nullable String table,
             @Option(
                             names = "--prefix",
                             paramLabel = "TEXT",
@@ -56,9 +61,42 @@ final class LoadsCommands {
             @Mixin Output output) {
         try (LockClient client = parent.options.server().build();
                 Loader loader = new Loader(client)) {
+            if (table == null) {
+                if (!prefix.isEmpty()) {
+                    throw new IllegalArgumentException("--prefix selects the loads of one table; name it");
+                }
+                output.rows(loader.feeds().tables().stream().map(output::fields), "The ledger has no load");
+                return;
+            }
             output.rows(
                     loader.list(table, prefix).map(output::fields),
                     "The ledger has no such load into " + Text.quote(table));
+            String name = loader.feeds().qualified(table);
+            loader.feeds().tables().stream()
+                    .filter(each -> each.table().equals(name) && each.failedLast())
+                    .forEach(each -> Terminal.say("Its last attempt failed at "
+                            + output.time(requireNonNull(each.lastFailure())) + ": " + each.failure()));
+        }
+    }
+
+    @Command(
+            name = "positions",
+            description = "Show up to which offset a table has each partition of its Kafka topics.",
+            footer = "%nExample: clickhouse-lock loads positions events")
+    void positions(@Parameters(paramLabel = "TABLE", description = TABLE) String table, @Mixin Output output) {
+        try (LockClient client = parent.options.server().build();
+                Loader loader = new Loader(client)) {
+            output.rows(
+                    loader.list(table, TopicPartition.PREFIX)
+                            .filter(load -> load.outcome() == LoadRecord.Outcome.LOADED)
+                            .map(load -> Output.row(
+                                    "topic", TopicPartition.ofId(load.id()).topic(),
+                                    "partition", TopicPartition.ofId(load.id()).number(),
+                                    "offset", Position.parse(load.digest()).last(),
+                                    "rows", load.rows(),
+                                    "owner", load.owner(),
+                                    "loaded", output.time(requireNonNull(load.endedAt())))),
+                    "The ledger has no position for " + Text.quote(table));
         }
     }
 
@@ -72,17 +110,35 @@ final class LoadsCommands {
             @Option(names = "--all", description = "Every load of the table.") boolean all,
             @Option(names = "--prefix", paramLabel = "TEXT", description = "Every id that starts with this.") @Nullable
                     String prefix,
+            @Option(names = "--topic", description = "The positions of this Kafka topic.") @Nullable String topic,
+            @Option(names = "--partition", description = "With --topic, only this one.") @Nullable Integer partition,
             @Mixin Output output)
             throws InterruptedException {
-        if (Stream.of(id != null, all, prefix != null).filter(given -> given).count() != 1 || "".equals(prefix)) {
-            throw new IllegalArgumentException("Say what to forget: an id, --prefix with some text, or --all");
+        if (Stream.of(id != null, all, prefix != null, topic != null)
+                                .filter(given -> given)
+                                .count()
+                        != 1
+                || "".equals(prefix)
+                || (partition != null && topic == null)) {
+            throw new IllegalArgumentException("Say what to forget: an id, --prefix with some text, --topic, or --all");
         }
+        if (topic != null) {
+            forget(
+                    table,
+                    partition == null ? null : new TopicPartition(topic, partition).id(),
+                    TopicPartition.prefixOf(topic),
+                    output);
+        } else {
+            forget(table, id, requireNonNullElse(prefix, ""), output);
+        }
+    }
+
+    /** The id if there is one, and otherwise each with the prefix. */
+    private void forget(String table, @Nullable String id, String prefix, Output output) throws InterruptedException {
         try (LockClient client = parent.options.server().build();
                 Loader loader = new Loader(client)) {
             List<String> views = loader.viewsOf(table);
-            long count = id == null
-                    ? loader.forgetAll(table, requireNonNullElse(prefix, ""))
-                    : loader.forget(table, id) ? 1 : 0;
+            long count = id == null ? loader.forgetAll(table, prefix) : loader.forget(table, id) ? 1 : 0;
             output.ifJson(Output.row("forgotten", count > 0, "count", count, "views", views));
             if (count == 0) {
                 output.ifText(id == null ? "The ledger has no such load" : Text.quote(id) + " was not loaded");

@@ -7,6 +7,7 @@ import io.github.clickhouselock.LockInfo;
 import io.github.clickhouselock.LockStatus;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.LoadRecord;
+import io.github.clickhouselock.load.model.TableLoads;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -140,6 +141,20 @@ final class Output {
         }
         fields.put("reason", load.reason().isEmpty() ? null : load.reason());
         return fields;
+    }
+
+    Map<String, @Nullable Object> fields(TableLoads table) {
+        return row(
+                "table",
+                table.table(),
+                json ? "lastLoad" : "loaded",
+                table.lastLoad() == null ? null : time(table.lastLoad()),
+                json ? "lastFailure" : "failed",
+                table.lastFailure() == null ? null : time(table.lastFailure()),
+                "unfinished",
+                table.unfinished(),
+                "reason",
+                table.failure().isEmpty() ? null : table.failure());
     }
 
     /** Names and values in turn, in that order. A value may be null. */

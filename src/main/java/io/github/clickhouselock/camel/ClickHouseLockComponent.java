@@ -12,8 +12,10 @@ import io.github.clickhouselock.camel.monitoring.Monitoring;
 import io.github.clickhouselock.camel.waiting.SegmentThreads;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.load.client.LoadWatch;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import javax.sql.DataSource;
@@ -36,7 +38,7 @@ public class ClickHouseLockComponent extends DefaultComponent {
 
     static final String SYNCHRONOUS = "When true, an exchange waits for the lock and runs on its own thread, so that"
             + " its consumer keeps its order and its limit. When false, it waits without a thread. By default true for"
-            + " an exchange of a batch consumer, such as file, and otherwise false.";
+            + " an exchange of a batch consumer, such as file, and otherwise false. A load leaves its thread only if its own endpoint says false.";
 
     private static final Logger LOG = LoggerFactory.getLogger(ClickHouseLockComponent.class);
 
@@ -176,6 +178,12 @@ public class ClickHouseLockComponent extends DefaultComponent {
         }
     }
 
+    private Optional<LoadWatch> loadWatch() {
+        synchronized (clientGuard) {
+            return Optional.ofNullable(loader).map(inUse -> inUse.feeds().watch());
+        }
+    }
+
     // The stale locks are marked as reported by now, so a failure here must not keep them from the caller.
     void cleanUpLoads(String name) {
         try {
@@ -223,7 +231,11 @@ public class ClickHouseLockComponent extends DefaultComponent {
         checked = false;
         threads = new SegmentThreads(getCamelContext(), executorService);
         monitoring = new Monitoring(
-                getCamelContext(), new ManagedLocks(table, this::client), this::client, Map.of("table", table));
+                getCamelContext(),
+                new ManagedLocks(table, this::client),
+                this::client,
+                this::loadWatch,
+                Map.of("table", table));
     }
 
     @Override

@@ -2,29 +2,39 @@ package io.github.clickhouselock.camel;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockMode;
+import io.github.clickhouselock.camel.feed.KafkaBatch;
+import io.github.clickhouselock.camel.feed.KafkaFeed;
+import io.github.clickhouselock.camel.feed.KafkaOptions;
+import io.github.clickhouselock.camel.feed.MapRows;
+import io.github.clickhouselock.camel.feed.StoredObject;
 import io.github.clickhouselock.camel.hold.RouteHooks;
+import io.github.clickhouselock.load.Feeds;
 import io.github.clickhouselock.load.LoadBody;
 import io.github.clickhouselock.load.LoadMode;
+import io.github.clickhouselock.load.LoadRejectedException;
 import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.LoadResult;
 import io.github.clickhouselock.load.Loader;
 import java.util.Map;
-import java.util.Optional;
+import org.apache.camel.AsyncCallback;
+import org.apache.camel.Endpoint;
 import org.apache.camel.Exchange;
 import org.apache.camel.ExchangePropertyKey;
 import org.apache.camel.Expression;
 import org.apache.camel.InvalidPayloadException;
 import org.apache.camel.Message;
-import org.apache.camel.support.DefaultProducer;
+import org.apache.camel.support.DefaultAsyncProducer;
 import org.jspecify.annotations.Nullable;
 
-/** Loads an exchange's body, on the exchange's own thread. */
-final class LoadProducer extends DefaultProducer {
+/** Loads an exchange's body. That is on the exchange's own thread, unless it is small and {@code synchronous} is false. */
+final class LoadProducer extends DefaultAsyncProducer {
     private final ClickHouseLockEndpoint endpoint;
     private final EndpointOptions options;
     private final RouteHooks hooks;
     private final LoadRequest request;
     private final @Nullable Expression loadId;
+    private final KafkaFeed kafka = new KafkaFeed();
+    private final InFlight inFlight = new InFlight();
 
     LoadProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
         super(endpoint);
@@ -39,6 +49,13 @@ final class LoadProducer extends DefaultProducer {
                     "query=true needs a loadId, by which a second attempt is known, and takes no format");
         }
         request = request(endpoint);
+        KafkaOptions.install(endpoint.getCamelContext(), LoadProducer::couldLoadBatches);
+    }
+
+    private static boolean couldLoadBatches(Endpoint endpoint) {
+        return endpoint instanceof ClickHouseLockEndpoint lock
+                && lock.getOperation().strip().equalsIgnoreCase("load")
+                && lock.getLoadId() == null;
     }
 
     private static LoadRequest request(ClickHouseLockEndpoint endpoint) {
@@ -94,24 +111,106 @@ final class LoadProducer extends DefaultProducer {
     protected void doStart() throws Exception {
         endpoint.getComponent().loader();
         options.terms.source().checkOnce();
+        kafka.reset();
         super.doStart();
     }
 
     @Override
-    public void process(Exchange exchange) throws InvalidPayloadException, InterruptedException {
+    public boolean process(Exchange exchange, AsyncCallback callback) {
         Message message = exchange.getMessage();
         message.removeHeader(ClickHouseLockHeaders.LOAD_OUTCOME);
         message.removeHeader(ClickHouseLockHeaders.LOAD_ROWS);
         message.removeHeader(ClickHouseLockHeaders.LOAD_BAD_ROWS);
+        try {
+            if (begin(exchange, callback)) {
+                return false;
+            }
+        } catch (Exception e) {
+            fail(exchange, e);
+        }
+        callback.done(true);
+        return true;
+    }
+
+    /** True if the exchange goes on later, on another thread. */
+    private boolean begin(Exchange exchange, AsyncCallback callback)
+            throws InvalidPayloadException, InterruptedException {
+        Message message = exchange.getMessage();
         Loader loader = endpoint.getComponent().loader();
+        KafkaBatch batch = KafkaBatch.of(message.getBody()).orElse(null);
+        if (batch != null) {
+            succeed(exchange, loadBatch(exchange, batch, loader));
+            return false;
+        }
+        if (StoredObject.isFolder(message)) {
+            succeed(exchange, new LoadResult(true, 0));
+            return false;
+        }
         LoadRequest named = request.withId(id(exchange));
-        Optional<Lease> held = hooks.leaseAround(exchange, options.terms.source(), loader.lockName(endpoint.getName()));
+        if (MapRows.are(message.getBody()) && !endpoint.isQuery()) {
+            named = named.withFormat(MapRows.FORMAT);
+        }
+        Lease held = leaseAround(exchange, loader);
         LoadBody body =
                 endpoint.isQuery() ? LoadBody.query(message.getMandatoryBody(String.class)) : ExchangeBody.of(exchange);
-        LoadResult result = held.isPresent() ? loader.load(named, body, held.get()) : loader.load(named, body);
+        if (Boolean.FALSE.equals(endpoint.getSynchronous()) && held == null) {
+            if (Feeds.canShare(named, body) && !exchange.isTransacted() && InFlight.mayLeaveThisThread()) {
+                LoadRequest same = named;
+                inFlight.add(
+                        () -> loader.feeds().submit(same, body),
+                        ended -> end(exchange, ended, callback),
+                        options.terms.source().threads());
+                return true;
+            }
+            inFlight.awaitLoads();
+        }
+        succeed(exchange, held == null ? loader.load(named, body) : loader.load(named, body, held));
+        return false;
+    }
+
+    private @Nullable Lease leaseAround(Exchange exchange, Loader loader) {
+        return hooks.leaseAround(exchange, options.terms.source(), loader.lockName(endpoint.getName()))
+                .orElse(null);
+    }
+
+    private LoadResult loadBatch(Exchange exchange, KafkaBatch batch, Loader loader)
+            throws InvalidPayloadException, InterruptedException {
+        Runnable loaded;
+        try {
+            loaded = kafka.begin(exchange, batch);
+            if (loadId != null) {
+                throw new IllegalArgumentException("A Kafka batch is known by its offsets; remove loadId");
+            }
+        } catch (IllegalArgumentException refusal) {
+            loader.feeds().countFailure(request, refusal);
+            throw refusal;
+        }
+        LoadResult result = loader.feeds().loadBatch(request, batch.records(), leaseAround(exchange, loader));
+        loaded.run();
+        return result;
+    }
+
+    private static void end(Exchange exchange, Feeds.Ended ended, AsyncCallback callback) {
+        try {
+            succeed(exchange, ended.result());
+        } catch (Exception e) {
+            fail(exchange, e);
+        }
+        callback.done(false);
+    }
+
+    private static void succeed(Exchange exchange, LoadResult result) {
+        Message message = exchange.getMessage();
         message.setHeader(ClickHouseLockHeaders.LOAD_OUTCOME, result.skipped() ? "skipped" : "loaded");
         message.setHeader(ClickHouseLockHeaders.LOAD_ROWS, result.rows());
         message.setHeader(ClickHouseLockHeaders.LOAD_BAD_ROWS, result.badRows());
+    }
+
+    private static void fail(Exchange exchange, Exception failure) {
+        if (failure instanceof LoadRejectedException) {
+            StoredObject.keep(exchange);
+        }
+        exchange.setException(failure);
     }
 
     private String id(Exchange exchange) {

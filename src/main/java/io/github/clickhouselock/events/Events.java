@@ -35,6 +35,8 @@ public final class Events {
         void reaped(ClaimInfo stale);
 
         void loadEnded(String table, String outcome, long rows, Duration took);
+
+        void loadsUnfinished(String table, int count);
     }
 
     private final List<Listener> listeners;
@@ -90,6 +92,10 @@ public final class Events {
 
     public void loadEnded(String table, String outcome, long rows, Duration took) {
         tell(listener -> listener.loadEnded(table, outcome, rows, took));
+    }
+
+    public void loadsUnfinished(String table, int count) {
+        tell(listener -> listener.loadsUnfinished(table, count));
     }
 
     public void forced(ClaimInfo hold) {

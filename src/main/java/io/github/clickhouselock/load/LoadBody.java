@@ -21,7 +21,7 @@ public final class LoadBody {
 
     private LoadBody(
             Source.Opener opener, String name, @Nullable Path file, @Nullable String query, boolean canBeReadAgain) {
-        this(new Source(opener, name, file, query, canBeReadAgain, null));
+        this(new Source(opener, name, file, query, canBeReadAgain, -1, null));
     }
 
     /** A file, whose name gives the id, the format and the compression. If it changes while it is read, nothing is loaded. */
@@ -53,7 +53,8 @@ public final class LoadBody {
     }
 
     public static LoadBody bytes(byte[] bytes) {
-        return new LoadBody(() -> new ByteArrayInputStream(bytes), "", null, null, true);
+        return new LoadBody(
+                new Source(() -> new ByteArrayInputStream(bytes), "", null, null, true, bytes.length, null));
     }
 
     public static LoadBody text(String text) {

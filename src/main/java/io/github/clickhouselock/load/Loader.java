@@ -1,28 +1,22 @@
 package io.github.clickhouselock.load;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
-import io.github.clickhouselock.LockLostException;
-import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.client.Append;
 import io.github.clickhouselock.load.client.Loads;
-import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.IdSelection;
-import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.ListedLoad;
-import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.load.stage.Source;
 import io.github.clickhouselock.store.StoreException;
-import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.OwnServers;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
-import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,13 +33,10 @@ import org.jspecify.annotations.Nullable;
  * lock throws {@code LockTimeoutException} if that stays busy. Calling it again is always safe.
  */
 public final class Loader implements AutoCloseable {
-    private final LockClient client;
     private final OwnServers servers;
     private final Loads loads;
 
-    private interface Work<T> {
-        T run(TableName target) throws InterruptedException;
-    }
+    private final Outcomes outcomes;
 
     /**
      * Contacts nothing. It has connections of its own, and does not close the client.
@@ -53,7 +44,6 @@ public final class Loader implements AutoCloseable {
      * @throws IllegalArgumentException unless it {@link #canUse} the client
      */
     public Loader(LockClient client) {
-        this.client = client;
         client.internals().requireTokens("A load");
         if (client.internals().isInMemory()) {
             throw new IllegalArgumentException(
@@ -61,6 +51,7 @@ public final class Loader implements AutoCloseable {
         }
         servers = client.internals().ownServers("load");
         loads = new Loads(client, servers);
+        outcomes = new Outcomes(client, servers, loads);
     }
 
     /** False under {@code classic}, and for {@code memory:}. */
@@ -69,7 +60,8 @@ public final class Loader implements AutoCloseable {
     }
 
     /**
-     * Loads the body, unless the ledger shows that it has been.
+     * Loads the body, unless the ledger shows that it has been. Small appends that wait for one table share a commit, and each
+     * has its own outcome.
      *
      * @throws LoadRejectedException if the data is at fault
      * @throws LoadInDoubtException if an operator must decide on this load, or on one that is in its way. That includes a
@@ -105,12 +97,7 @@ public final class Loader implements AutoCloseable {
 
     /** The same, for a caller who is the exclusive holder of the table's {@link #lockName lock}. */
     public LoadResult load(LoadRequest request, LoadBody body, Lease held) throws InterruptedException {
-        String name = lockName(request.table);
-        if (!held.name().equals(name) || !client.internals().isOwnExclusive(held)) {
-            throw new IllegalArgumentException(
-                    "A load into " + Text.quote(request.table) + " needs lock " + Text.quote(name)
-                            + " for itself, so it cannot run under a shared one, one with permits, another client's, or another name");
-        }
+        outcomes.requireOwn(request.table, held);
         return observed(request, List.of(body), held).get(0);
     }
 
@@ -120,10 +107,10 @@ public final class Loader implements AutoCloseable {
      */
     public List<String> check(LoadRequest request, LoadBody body) throws InterruptedException {
         requireNamed(request, List.of(body));
-        return explained(request.table, target -> loads.check(request.options(), body.source));
+        return outcomes.explained(request.table, target -> loads.check(request.options(), body.source));
     }
 
-    private static void requireNamed(LoadRequest request, List<LoadBody> bodies) {
+    static void requireNamed(LoadRequest request, List<LoadBody> bodies) {
         if (bodies.stream()
                 .anyMatch(body -> body.source.name().isEmpty()
                         && (request.id == null || (request.format == null && body.source.query() == null)))) {
@@ -138,46 +125,47 @@ public final class Loader implements AutoCloseable {
             throws InterruptedException {
         requireNamed(request, bodies);
         long startedAt = System.nanoTime();
-        String outcome = "failed";
-        long rows = 0;
-        try {
-            List<Source> sources = bodies.stream().map(body -> body.source).toList();
-            List<Tally> loaded = explained(request.table, target -> loads.load(request.options(), sources, held));
-            outcome = loaded.isEmpty() ? "skipped" : "loaded";
-            rows = loaded.stream().mapToLong(Tally::rows).sum();
-            return loaded.isEmpty()
-                    ? Collections.nCopies(bodies.size(), new LoadResult(true, 0))
-                    : loaded.stream()
-                            .map(each -> new LoadResult(false, each.rows(), each.badRows()))
-                            .toList();
-        } catch (LoadRejectedException | LoadInDoubtException e) {
-            outcome = e instanceof LoadRejectedException ? "rejected" : "in_doubt";
-            throw e;
-        } finally {
-            client.internals()
-                    .events()
-                    .loadEnded(request.table, outcome, rows, Duration.ofNanos(System.nanoTime() - startedAt));
+        if (held == null && bodies.size() == 1 && Feeds.canShare(request, bodies.get(0))) {
+            Append append = new Append(request.options(), bodies.get(0).source);
+            return List.of(outcomes.observed(append, startedAt, target -> {
+                loads.lines().load(append);
+                return true;
+            }));
         }
+        List<Source> sources = bodies.stream().map(body -> body.source).toList();
+        List<String> ids = sources.stream()
+                .map(source -> requireNonNullElse(request.id, source.name()))
+                .toList();
+        return outcomes.observed(request.table, ids, startedAt, target -> loads.load(request.options(), sources, held));
+    }
+
+    /**
+     * Not API.
+     *
+     * @hidden
+     */
+    public Feeds feeds() {
+        return new Feeds(loads, outcomes);
     }
 
     /** The lock under which a table's loads are published: its name, with its database unless that is the lock table's. */
     public String lockName(String table) {
-        return reading(() -> loads.lockName(loads.target(table)));
+        return outcomes.reading(() -> loads.lockName(loads.target(table)));
     }
 
     /** A table's unfinished loads, and then its ledger by id, for ids that start with this text. It is read as the stream advances. */
     public Stream<LoadRecord> list(String table, String idPrefix) {
-        Iterator<LoadRecord> records = reading(() ->
+        Iterator<LoadRecord> records = outcomes.reading(() ->
                 loads.list(loads.target(table), idPrefix).map(Loader::asRecord).iterator());
-        return Stream.generate(() ->
-                        reading(() -> records.hasNext() ? Optional.of(records.next()) : Optional.<LoadRecord>empty()))
+        return Stream.generate(() -> outcomes.reading(
+                        () -> records.hasNext() ? Optional.of(records.next()) : Optional.<LoadRecord>empty()))
                 .takeWhile(Optional::isPresent)
                 .map(Optional::orElseThrow);
     }
 
     /** The unfinished loads of a table, or of every table for {@code *}, and then the newest {@code most} that have ended. */
     public List<LoadRecord> latest(String table, int most) {
-        return reading(() -> loads.latest(table.equals("*") ? null : loads.target(table), most)).stream()
+        return outcomes.reading(() -> loads.latest(table.equals("*") ? null : loads.target(table), most)).stream()
                 .map(Loader::asRecord)
                 .toList();
     }
@@ -199,12 +187,12 @@ public final class Loader implements AutoCloseable {
 
     /** Lets an id be loaded again. Its rows stay in the table. False if it was not loaded. */
     public boolean forget(String table, String id) throws InterruptedException {
-        return explained(table, target -> loads.forget(target, new IdSelection(id, false))) > 0;
+        return outcomes.explained(table, target -> loads.forget(target, new IdSelection(id, false))) > 0;
     }
 
     /** The same for every id that starts with this text, which may be empty. Returns how many were loaded. */
     public long forgetAll(String table, String idPrefix) throws InterruptedException {
-        return explained(table, target -> loads.forget(target, new IdSelection(idPrefix, true)));
+        return outcomes.explained(table, target -> loads.forget(target, new IdSelection(idPrefix, true)));
     }
 
     /**
@@ -213,17 +201,17 @@ public final class Loader implements AutoCloseable {
      * @hidden
      */
     public List<String> viewsOf(String table) {
-        return reading(() -> loads.viewsOf(loads.target(table)));
+        return outcomes.reading(() -> loads.viewsOf(loads.target(table)));
     }
 
     /** Ends the doubt about a load. False if there is none. */
     public boolean settle(String table, String id, Settlement settlement) throws InterruptedException {
-        return explained(table, target -> loads.settle(target, id, null, Answer.valueOf(settlement.name())));
+        return outcomes.explained(table, target -> loads.settle(target, id, null, Answer.valueOf(settlement.name())));
     }
 
     /** Decides one of the undecided parts that the doubt lists. The load ends with the last. False if there is no doubt. */
     public boolean settle(String table, String id, String part, Settlement settlement) throws InterruptedException {
-        return explained(table, target -> loads.settle(target, id, part, Answer.valueOf(settlement.name())));
+        return outcomes.explained(table, target -> loads.settle(target, id, part, Answer.valueOf(settlement.name())));
     }
 
     /**
@@ -233,33 +221,6 @@ public final class Loader implements AutoCloseable {
     public void cleanup(String lockName) throws InterruptedException {
         try {
             loads.cleanup(lockName);
-        } catch (StoreException e) {
-            throw servers.failure(e);
-        }
-    }
-
-    private <T> T explained(String table, Work<T> work) throws InterruptedException {
-        TableName target = reading(() -> loads.target(table));
-        try {
-            return work.run(target);
-        } catch (BadData bad) {
-            throw new LoadRejectedException(bad.reason());
-        } catch (InDoubt doubt) {
-            throw new LoadInDoubtException(String.valueOf(doubt.getMessage()));
-        } catch (StoreException e) {
-            loads.lookAfreshAt(target);
-            if (Thread.interrupted()) {
-                throw new InterruptedException(e.getMessage());
-            }
-            throw servers.failure(e);
-        } catch (LockLostException e) {
-            throw servers.failure(StoreException.unavailable(e.getMessage() + ". Try again"));
-        }
-    }
-
-    private <T> T reading(Supplier<T> read) {
-        try {
-            return read.get();
         } catch (StoreException e) {
             throw servers.failure(e);
         }

@@ -1,6 +1,7 @@
 package io.github.clickhouselock.wiring;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.connect.Connections;
@@ -10,6 +11,7 @@ import io.github.clickhouselock.store.sql.TableName;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.Function;
@@ -38,6 +40,11 @@ public final class OwnServers implements AutoCloseable {
 
     public List<Server> all() {
         return servers;
+    }
+
+    /** They end once it is closed. */
+    public Executor threads() {
+        return threads;
     }
 
     /** Of each server that can be reached. It fails if none can. */
@@ -69,6 +76,11 @@ public final class OwnServers implements AutoCloseable {
             database = known;
         }
         return new TableName(known, wiring.settings().table());
+    }
+
+    /** Empty while no server has been asked for it. */
+    public String knownDatabase() {
+        return requireNonNullElse(database, "");
     }
 
     public boolean mayCreateTables() {

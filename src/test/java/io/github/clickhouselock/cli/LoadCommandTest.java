@@ -3,11 +3,16 @@ package io.github.clickhouselock.cli;
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.load.LoadRequest;
+import io.github.clickhouselock.load.Loader;
+import io.github.clickhouselock.load.model.TopicPartition;
+import io.github.clickhouselock.load.model.TopicRecord;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Slow;
 import io.github.clickhouselock.support.Warehouse;
@@ -16,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -120,5 +126,34 @@ class LoadCommandTest {
 
         await().until(() -> tables.leftovers().isEmpty());
         assertThat(tables.count("events")).isZero();
+    }
+
+    @Test
+    void anOperatorSeesEachTablesStandingAndSeesAndResetsKafkasPositions() throws Exception {
+        db.closing(new Loader(db.client("consumer")))
+                .feeds()
+                .loadBatch(
+                        LoadRequest.into(table).withFormat("CSV"),
+                        IntStream.range(0, 2)
+                                .mapToObj(n -> new TopicRecord(
+                                        new TopicPartition("clicks", n),
+                                        40 + n,
+                                        0,
+                                        "1,2025-01-01,x".getBytes(UTF_8),
+                                        null))
+                                .toList(),
+                        null);
+        assertThat(tool("load", "missing", file("a.csv", events(0, 1))).status())
+                .isEqualTo(69);
+
+        assertThat(tool("loads", "list").result().lines()).hasSize(3).anyMatch(line -> line.contains("does not exist"));
+        Tool ofMissing = tool("loads", "list", "missing");
+        ofMissing.result();
+        assertThat(ofMissing.err()).contains("Its last attempt failed", "does not exist");
+        tool("loads", "forget", table, "--topic", "clicks", "--partition", "0").result();
+        assertThat(tool("loads", "positions", table, "--json").result())
+                .startsWith("[{\"topic\":\"clicks\",\"partition\":1,\"offset\":41,\"rows\":1,");
+        assertThat(tool("loads", "forget", table, "--topic", "clicks", "--json").result())
+                .contains("\"count\":1");
     }
 }

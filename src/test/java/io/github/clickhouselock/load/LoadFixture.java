@@ -8,6 +8,7 @@ import io.github.clickhouselock.support.DocumentedUser;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.Warehouse;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -55,7 +56,7 @@ abstract class LoadFixture {
         new Thread(() -> {
                     try {
                         result.complete(load.call());
-                    } catch (Exception e) {
+                    } catch (Exception | AssertionError e) {
                         result.completeExceptionally(e);
                     }
                 })
@@ -123,5 +124,19 @@ abstract class LoadFixture {
         client.list("*").stream()
                 .filter(claim -> claim.owner().equals(owner))
                 .forEach(claim -> client.forceRelease(claim.name()));
+    }
+
+    /** What became of each: its rows, "skipped", or the message of its failure. */
+    static List<String> appendAll(Loader node, LoadRequest request, LoadBody... files) throws InterruptedException {
+        List<String> outcomes = new ArrayList<>();
+        for (Feeds.Ended ended : node.feeds().appendAll(request, List.of(files))) {
+            try {
+                LoadResult result = ended.result();
+                outcomes.add(result.skipped() ? "skipped" : Long.toString(result.rows()));
+            } catch (RuntimeException e) {
+                outcomes.add(e.getMessage());
+            }
+        }
+        return outcomes;
     }
 }

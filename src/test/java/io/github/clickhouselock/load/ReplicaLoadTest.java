@@ -6,6 +6,7 @@ import static io.github.clickhouselock.load.ReplicaFixture.EVENTS;
 import static io.github.clickhouselock.load.ReplicaFixture.NO_WINDOW;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -13,6 +14,8 @@ import static org.awaitility.Awaitility.await;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.load.ReplicaFixture.Node;
+import io.github.clickhouselock.load.model.TopicPartition;
+import io.github.clickhouselock.load.model.TopicRecord;
 import io.github.clickhouselock.migration.Migration;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
@@ -24,6 +27,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -324,5 +329,26 @@ class ReplicaLoadTest {
         site.assertRows("", range(0, 2), true);
         loader.load(EVENTS.withMode(LoadMode.REPLACE_TABLE).withIgnoreViews(true), csv("b.csv", events(2, 3)));
         site.assertRows("", List.of(2), false);
+    }
+
+    @Test
+    void filesShareACommitAndPositionsAreTheClusters() throws Exception {
+        site = new ReplicaFixture(false).withEvents(true, "");
+        Node first = site.node("first", site.a.url(), site.b.url());
+        Node second = site.node("second", site.c.url());
+        LoadBody[] files = {csv("a.csv", events(0, 2)), csv("b.csv", events(2, 4)), csv("c.csv", events(4, 5))};
+        IntFunction<List<TopicRecord>> upTo = end -> IntStream.range(5, end)
+                .mapToObj(n ->
+                        new TopicRecord(new TopicPartition("t", 0), n, 0, (n + ",2025-01-15,x").getBytes(UTF_8), null))
+                .toList();
+
+        assertThat(LoadFixture.appendAll(first.loader(), EVENTS, files[0], files[1]))
+                .containsExactly("2", "2");
+        assertThat(LoadFixture.appendAll(second.loader(), EVENTS, files)).containsExactly("skipped", "skipped", "1");
+        first.loader().feeds().loadBatch(EVENTS.withFormat("CSV"), upTo.apply(7), null);
+        second.loader().feeds().loadBatch(EVENTS.withFormat("CSV"), upTo.apply(9), null);
+
+        site.assertRows("", range(0, 9), true);
+        assertThat(second.loader().feeds().tables()).hasSize(1);
     }
 }

@@ -2,11 +2,13 @@ package io.github.clickhouselock.camel.monitoring;
 
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockListener;
+import io.github.clickhouselock.load.client.LoadWatch;
 import io.github.clickhouselock.micrometer.LockMeters;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.apache.camel.CamelContext;
 import org.apache.camel.Service;
@@ -20,7 +22,12 @@ public final class Monitoring {
     private final Service managed;
     private final LockHealthCheck health;
 
-    public Monitoring(CamelContext context, Service managed, Supplier<LockClient> client, Map<String, Object> details)
+    public Monitoring(
+            CamelContext context,
+            Service managed,
+            Supplier<LockClient> client,
+            Supplier<Optional<LoadWatch>> loads,
+            Map<String, Object> details)
             throws Exception {
         this.context = context;
         this.managed = managed;
@@ -30,7 +37,7 @@ public final class Monitoring {
         for (int n = 2; checks != null && checks.getCheck(id).isPresent(); n++) {
             id = CHECK_ID + "-" + n;
         }
-        health = new LockHealthCheck(id, client, details);
+        health = new LockHealthCheck(id, client, loads, details);
         if (checks != null) {
             checks.register(health);
         }

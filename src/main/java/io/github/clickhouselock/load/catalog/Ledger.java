@@ -9,14 +9,18 @@ import io.github.clickhouselock.load.model.LedgerEntry;
 import io.github.clickhouselock.load.model.ListedLoad;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Question;
+import io.github.clickhouselock.load.model.TableLoads;
 import io.github.clickhouselock.load.model.TargetNames;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.ResultRow;
+import io.github.clickhouselock.store.sql.RowReader;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -30,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Ledger(TableName name) {
     static final String BINDINGS = "#table";
+    static final String FAILURES = "#failure";
     private static final String FIELDS =
             "target, id, outcome, mode, rows, bytes, digest, reason, owner, toUnixTimestamp64Micro(started_at), toUnixTimestamp64Micro(ended_at)";
     private static final int PAGE = 10_000;
@@ -172,13 +177,33 @@ public record Ledger(TableName name) {
                         + " ORDER BY ended_at DESC LIMIT " + most);
     }
 
-    // A reader creates nothing, and so needs no grant but SELECT.
+    /** Each table's last load, and its last failure or rejection. */
+    public List<TableLoads> tables(Server server) {
+        return readIfThere(
+                server,
+                "SELECT if(outcome = 'failed', id, target) AS name, toUnixTimestamp64Micro(maxIf(ended_at, outcome = 'loaded')),"
+                        + " toUnixTimestamp64Micro(maxIf(ended_at, outcome != 'loaded')), argMaxIf(reason, ended_at, outcome != 'loaded') FROM "
+                        + name.sql() + " WHERE outcome IN ('loaded', 'rejected', 'failed') GROUP BY name",
+                row -> new TableLoads(
+                        row.getString(1), time(row.getLong(2)), time(row.getLong(3)), row.getString(4), 0));
+    }
+
+    private static @Nullable Instant time(long micros) {
+        return micros == 0 ? null : Instant.EPOCH.plus(micros, ChronoUnit.MICROS);
+    }
+
     private List<ListedLoad> read(Server server, String condition) {
+        return readIfThere(
+                server,
+                "SELECT " + FIELDS + " FROM " + name.sql() + " FINAL WHERE outcome IN ('loaded', 'rejected') AND "
+                        + condition,
+                Ledger::asRecord);
+    }
+
+    // A reader creates nothing, and so needs no grant but SELECT.
+    private static <T> List<T> readIfThere(Server server, String sql, RowReader<T> reader) {
         try {
-            return server.query(
-                    "SELECT " + FIELDS + " FROM " + name.sql() + " FINAL WHERE outcome IN ('loaded', 'rejected') AND "
-                            + condition,
-                    Ledger::asRecord);
+            return server.query(sql, reader);
         } catch (StoreException e) {
             if (e.code() == ErrorCodes.NO_SUCH_TABLE) {
                 return List.of();

@@ -12,6 +12,7 @@ import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TargetNames;
+import io.github.clickhouselock.load.model.TopicPartition;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
@@ -87,9 +88,16 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
         return insert(rows, load.owner(), load.startedAt());
     }
 
+    /** A position must stay where it was, so that of a batch is noted as a rejection, which decides nothing. */
     private String discarded(Load load, Plan plan) {
+        boolean isBatch = load.id().startsWith(TopicPartition.PREFIX);
         return insert(
-                rows(TargetNames.qualified(load.target()), "forgotten", member -> "", load, plan),
+                rows(
+                        TargetNames.qualified(load.target()),
+                        isBatch ? "rejected" : "forgotten",
+                        member -> isBatch ? "a batch was discarded" : "",
+                        load,
+                        plan),
                 load.owner(),
                 load.startedAt());
     }
@@ -173,12 +181,28 @@ public record LedgerWrites(LoadCatalog catalog, TableName target) {
     }
 
     public String rejected(Load load, String reason) {
+        return note(
+                TargetNames.qualified(load.target()),
+                load.id(),
+                "rejected",
+                text(load.mode()),
+                reason,
+                load.owner(),
+                time(load.startedAt()));
+    }
+
+    /** It takes the place of the target's last failure. */
+    public String failed(String owner, String reason) {
+        return note(Ledger.FAILURES, TargetNames.qualified(target), "failed", "", reason, owner, "now64(6)");
+    }
+
+    private String note(
+            String key, String id, String outcome, String mode, String reason, String owner, String startedAt) {
         return insert()
-                + Stream.of(TargetNames.qualified(load.target()), load.id(), "rejected", text(load.mode()), "", reason)
+                + Stream.of(key, id, outcome, mode, "", reason)
                         .map(Sql::literal)
                         .collect(Collectors.joining(", "))
-                + ", " + Sql.NOW + ", 0, 0, " + Sql.literal(load.owner()) + ", " + time(load.startedAt())
-                + ", now64(6)";
+                + ", " + Sql.NOW + ", 0, 0, " + Sql.literal(owner) + ", " + startedAt + ", now64(6)";
     }
 
     /** One version lower, so that the table's own landings stay. */

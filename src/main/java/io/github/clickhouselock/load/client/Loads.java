@@ -2,23 +2,25 @@ package io.github.clickhouselock.load.client;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.internal.Defaults;
+import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.Ledger;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
-import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.IdSelection;
 import io.github.clickhouselock.load.model.ListedLoad;
-import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Question;
-import io.github.clickhouselock.load.model.Survey;
+import io.github.clickhouselock.load.model.TableLoads;
 import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.model.TargetNames;
+import io.github.clickhouselock.load.model.TopicRecord;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.replicas.ClusterTables;
 import io.github.clickhouselock.load.replicas.ReplicatedStore;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.load.run.LoadAttempt;
@@ -27,21 +29,22 @@ import io.github.clickhouselock.load.run.Mending;
 import io.github.clickhouselock.load.run.Recovery;
 import io.github.clickhouselock.load.run.Sweeper;
 import io.github.clickhouselock.load.run.TableLock;
-import io.github.clickhouselock.load.run.UnknownOutcome;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.LoadOptions;
 import io.github.clickhouselock.load.stage.Member;
 import io.github.clickhouselock.load.stage.Source;
-import io.github.clickhouselock.load.stage.UploadSettings;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Server;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.OwnServers;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +62,9 @@ public final class Loads {
     private final Placements placements;
     private final TargetResolver resolver;
 
-    private record Begun(CatalogStore store, LoadAttempt attempt, Survey first) {}
+    private final LoadWatch watch;
+    private final Attempts attempts;
+    private final AppendLines lines;
 
     private interface Change<T> {
         T apply(Mending mending, LoadCatalog catalog) throws InterruptedException;
@@ -70,6 +75,17 @@ public final class Loads {
         this.servers = servers;
         placements = new Placements(client, servers);
         resolver = new TargetResolver(servers, placements);
+        watch = new LoadWatch(client.internals().events(), this::lockName);
+        attempts = new Attempts(client, servers, resolver, watch);
+        lines = new AppendLines(attempts, servers.threads());
+    }
+
+    public LoadWatch watch() {
+        return watch;
+    }
+
+    public AppendLines lines() {
+        return lines;
     }
 
     public TableName target(String table) {
@@ -87,79 +103,56 @@ public final class Loads {
      */
     public List<Tally> load(LoadOptions options, List<Source> bodies, @Nullable Lease held)
             throws InterruptedException {
-        List<Member> members =
-                bodies.stream().map(body -> new Member(options, body)).toList();
-        Begun begun = begin(options, members, held, options.maxBadRows() > 0);
-        try {
-            return begun.attempt().run(begun.first())
-                    ? members.stream()
-                            .map(member -> member.tally().orElseThrow())
-                            .toList()
-                    : List.of();
-        } catch (BadData bad) {
-            Load load = begun.attempt().load(begun.first());
-            throw reject(begun.store().catalog(), bad.id().map(load::withId).orElse(load), bad.reason());
-        } catch (UnknownOutcome unknown) {
-            throw unknown.asFailure();
-        }
+        return attempts.load(
+                options, bodies.stream().map(body -> new Member(options, body)).toList(), held);
+    }
+
+    /** Empty if every record is at or below its position. */
+    public Optional<Tally> loadBatch(LoadOptions options, List<TopicRecord> records, @Nullable Lease held)
+            throws InterruptedException {
+        return new BatchLoad(attempts, options, records).run(held);
     }
 
     public List<String> check(LoadOptions options, Source body) throws InterruptedException {
-        Begun begun = begin(options, List.of(new Member(options, body)), null, false);
+        return attempts.check(options, new Member(options, body));
+    }
+
+    /** So that an operator on another machine sees it. The table itself may be missing. */
+    public void noteFailure(String table, String reason) {
         try {
-            return begun.attempt().check(begun.first());
-        } catch (BadData bad) {
-            return List.of(bad.reason());
+            TableName target = target(table);
+            LoadCatalog catalog = placements.open(placements.forNotes(target)).catalog();
+            catalog.server().execute(new LedgerWrites(catalog, target).failed(client.owner(), reason));
+        } catch (StoreException | LockException | Server.ForeignConnection e) {
+            LOG.debug("Could not put a failure of a load into {} into the ledger", Text.quote(table), e);
         }
     }
 
-    private Begun begin(LoadOptions options, List<Member> members, @Nullable Lease held, boolean keepsBadRows)
-            throws InterruptedException {
-        TableName target = target(options.table());
-        ClientLocks locks =
-                new ClientLocks(client, servers.lockTable().database(), options.timeout(), options.lease(), held);
-        for (boolean isAfresh : List.of(false, true)) {
-            CatalogStore store = resolver.of(target, options, locks);
-            LoadCatalog catalog = store.catalog();
-            TargetGraph graph = resolver.graph(catalog, target, options);
-            requireUsable(options, catalog.server());
-            LoadAttempt attempt = new LoadAttempt(
-                    store,
-                    locks,
-                    graph.target(),
-                    new LoadAttempt.Terms(options.mode(), options.ignoreViews(), client.owner()),
-                    members,
-                    load -> {
-                        if (keepsBadRows) {
-                            resolver.requireRejects(store, target);
-                        }
-                        return resolver.stager(store, graph, options, members, load);
-                    });
-            try {
-                return new Begun(store, attempt, attempt.look());
-            } catch (LoadAttempt.StaleTarget stale) {
-                LOG.debug("Table {} has changed{}", target, isAfresh ? " again" : "");
-                resolver.forget(target);
-            }
-        }
-        throw LoadAttempt.altered(target);
-    }
-
-    private static void requireUsable(LoadOptions options, Server server) {
-        UploadSettings.requireKnown(
-                options.settings().keySet(), server.abilities().settings().keySet());
-        if (!options.strict()) {
-            options.requireNoRules("strict=false");
-        }
-    }
-
-    private static BadData reject(LoadCatalog catalog, Load load, String reason) {
-        try {
-            catalog.server().execute(new LedgerWrites(catalog, load.target()).rejected(load, reason));
-        } catch (StoreException e) {
-            LOG.warn("Could not put the rejection of the {} into the ledger: {}", load.describe(), e.getMessage());
-        }
-        return new BadData("The " + load.describe() + " was rejected: " + reason);
+    /** Each table that a ledger or a workspace names. */
+    public List<TableLoads> tables() {
+        Map<String, TableLoads> tables = new TreeMap<>();
+        Set<TableName> counted = new HashSet<>();
+        servers.answers(server -> Stream.of(
+                                LoadCatalog.ledgerOf(servers.lockTable()).tables(server),
+                                LoadCatalog.list(server, servers.lockTable()).hasCommits()
+                                        ? ClusterTables.ledgerOf(servers.lockTable())
+                                                .tables(server)
+                                        : List.<TableLoads>of(),
+                                placements.workspaces(server).stream()
+                                        .filter(each -> each.isCommitted() && counted.add(each.stem()))
+                                        .map(each -> new TableLoads(
+                                                TargetNames.qualified(
+                                                        each.load().target()),
+                                                null,
+                                                null,
+                                                "",
+                                                1))
+                                        .toList())
+                        .flatMap(List::stream)
+                        .toList())
+                .values()
+                .forEach(found -> found.forEach(each -> tables.merge(each.table(), each, TableLoads::and)));
+        return List.copyOf(tables.values());
     }
 
     /** After a failure, which may be due to something that has changed. */
@@ -250,7 +243,9 @@ public final class Loads {
     public void cleanup(String lockName) throws InterruptedException {
         List<StoreException> failures = new ArrayList<>();
         try {
-            for (var found : servers.answers(placements::workspaces).entrySet()) {
+            Map<Server, List<Workspace>> listed = servers.answers(placements::workspaces);
+            watch.sawAll(listed.values().stream().flatMap(List::stream).toList());
+            for (var found : listed.entrySet()) {
                 Map<Boolean, List<Workspace>> left = found.getValue().stream()
                         .filter(each -> !each.needsOperator()
                                 && (lockName.equals("*")

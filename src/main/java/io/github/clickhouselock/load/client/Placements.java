@@ -81,6 +81,30 @@ final class Placements {
         return new Place(owners.isEmpty() ? servers.all().get(0) : owners.get(0), false);
     }
 
+    /** Where a table's failure is noted, also if it cannot be loaded. */
+    Place forNotes(TableName target) {
+        try {
+            if (!servers
+                    .answers(server -> server.query("SELECT 1 " + target.catalogRow(), row -> true))
+                    .values()
+                    .stream()
+                    .allMatch(List::isEmpty)) {
+                return of(target);
+            }
+        } catch (StoreException e) {
+            if (e.retryable()) {
+                throw e;
+            }
+        }
+        return servers.answers(server -> new Place(
+                        server,
+                        !server.query(servers.lockTable().ifInReplicatedDatabase(), row -> true)
+                                .isEmpty()))
+                .values()
+                .iterator()
+                .next();
+    }
+
     static StoreException missing(TableName target) {
         return StoreException.refused(
                 "Table " + target

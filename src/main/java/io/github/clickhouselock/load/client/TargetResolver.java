@@ -5,17 +5,13 @@ import io.github.clickhouselock.load.catalog.Grants;
 import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TargetGraph;
-import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Mode;
-import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.load.stage.CatalogStore;
+import io.github.clickhouselock.load.stage.Destination;
 import io.github.clickhouselock.load.stage.LoadOptions;
-import io.github.clickhouselock.load.stage.Member;
-import io.github.clickhouselock.load.stage.Uploader;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.OwnServers;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -78,14 +74,8 @@ final class TargetResolver {
         return graph;
     }
 
-    Stager stager(CatalogStore store, TargetGraph graph, LoadOptions options, List<Member> members, Load load) {
-        return new Uploader(
-                store,
-                graph,
-                () -> rejects(store),
-                options,
-                members,
-                store.catalog().fresh(load));
+    Destination destination(CatalogStore store, TargetGraph graph, LoadOptions options) {
+        return new Destination(store, graph, () -> rejects(store), options);
     }
 
     /** Makes sure, before an upload, that its bad rows could be kept. */

@@ -215,6 +215,11 @@ public record Workspace(
                         0));
     }
 
+    private String company() {
+        int others = ids().size() - 1;
+        return others == 0 ? "" : ", which shares its commit and any answer with " + others + " more,";
+    }
+
     /** What has happened, and what the operator should run. */
     public String doubt() {
         Plan.Doubt doubt = plan().doubt();
@@ -227,7 +232,7 @@ public record Workspace(
                 .map(move -> source(move.source()) + " for partitions "
                         + move.partitions().keySet() + " of " + move.into())
                 .collect(Collectors.joining(", and in "));
-        return "The " + load().describe() + " is in doubt: " + doubt.reason()
+        return "The " + load().describe() + company() + " is in doubt: " + doubt.reason()
                 + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in "
                 + kept
                 + (doubt.undecided().isEmpty() ? "" : ". Undecided: " + doubt.undecided())

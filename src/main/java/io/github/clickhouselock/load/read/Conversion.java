@@ -71,7 +71,7 @@ public final class Conversion {
 
     private void add(List<Mapping> computed, Reading.Describer server) {
         List<String> samples = new ArrayList<>(List.of("materialize('') AS " + Mapping.LOAD_ID));
-        scope.add(Sql.literal(reading.loadId()) + " AS " + Mapping.LOAD_ID);
+        scope.add(reading.loadId() + " AS " + Mapping.LOAD_ID);
         fieldsWhere(label -> computed.stream().anyMatch(mapping -> mapping.reads(label)))
                 .forEach(i -> {
                     String name = Sql.identifier(layout.fields().get(i).label());

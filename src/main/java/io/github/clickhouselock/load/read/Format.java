@@ -42,6 +42,10 @@ record Format(String name) {
         };
     }
 
+    boolean hasCountableRows() {
+        return family() != Family.PARQUET && family() != Family.OTHER;
+    }
+
     boolean hasHeader() {
         return name.toLowerCase(Locale.ROOT).endsWith("withnames");
     }

@@ -180,6 +180,10 @@ final class Lines {
         }
     }
 
+    long rows() {
+        return row;
+    }
+
     Places places() {
         return new Places(shifts, shifts.size() < MOST_SHIFTS ? Long.MAX_VALUE : shifts.lastKey());
     }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param settings the user's
  * @param expressions by the name of the column that each fills
+ * @param loadId SQL for {@code _load_id}. Unless the fields are read directly, it may depend on {@link #ROW}
  */
 public record Reading(
         List<Column> columns,
@@ -21,6 +22,9 @@ public record Reading(
         @Nullable Locale locale,
         Map<String, String> expressions,
         String loadId) {
+    /** The number of a row in its upload, counted from 1. */
+    public static final String ROW = "__row";
+
     /** Asks the server for the columns of what could follow {@code FROM}. */
     public interface Describer {
         List<Column> columnsOf(String from, Map<String, String> settings);
@@ -33,6 +37,11 @@ public record Reading(
                         + " for an expression to fill. It takes " + Names.list(columns));
             }
         }
+    }
+
+    public boolean namesLoadId() {
+        return expressions.values().stream()
+                .anyMatch(sql -> Mapping.namesIn(sql).contains(Mapping.LOAD_ID));
     }
 
     List<Mapping> mappings() {

@@ -29,10 +29,11 @@ public final class ServerComplaint {
     private ServerComplaint() {}
 
     /** Empty if the data is not at fault. */
-    public static Optional<String> about(int code, String message, LongFunction<String> placeOf) {
+    public static Optional<BadData> about(int code, String message, LongFunction<String> placeOf) {
         if (message.contains("Too many partitions")) {
             return Optional.of(
-                    "its rows fall into more partitions than ClickHouse takes in one insert. Split it, or raise the setting max_partitions_per_insert_block");
+                    new BadData(
+                            "its rows fall into more partitions than ClickHouse takes in one insert. Split it, or raise the setting max_partitions_per_insert_block"));
         }
         boolean isOfLibrary =
                 code == ErrorCodes.FROM_A_LIBRARY && LIBRARIES.matcher(message).find();
@@ -41,8 +42,12 @@ public final class ServerComplaint {
             return Optional.empty();
         }
         Matcher row = ROW.matcher(message);
-        return Optional.of(
-                (row.find() ? placeOf.apply(Long.parseLong(row.group(1))) + ": " : "") + Text.oneLine(cause(message)));
+        String cause = Text.oneLine(cause(message));
+        if (!row.find()) {
+            return Optional.of(new BadData(cause));
+        }
+        long number = Long.parseLong(row.group(1));
+        return Optional.of(BadData.at(number, placeOf.apply(number), cause));
     }
 
     /** A field that the body lacks is its own fault. Any other error is one of the option. */

@@ -2,6 +2,7 @@ package io.github.clickhouselock.load.read;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.github.luben.zstd.ZstdInputStream;
 import io.github.clickhouselock.internal.Text;
@@ -19,6 +20,8 @@ import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -40,6 +43,8 @@ import org.jspecify.annotations.Nullable;
 /** A body without its compression, and in UTF-8. One that is cut short or damaged fails at the latest with its last read. */
 public final class Unpacked implements AutoCloseable {
     private static final Pattern PACKED = Pattern.compile("(?is)(.*)\\.(gz|zst|bz2|xz|zip)");
+    private static final Map<String, String> MAGIC =
+            Map.of("gz", "1f8b", "zst", "28b52ffd", "bz2", "425a68", "xz", "fd377a", "zip", "504b0304");
     private static final int BUFFER = 64 * 1024;
 
     private final List<Path> spooled = new ArrayList<>();
@@ -57,7 +62,12 @@ public final class Unpacked implements AutoCloseable {
             Matcher packed = PACKED.matcher(fileName);
             if (packed.matches()) {
                 name = packed.group(1);
-                stream = unpack(packed.group(2).toLowerCase(Locale.ROOT), new BufferedInputStream(body, BUFFER));
+                String extension = packed.group(2).toLowerCase(Locale.ROOT);
+                stream = new BufferedInputStream(body, BUFFER);
+                // A route that has unpacked a body gives its format, and may leave it its name.
+                if (chosen == null || mayBePacked(extension, stream)) {
+                    stream = unpack(extension, stream);
+                }
             }
             format = Format.of(chosen, name);
             stream = charset == null || format.family() == Format.Family.PARQUET ? stream : decode(stream, charset);
@@ -69,6 +79,14 @@ public final class Unpacked implements AutoCloseable {
                 close();
             }
         }
+    }
+
+    private static boolean mayBePacked(String extension, InputStream body) throws IOException {
+        byte[] magic = HexFormat.of().parseHex(requireNonNull(MAGIC.get(extension)));
+        body.mark(magic.length);
+        byte[] start = body.readNBytes(magic.length);
+        body.reset();
+        return Arrays.equals(start, Arrays.copyOf(magic, start.length));
     }
 
     /** Whether a file of this name is text as it stands. */

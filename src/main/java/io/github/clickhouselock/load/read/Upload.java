@@ -1,12 +1,12 @@
 package io.github.clickhouselock.load.read;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
-import io.github.clickhouselock.store.sql.Sql;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -35,6 +36,7 @@ public final class Upload implements AutoCloseable {
     private BufferedInputStream in;
     private String format;
     private @Nullable Layout layout;
+    private @Nullable Supplier<Lines> newLines;
     private @Nullable Lines lines;
     private String headerLine = "";
     private boolean isEmpty;
@@ -62,6 +64,18 @@ public final class Upload implements AutoCloseable {
                 upload.close();
             }
         }
+    }
+
+    /** For a format that the server need not be asked about. */
+    public static Upload ofText(Unpacked body, Reading reading) {
+        return of(body, reading, (from, settings) -> {
+            throw new IllegalStateException("A text has no schema");
+        });
+    }
+
+    /** Whether each of many short texts can have this format. */
+    public static boolean suitsRecords(String format) {
+        return new Format(format).hasCountableRows() && !new Format(format).hasHeader();
     }
 
     private void prepare(Reading.Describer server) throws IOException {
@@ -142,16 +156,15 @@ public final class Upload implements AutoCloseable {
                             : name.replace("\\", "\\\\").replace("\t", "\\t").replace("\n", "\\n"))
                     .collect(Collectors.joining(String.valueOf(header.separator()), "", "\n"));
         }
-        lines = new Lines(
-                header,
-                Stream.concat(
-                                found.fields().stream().flatMap(field -> Stream.ofNullable(field.column())),
-                                reading.mappings().stream()
-                                        .filter(mapping ->
-                                                found.fields().stream().anyMatch(field -> mapping.reads(field.label())))
-                                        .map(Mapping::column))
-                        .anyMatch(column ->
-                                column.isRequired() && !column.parsed().isText()));
+        boolean hasRequiredValue = Stream.concat(
+                        found.fields().stream().flatMap(field -> Stream.ofNullable(field.column())),
+                        reading.mappings().stream()
+                                .filter(mapping ->
+                                        found.fields().stream().anyMatch(field -> mapping.reads(field.label())))
+                                .map(Mapping::column))
+                .anyMatch(column -> column.isRequired() && !column.parsed().isText());
+        newLines = () -> new Lines(header, hasRequiredValue);
+        lines = newLines.get();
         settings.putAll(Map.of(
                 Names.SKIP_UNKNOWN,
                 "1",
@@ -186,38 +199,41 @@ public final class Upload implements AutoCloseable {
         return isEmpty;
     }
 
-    /** False where ClickHouse reads the values by itself: without {@code strict}, and in formats that have no rules. */
-    public boolean isChecked() {
-        return reading.strict() && layout != null;
+    public Dialect dialect() {
+        return new Dialect(format, settings, layout, headerLine);
     }
 
-    public Conversion conversion(Reading.Describer server, boolean isDirect) {
-        return new Conversion(requireNonNull(layout), reading, server, isDirect);
+    /** What follows the header, up to so many bytes. */
+    byte[] rest(int most) {
+        try {
+            return in.readNBytes(most);
+        } catch (IOException e) {
+            throw Unpacked.damaged(e);
+        }
     }
 
-    /** Without a conversion, what follows {@code INSERT INTO table}. */
-    public String columns() {
-        return layout == null
-                ? ""
-                : layout.fields().stream()
-                        .flatMap(field -> Stream.ofNullable(field.column()))
-                        .map(column -> Sql.identifier(column.name()))
-                        .collect(Collectors.joining(", ", " (", ")"));
-    }
-
-    /** What ends the statement. */
-    public String format() {
-        return " FORMAT " + format;
-    }
-
-    public Map<String, String> settings() {
-        return settings;
+    /**
+     * Writes the rows of a text in this upload's format, each with a line end, and returns their number.
+     *
+     * @throws BadData if a row is cut short. Some may have been written by then
+     */
+    public int copyRows(byte[] text, ByteArrayOutputStream out) {
+        if (newLines == null) {
+            return JsonObjects.copy(text, out);
+        }
+        Lines own = newLines.get();
+        try {
+            own.pass(text.clone(), text.length, out);
+            own.finish(out);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return (int) own.rows();
     }
 
     /** An {@link IOException} is always one of {@code out}. */
     public void writeTo(OutputStream socket) throws IOException {
-        OutputStream out = isChecked() ? VerbatimFields.around(socket, requireNonNull(layout), reading) : socket;
-        out.write(headerLine.getBytes(UTF_8));
+        OutputStream out = dialect().begin(socket, reading);
         byte[] chunk = new byte[CHUNK];
         for (int length = read(chunk); length >= 0; length = read(chunk)) {
             if (lines == null) {

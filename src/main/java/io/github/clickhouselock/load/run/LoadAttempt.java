@@ -14,10 +14,10 @@ import io.github.clickhouselock.load.model.Target;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
-import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,9 +28,6 @@ public final class LoadAttempt {
     public static final String LOGGER = "io.github.clickhouselock.load.Loader";
 
     private static final Logger LOG = LoggerFactory.getLogger(LOGGER);
-    /** Younger work of other ids is most likely alive, and is not worth a statement. */
-    private static final long OLD = TimeUnit.SECONDS.toMicros(10);
-
     private static final int RECOVERIES = 2;
 
     private final LoadStore store;
@@ -40,14 +37,14 @@ public final class LoadAttempt {
     private final List<? extends Body> members;
     private final Function<Load, Stager> stagers;
     private final List<String> ids;
-    private final Question question;
+    private final Lookout lookout;
     private final SkipCheck skipCheck;
     private boolean isPublished;
 
     public record Terms(Mode mode, boolean ignoreViews, String owner) {}
 
-    /** The table or one of its views is no longer as the {@link Target} has it. Nothing has been done. */
-    public static final class StaleTarget extends RuntimeException {
+    /** The ledger has changed for a member since the survey that the attempt rests on. Nothing has been done. */
+    public static final class Overtaken extends RuntimeException {
         private static final long serialVersionUID = 1L;
     }
 
@@ -55,35 +52,17 @@ public final class LoadAttempt {
         T run(Stager stager) throws InterruptedException;
     }
 
-    public LoadAttempt(
-            LoadStore store,
-            Locks locks,
-            Target target,
-            Terms terms,
-            List<? extends Body> members,
-            Function<Load, Stager> stagers) {
-        this.store = store;
-        this.locks = locks;
-        this.target = target;
+    /** The lookout is for all of the members' ids, and may be for more. */
+    public LoadAttempt(Lookout lookout, Terms terms, List<? extends Body> members, Function<Load, Stager> stagers) {
+        this.lookout = lookout;
+        store = lookout.store;
+        locks = lookout.locks;
+        target = lookout.target;
         this.terms = terms;
         this.members = members;
         this.stagers = stagers;
-        ids = members.stream().flatMap(member -> member.ids().stream()).toList();
-        question = new Question(
-                target.name(),
-                target.table().identity(),
-                ids,
-                target.definitions().tables());
+        ids = Body.idsOf(members);
         skipCheck = new SkipCheck(store, target, terms.mode(), members);
-    }
-
-    /** Its first statement, whose answer {@link #run} or {@link #check} takes. */
-    public Survey look() {
-        Survey survey = store.survey(question);
-        if (survey.fingerprint() != target.definitions().fingerprint()) {
-            throw new StaleTarget();
-        }
-        return survey;
     }
 
     public Load load(Survey first) {
@@ -98,17 +77,54 @@ public final class LoadAttempt {
      * @throws UnknownOutcome if it failed in its commit or after it
      */
     public boolean run(Survey first) throws InterruptedException {
-        Survey atStart = tidy(first);
+        Survey atStart = lookout.tidy(first);
         Load load = load(atStart);
         requireNotBlocked(atStart, load, List.of());
         if (isLoaded(atStart)) {
             return false;
         }
-        try {
-            return stageAndPublish(load, atStart, members.stream().allMatch(Body::canBeReadAgain));
-        } catch (Stager.StartOver closerLookNeeded) {
-            return stageAndPublish(load, atStart, false);
+        return stageAndPublish(load, (survey, lock) -> {
+            if (skipCheck.decide(survey, lock) == Skips.Next.SKIP) {
+                return false;
+            }
+            members.forEach(member -> requireNotOvertaken(member, atStart, survey));
+            return true;
+        });
+    }
+
+    /**
+     * Appends all members in one commit, unless the ledger knows some. It then does nothing, and returns for each of those
+     * whether it is skipped. It fails as {@link #runAsSeen} does.
+     */
+    public Map<Body, Boolean> share(Survey first) throws InterruptedException {
+        Survey atStart = lookout.tidy(first);
+        Map<Body, Boolean> known = skipCheck.known(atStart);
+        if (known.isEmpty()) {
+            runAsSeen(atStart);
         }
+        return known;
+    }
+
+    /**
+     * For members that are due for as long as the ledger says of them what it did in this survey. It fails as {@link #run} does.
+     *
+     * @throws Overtaken if it no longer does
+     * @throws Stager.Apart if they cannot be loaded together
+     */
+    public void runAsSeen(Survey atStart) throws InterruptedException {
+        Load load = load(atStart);
+        requireNotBlocked(atStart, load, List.of());
+        stageAndPublish(load, (survey, lock) -> {
+            if (ids.stream()
+                    .anyMatch(
+                            id -> survey.last(id).version() != atStart.last(id).version())) {
+                throw new Overtaken();
+            }
+            if (members.stream().anyMatch(Body::hasChanged)) {
+                throw new Stager.Apart();
+            }
+            return true;
+        });
     }
 
     /** Uploads its one member as a load would, drops it, and returns its problems. */
@@ -116,47 +132,6 @@ public final class LoadAttempt {
         List<String> problems = inWorkspace(load(first), Stager::check);
         skipCheck.requireNoOtherContent(first);
         return problems;
-    }
-
-    /** Sweeps and finishes what dead nodes have left, and returns what is there afterwards. */
-    private Survey tidy(Survey first) throws InterruptedException {
-        List<Workspace> suspect =
-                first.where(other -> isSame(other) || first.now() - other.load().startedAt() > OLD);
-        new Sweeper(store, locks).sweep(suspect);
-        Optional<TableName> former = Bindings.formerName(first);
-        if (former.isPresent()) {
-            finishUnder(former.get());
-        }
-        // A table's very first load can bind it later, when it has the lock anyway.
-        boolean mustBind = !first.isBound()
-                && (first.ofName() != null || first.ofTable() != null || skipCheck.isWorthReading(first));
-        boolean mustFinish = suspect.stream()
-                .filter(Workspace::isDue)
-                .anyMatch(due -> isSame(due)
-                        || first.now() - due.plan().remainder().markedAt().now() > OLD);
-        if (!mustBind && !mustFinish) {
-            return first;
-        }
-        try (TableLock lock = locks.lock(target.name())) {
-            return finishEarlierLoads(lock);
-        }
-    }
-
-    private boolean isSame(Workspace other) {
-        return !Collections.disjoint(other.ids(), ids);
-    }
-
-    private void finishUnder(TableName formerName) throws InterruptedException {
-        Question ofFormer = Question.about(formerName, List.of());
-        if (!store.survey(ofFormer).where(Workspace::isDue).isEmpty()) {
-            try (TableLock lock = locks.lock(formerName)) {
-                new Recovery(store, lock).finishAll(ofFormer);
-            }
-        }
-    }
-
-    private Survey finishEarlierLoads(TableLock lock) throws InterruptedException {
-        return new Bindings(store, lock).finishAndBind(question, target.table());
     }
 
     private boolean isLoaded(Survey survey) throws InterruptedException {
@@ -167,7 +142,7 @@ public final class LoadAttempt {
         Skips.Next next = skipCheck.decide(survey, null);
         if (next == Skips.Next.ASK) {
             try (TableLock lock = locks.lock(target.name())) {
-                next = skipCheck.decide(finishEarlierLoads(lock), lock);
+                next = skipCheck.decide(lookout.finishEarlierLoads(lock), lock);
             }
         }
         return next == Skips.Next.SKIP;
@@ -176,17 +151,28 @@ public final class LoadAttempt {
     private void requireNotBlocked(Survey survey, Load load, List<Plan.Move> moves) {
         for (Workspace doubtful : survey.where(Workspace::isInDoubt)) {
             if (Decisions.blocks(doubtful, load.mode(), ids, moves, target.ordered()::contains)) {
-                throw new InDoubt((isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ")
-                        + doubtful.doubt());
+                throw new InDoubt(
+                        (lookout.isSame(doubtful) ? "" : "The " + load.describe() + " must wait for another. ")
+                                + doubtful.doubt());
             }
         }
     }
 
-    private boolean stageAndPublish(Load load, Survey atStart, boolean mayStartOver) throws InterruptedException {
+    /** {@code isStillDue} is asked under the table's lock. */
+    private boolean stageAndPublish(Load load, BiPredicate<Survey, TableLock> isStillDue) throws InterruptedException {
+        try {
+            return stageAndPublish(load, isStillDue, members.stream().allMatch(Body::canBeReadAgain));
+        } catch (Stager.StartOver closerLookNeeded) {
+            return stageAndPublish(load, isStillDue, false);
+        }
+    }
+
+    private boolean stageAndPublish(Load load, BiPredicate<Survey, TableLock> isStillDue, boolean mayStartOver)
+            throws InterruptedException {
         return inWorkspace(load, stager -> {
             List<Feed> feeds = stager.fill(mayStartOver);
             try (TableLock lock = locks.lock(target.name())) {
-                Optional<Plan> plan = plan(lock, stager.workspace(), feeds, atStart);
+                Optional<Plan> plan = plan(lock, stager.workspace(), feeds, isStillDue);
                 if (plan.isPresent()) {
                     commitAndPublish(lock, stager.workspace().having(plan.get()));
                 }
@@ -210,17 +196,17 @@ public final class LoadAttempt {
     }
 
     /** Empty if another node has loaded it meanwhile. */
-    private Optional<Plan> plan(TableLock lock, Workspace staged, List<Feed> feeds, Survey atStart)
+    private Optional<Plan> plan(
+            TableLock lock, Workspace staged, List<Feed> feeds, BiPredicate<Survey, TableLock> isStillDue)
             throws InterruptedException {
-        Survey survey = finishEarlierLoads(lock);
+        Survey survey = lookout.finishEarlierLoads(lock);
         requireNotBlocked(survey, staged.load(), List.of());
         if (survey.fingerprint() != target.definitions().fingerprint()) {
             throw altered(target.name());
         }
-        if (skipCheck.decide(survey, lock) == Skips.Next.SKIP) {
+        if (!isStillDue.test(survey, lock)) {
             return Optional.empty();
         }
-        members.forEach(member -> requireNotOvertaken(member, atStart, survey));
         Plan plan = new Planner(store, staged, feeds, survey)
                 .plan(
                         members.stream().map(member -> planned(member, survey)).toList(),
@@ -260,6 +246,7 @@ public final class LoadAttempt {
             publisher.publish(publisher.commit(planned), target.name(), List.of(target.definitions()));
         } catch (StoreException failure) {
             if (!isInAfterRecovery(lock, planned)) {
+                lookout.leaveOne();
                 throw new UnknownOutcome(planned.load(), failure);
             }
         }

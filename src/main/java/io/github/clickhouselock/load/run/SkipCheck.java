@@ -15,6 +15,8 @@ import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.Target;
 import io.github.clickhouselock.load.model.TargetNames;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Applies {@link Skips} to the members of one attempt, which are skipped all together or not at all. */
@@ -68,6 +70,25 @@ record SkipCheck(LoadStore store, Target target, Mode mode, List<? extends Body>
             }
         }
         return next;
+    }
+
+    /** For appends that have been read, and are decided one by one: each that the ledger knows, and whether it is surely skipped. */
+    Map<Body, Boolean> known(Survey survey) {
+        List<? extends Body> known =
+                members.stream().filter(member -> last(member, survey).loaded()).toList();
+        if (known.isEmpty()) {
+            return Map.of();
+        }
+        Skips skips = new Skips(
+                requireNonNull(survey.ofName()),
+                store.visible(target.name()),
+                target.table().keepsRows());
+        return known.stream()
+                .collect(Collectors.toMap(
+                        member -> member,
+                        member -> Skips.byLedger(mode, false, last(member, survey), member.digest()) == Skips.Next.SKIP
+                                && skips.byTable(mode, last(member, survey)) == Skips.Next.SKIP
+                                && !member.hasChanged()));
     }
 
     void requireNoOtherContent(Survey survey) {

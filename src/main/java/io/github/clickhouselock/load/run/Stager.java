@@ -17,10 +17,17 @@ public interface Stager {
     List<Feed> fill(boolean mayStartOver) throws InterruptedException;
 
     /** Uploads the one body, and returns its first problems, whether or not a load may leave its bad rows out. */
-    List<String> check() throws InterruptedException;
+    default List<String> check() throws InterruptedException {
+        throw new UnsupportedOperationException();
+    }
 
     /** The bodies must be read again, into another workspace. */
     final class StartOver extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+    }
+
+    /** Bodies that were sent as one must be read each by itself. Nothing has been committed. */
+    final class Apart extends RuntimeException {
         private static final long serialVersionUID = 1L;
     }
 }

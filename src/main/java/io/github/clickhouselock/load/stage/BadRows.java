@@ -22,6 +22,9 @@ record BadRows(Staging staging, List<Fault> faults, Places places) {
 
     private static final int LONGEST_QUOTATION = 60;
 
+    /** {@code complaint} names the column. */
+    record Problem(long row, String complaint) {}
+
     private record Found(long row, Fault fault, String value, boolean hasOtherForm) {}
 
     private TableName table() {
@@ -34,13 +37,26 @@ record BadRows(Staging staging, List<Fault> faults, Places places) {
 
     /** Each with its line, its column and its cause. */
     List<String> problems() {
-        return read(false);
+        return read(false).stream().map(this::placed).toList();
+    }
+
+    private String placed(Problem problem) {
+        return places.of(problem.row()) + ": " + problem.complaint();
+    }
+
+    Problem first() {
+        return read(false).get(0);
+    }
+
+    /** Their numbers. */
+    List<Long> rows() {
+        return staging.catalog().server().query("SELECT toInt64(row) FROM " + table().sql(), row -> row.getLong(1));
     }
 
     /** Why the load cannot go on without them; empty if it can. */
     Optional<String> objection(long most) {
         Optional<String> ofForm =
-                most == 0 ? Optional.empty() : read(true).stream().findFirst();
+                most == 0 ? Optional.empty() : read(true).stream().findFirst().map(this::placed);
         if (ofForm.isPresent() || count() <= most) {
             return ofForm;
         }
@@ -49,8 +65,8 @@ record BadRows(Staging staging, List<Fault> faults, Places places) {
     }
 
     // A value can fail several checks, of which the first explains it best.
-    private List<String> read(boolean onlyOtherForms) {
-        Map<List<Object>, String> byCell = new LinkedHashMap<>();
+    private List<Problem> read(boolean onlyOtherForms) {
+        Map<List<Object>, Problem> byCell = new LinkedHashMap<>();
         for (Found found : staging.catalog()
                 .server()
                 .queryIn(
@@ -67,7 +83,7 @@ record BadRows(Staging staging, List<Fault> faults, Places places) {
                                 row.getInt(4) == 1))) {
             byCell.putIfAbsent(
                     List.of(found.row(), found.fault().subject()),
-                    places.of(found.row()) + ": " + found.fault().reason(found.value(), found.hasOtherForm()));
+                    new Problem(found.row(), found.fault().reason(found.value(), found.hasOtherForm())));
         }
         return byCell.values().stream().limit(MOST_LISTED).toList();
     }
@@ -91,12 +107,12 @@ record BadRows(Staging staging, List<Fault> faults, Places places) {
         return settings;
     }
 
-    /** Stages them for the table of rejects, each with its first fault. */
+    /** Stages them for the table of rejects, each with its first fault. {@code id} is SQL, and may depend on the {@code row}. */
     void copyTo(Staging rejects, Load load, String id) {
         rejects.insert(
                 rejects.copy(0).sql() + " (target, id, line, `column`, value, reason, text) SELECT "
                         + Sql.literal(TargetNames.qualified(load.target())) + ", "
-                        + Sql.literal(id) + ", " + places.sql("row") + ", " + ofFault(Fault::column) + ", faults[1].2, "
+                        + id + ", " + places.sql("row") + ", " + ofFault(Fault::column) + ", faults[1].2, "
                         + ofFault(fault -> (fault.quotes() ? "The value " : "The column ") + fault.complaint())
                         + ", text FROM " + table().sql(),
                 staging.forReadingOwnTables());

@@ -1,35 +1,40 @@
 package io.github.clickhouselock.load.stage;
 
+import com.clickhouse.client.api.DataStreamWriter;
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
-import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.read.Column;
 import io.github.clickhouselock.load.read.Conversion;
+import io.github.clickhouselock.load.read.Dialect;
 import io.github.clickhouselock.load.read.Places;
 import io.github.clickhouselock.load.read.Reading;
 import io.github.clickhouselock.load.read.ServerComplaint;
 import io.github.clickhouselock.load.read.Typed;
-import io.github.clickhouselock.load.read.Unpacked;
 import io.github.clickhouselock.load.read.Upload;
 import io.github.clickhouselock.load.run.Stager;
+import io.github.clickhouselock.load.stage.KeptFields.Forms;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.Failures;
+import io.github.clickhouselock.store.sql.Sql;
+import java.io.ByteArrayOutputStream;
+import java.io.OutputStream;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
- * Fills a set of staging tables with one body's rows.
+ * Fills a set of staging tables in one insert.
  *
  * @param mayReadDirectly whether to convert the rows as they arrive, which is faster, and throws {@code StartOver} unless all
  *     are plainly spelt
  */
-record Filling(Staging staging, LoadOptions options, Member member, boolean mayReadDirectly) {
+record Filling(Staging staging, LoadOptions options, boolean mayReadDirectly) {
 
     /** Sends {@code INSERT INTO} with this rest, from the body. */
     private interface Sender {
@@ -38,16 +43,6 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
 
     private LoadCatalog catalog() {
         return staging.catalog();
-    }
-
-    private Reading reading() {
-        return new Reading(
-                staging.graph().columns(),
-                options.strict(),
-                options.settings(),
-                options.locale(),
-                options.expressions(),
-                member.id());
     }
 
     private List<Column> columnsOf(String from, Map<String, String> settings) {
@@ -65,68 +60,104 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
     }
 
     /** Empty if it has no bad rows. */
-    Optional<BadRows> fill(BodyReader reader) {
+    Optional<BadRows> fill(Member member, BodyReader reader) {
+        Reading reading = options.reading(staging.graph(), Sql.literal(member.id()));
         String query = member.body.query();
-        return query != null ? fill(query) : upload(reader);
+        if (query != null) {
+            return fill(query, reading);
+        }
+        try (Upload upload = Upload.of(member.unpack(reader), reading, this::columnsOf)) {
+            AtomicLong seen = new AtomicLong();
+            return upload.isEmpty()
+                    ? Optional.empty()
+                    : upload(
+                            upload.dialect(),
+                            reading,
+                            upload::writeTo,
+                            () -> seen.getAndSet(reader.bytes()) != reader.bytes() || reader.isWaiting(),
+                            upload::places,
+                            Forms.BY_ITS_ROWS);
+        } catch (StoreException e) {
+            throw blame(e, Places.ROWS);
+        }
     }
 
-    private Optional<BadRows> fill(String select) {
+    /** The same for several bodies. */
+    Optional<BadRows> fill(Bundle bundle) {
+        Reading reading = options.reading(staging.graph(), bundle.idOf(Reading.ROW));
+        return new Filling(staging, options, mayReadDirectly && !reading.namesLoadId())
+                .upload(
+                        bundle.dialect(),
+                        reading,
+                        socket -> {
+                            OutputStream out = bundle.dialect().begin(socket, reading);
+                            for (ByteArrayOutputStream text : bundle.texts()) {
+                                text.writeTo(out);
+                            }
+                        },
+                        () -> false,
+                        bundle::places,
+                        bundle.isOfRecords() ? Forms.BY_OPTIONS : Forms.BY_EACH_BODY);
+    }
+
+    private Optional<BadRows> fill(String select, Reading reading) {
         try {
             if (!options.strict()) {
                 staging.insert(staging.copy(0).sql() + " SELECT * FROM (\n" + select + "\n)", options.settings());
                 return Optional.empty();
             }
             return convert(
-                    isDirect -> Typed.ofQuery(select, reading(), this::columnsOf, isDirect),
+                    isDirect -> Typed.ofQuery(select, reading, this::columnsOf, isDirect),
                     conversion -> conversion.query(select),
                     conversion -> " SELECT * FROM " + conversion.query(select),
                     staging::insert,
                     options.settings(),
-                    () -> Places.ROWS);
+                    () -> Places.ROWS,
+                    Forms.BY_ITS_ROWS);
         } catch (StoreException e) {
             throw blame(e, Places.ROWS);
         }
     }
 
-    private Optional<BadRows> upload(BodyReader reader) {
-        Reading reading = reading();
-        try (Upload upload = Upload.of(
-                new Unpacked(reader, member.body.name(), options.format(), member.body.charsetOnceUnpacked()),
-                reading,
-                this::columnsOf)) {
-            if (upload.isEmpty()) {
-                return Optional.empty();
-            }
-            AtomicLong seen = new AtomicLong();
-            Sender sender = (rest, settings) -> {
-                try {
-                    catalog()
-                            .server()
-                            .insert(
-                                    catalog().lockTable().database(),
-                                    rest + upload.format(),
-                                    staging.forInsert(settings),
-                                    upload::writeTo,
-                                    () -> seen.getAndSet(reader.bytes()) != reader.bytes() || reader.isWaiting());
-                } catch (StoreException e) {
-                    throw blame(e, upload.places());
-                }
-            };
-            if (!upload.isChecked()) {
-                options.requireNoRules("The format " + Text.quote(String.valueOf(options.format())));
-                sender.send(staging.copy(0).sql() + upload.columns(), upload.settings());
-                return Optional.empty();
-            }
-            return convert(
-                    isDirect -> upload.conversion(this::columnsOf, isDirect),
-                    Conversion::input,
-                    conversion -> "",
-                    sender,
-                    upload.settings(),
-                    upload::places);
-        } catch (StoreException e) {
-            throw blame(e, Places.ROWS);
+    private Optional<BadRows> upload(
+            Dialect dialect,
+            Reading reading,
+            DataStreamWriter data,
+            BooleanSupplier movesOn,
+            Supplier<Places> places,
+            Forms forms) {
+        Map<String, String> forReading = new HashMap<>(dialect.settings());
+        if (forms == Forms.BY_OPTIONS) {
+            // A record is set aside by the number of its row, which only one parser counts right.
+            forReading.put("input_format_parallel_parsing", "0");
         }
+        Sender sender = (rest, settings) -> {
+            try {
+                catalog()
+                        .server()
+                        .insert(
+                                catalog().lockTable().database(),
+                                rest + dialect.format(),
+                                staging.forInsert(settings),
+                                data,
+                                movesOn);
+            } catch (StoreException e) {
+                throw blame(e, places.get());
+            }
+        };
+        if (!dialect.isChecked(reading)) {
+            options.requireNoRules("The format " + Text.quote(String.valueOf(options.format())));
+            sender.send(staging.copy(0).sql() + dialect.columns(), forReading);
+            return Optional.empty();
+        }
+        return convert(
+                isDirect -> dialect.conversion(reading, this::columnsOf, isDirect),
+                Conversion::input,
+                conversion -> "",
+                sender,
+                forReading,
+                places,
+                forms);
     }
 
     /**
@@ -139,7 +170,8 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
             Function<Conversion, String> kept,
             Sender sender,
             Map<String, String> forReading,
-            Supplier<Places> places) {
+            Supplier<Places> places,
+            Forms forms) {
         Map<String, String> settings = new HashMap<>(forReading);
         settings.putAll(Conversion.settings());
         if (mayReadDirectly) {
@@ -150,7 +182,7 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
             }
         }
         Conversion conversion = conversions.apply(false);
-        KeptFields fields = new KeptFields(staging, conversion, options);
+        KeptFields fields = new KeptFields(staging, conversion, options, forms);
         fields.create();
         sender.send(fields.table().sql() + conversion.keptFields() + kept.apply(conversion), settings);
         try {
@@ -174,7 +206,7 @@ record Filling(Staging staging, LoadOptions options, Member member, boolean mayR
             return new Stager.StartOver();
         }
         return ServerComplaint.about(failure.code(), message, places::of)
-                .<RuntimeException>map(BadData::new)
+                .<RuntimeException>map(bad -> bad)
                 .orElse(failure);
     }
 }

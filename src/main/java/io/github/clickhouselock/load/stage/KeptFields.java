@@ -4,6 +4,7 @@ import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.read.Conversion;
 import io.github.clickhouselock.load.read.Form;
 import io.github.clickhouselock.load.read.Places;
+import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -14,7 +15,16 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** A body's fields in a table of the workspace, where all rows can be looked at before any is converted. */
-record KeptFields(Staging staging, Conversion conversion, LoadOptions options) {
+record KeptFields(Staging staging, Conversion conversion, LoadOptions options, Forms settled) {
+    /** What settles the form of a column's numbers or dates, where the options do not. */
+    enum Forms {
+        BY_ITS_ROWS,
+        /** The rows are of several bodies, and those of one say nothing of another's. */
+        BY_EACH_BODY,
+        /** Nothing does. */
+        BY_OPTIONS
+    }
+
     /** Most columns show their form at once, and then spare a look at the other rows. */
     private static final int FIRST_ROWS = 20_000;
 
@@ -36,7 +46,12 @@ record KeptFields(Staging staging, Conversion conversion, LoadOptions options) {
         List<Integer> irregular = new ArrayList<>();
         looks.forEach(from -> findIrregular(from, irregular));
         Map<Integer, Form> forms = new HashMap<>();
-        looks.forEach(from -> survey(from, irregular, forms));
+        if (settled != Forms.BY_OPTIONS) {
+            looks.forEach(from -> survey(from, irregular, forms));
+        }
+        if (settled == Forms.BY_EACH_BODY && !forms.isEmpty()) {
+            throw new Stager.Apart();
+        }
         Conversion.Settled rules = conversion.settled(irregular, forms);
         boolean keepsOrder = staging.graph().tables().stream()
                 .anyMatch(table -> table.described().keepsOrder());

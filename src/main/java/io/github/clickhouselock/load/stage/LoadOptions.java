@@ -1,6 +1,8 @@
 package io.github.clickhouselock.load.stage;
 
+import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.read.Reading;
 import java.time.Duration;
 import java.util.Locale;
 import java.util.Map;
@@ -22,6 +24,29 @@ public record LoadOptions(
         Duration timeout,
         Duration lease,
         LongConsumer progress) {
+    private static final LongConsumer UNWATCHED = bytes -> {};
+
+    /** Loads whose options are equal but for these can share a commit. */
+    public LoadOptions apartFromItsBody() {
+        return new LoadOptions(
+                table,
+                null,
+                mode,
+                format,
+                locale,
+                expressions,
+                maxBadRows,
+                strict,
+                ignoreViews,
+                settings,
+                timeout,
+                lease,
+                UNWATCHED);
+    }
+
+    Reading reading(TargetGraph graph, String loadId) {
+        return new Reading(graph.columns(), strict, settings, locale, expressions, loadId);
+    }
 
     /** For a load whose values ClickHouse reads by itself, as {@code reason} says. */
     public void requireNoRules(String reason) {

@@ -1,5 +1,6 @@
 package io.github.clickhouselock.load.stage;
 
+import io.github.clickhouselock.load.read.Piece;
 import io.github.clickhouselock.load.read.Unpacked;
 import java.io.IOException;
 import java.io.InputStream;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name empty unless it counts as a file
  * @param file null unless it is a regular one
+ * @param length of bytes that are in memory; otherwise negative
  * @param charset null for UTF-8
  */
 public record Source(
@@ -20,6 +22,7 @@ public record Source(
         @Nullable Path file,
         @Nullable String query,
         boolean canBeReadAgain,
+        long length,
         @Nullable Charset charset) {
 
     public interface Opener {
@@ -27,7 +30,13 @@ public record Source(
     }
 
     public Source having(String otherName, @Nullable Charset encoding) {
-        return new Source(opener, otherName, file, query, canBeReadAgain, encoding);
+        return new Source(opener, otherName, file, query, canBeReadAgain, length, encoding);
+    }
+
+    /** Whether it may share an upload. */
+    public boolean isSmall() {
+        long size = file == null ? length : file.toFile().length();
+        return size >= 0 && size <= Piece.MOST_BYTES;
     }
 
     /** Plain text comes in UTF-8, in which the ledger has its digest. */

@@ -1,9 +1,9 @@
 package io.github.clickhouselock.load.stage;
 
 import io.github.clickhouselock.load.catalog.TargetGraph;
-import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
+import io.github.clickhouselock.load.model.Load;
 import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.Workspace;
@@ -12,112 +12,86 @@ import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** Uploads the members of one attempt into a workspace, which it must discard unless it is committed. */
-public final class Uploader implements Stager {
-    private final CatalogStore store;
-    private final TargetGraph graph;
+/** Puts an attempt's bodies into a workspace, which the attempt must discard unless it is committed. */
+abstract class Uploader implements Stager {
+    final CatalogStore store;
+    final TargetGraph graph;
+    final LoadOptions options;
     private final Supplier<TargetGraph> rejects;
-    private final LoadOptions options;
-    private final List<Member> members;
     private final List<Feed> feeds;
-    private Workspace workspace;
+    private final List<Staging> stagings = new ArrayList<>();
+    private final Workspace fresh;
 
-    /** {@code rejects} gives the table of bad rows as it is then. */
-    public Uploader(
-            CatalogStore store,
-            TargetGraph graph,
-            Supplier<TargetGraph> rejects,
-            LoadOptions options,
-            List<Member> members,
-            Workspace fresh) {
-        this.store = store;
-        this.graph = graph;
-        this.rejects = rejects;
-        this.options = options;
-        this.members = members;
+    Uploader(Destination destination, Load load) {
+        store = destination.store();
+        graph = destination.graph();
+        options = destination.options();
+        rejects = destination.rejects();
+        fresh = store.catalog().fresh(load);
         feeds = new ArrayList<>(graph.feeds(0, options.mode() == Mode.APPEND));
-        workspace = fresh;
     }
+
+    /** Makes the tables, and fills them. */
+    abstract void stage(boolean mayReadDirectly) throws InterruptedException;
 
     @Override
     public Workspace workspace() {
-        return workspace;
+        return fresh.alsoHaving(stagings.stream()
+                .flatMap(staging -> Stream.concat(staging.roles().stream(), staging.scratchRoles().stream()))
+                .toList());
     }
 
     @Override
     public List<Feed> fill(boolean mayStartOver) throws InterruptedException {
-        store.begin(workspace);
-        boolean sharesHead = members.size() > 1;
-        if (sharesHead) {
-            new Staging(store, graph, workspace, 0).createForGathering();
-        }
-        for (Member member : members) {
-            try {
-                stage(member, sharesHead, mayStartOver);
-            } catch (BadData bad) {
-                throw new BadData(bad.reason(), member.id());
-            }
-        }
-        store.secure(workspace, feeds);
+        begin();
+        stage(mayStartOver);
+        store.secure(workspace(), feeds);
         return feeds;
     }
 
-    private void stage(Member member, boolean sharesHead, boolean mayReadDirectly) throws InterruptedException {
-        Staging staging =
-                sharesHead ? Staging.further(store, graph, workspace) : new Staging(store, graph, workspace, 0);
-        BadRows bad = fill(member, staging, mayReadDirectly).orElse(null);
-        if (bad != null) {
-            bad.objection(options.maxBadRows()).ifPresent(reason -> {
-                member.requireUnchanged(false);
-                throw new BadData(reason);
-            });
-            Staging kept = Staging.further(store, rejects.get(), workspace);
-            workspace = workspace.alsoHaving(kept.roles());
-            kept.create();
-            bad.copyTo(kept, workspace.load(), member.id());
-            feeds.addAll(kept.feeds(true));
-        }
-        member.tallied(staging.tally(bad == null ? 0 : bad.count()));
-        if (sharesHead) {
-            staging.gatherInto(workspace.source(0));
-            workspace = workspace.without(staging.roles()).without(staging.scratchRoles());
-        }
+    void begin() {
+        store.begin(fresh);
     }
 
-    @Override
-    public List<String> check() throws InterruptedException {
-        store.begin(workspace);
-        return fill(members.get(0), new Staging(store, graph, workspace, 0), false)
-                .map(BadRows::problems)
-                .orElse(List.of());
+    /** The tables whose rows are published. */
+    Staging head() throws InterruptedException {
+        return created(new Staging(store, graph, fresh, 0));
     }
 
-    private Optional<BadRows> fill(Member member, Staging staging, boolean mayReadDirectly)
-            throws InterruptedException {
-        workspace = workspace.alsoHaving(staging.roles());
+    /** The same, for rows that are {@link #gather gathered} from several uploads. */
+    void headForGathering() {
+        new Staging(store, graph, fresh, 0).createForGathering();
+    }
+
+    Staging further() throws InterruptedException {
+        return created(Staging.further(store, graph, fresh));
+    }
+
+    void gather(Staging further) {
+        further.gatherInto(fresh.source(0));
+        stagings.remove(further);
+    }
+
+    /** Tables for one insert of rows that are left out, which are published with the load. */
+    Staging forRejects() throws InterruptedException {
+        Staging kept = created(Staging.further(store, rejects.get(), fresh));
+        feeds.addAll(kept.feeds(true));
+        return kept;
+    }
+
+    private Staging created(Staging staging) throws InterruptedException {
+        stagings.add(staging);
         staging.create();
-        try {
-            return member.read(options.progress(), reader -> {
-                try {
-                    return new Filling(staging, options, member, mayReadDirectly).fill(reader);
-                } catch (BadData bad) {
-                    // Neither half a file nor a table that has just changed is the data's fault.
-                    reader.requireUnchanged();
-                    requireSameGraph();
-                    throw bad;
-                }
-            });
-        } finally {
-            workspace = workspace.alsoHaving(staging.scratchRoles());
-        }
+        return staging;
     }
 
-    private void requireSameGraph() {
+    /** A table that has just changed is not the data's fault. */
+    void requireSameGraph() {
         Definitions expected = graph.definitions();
-        TableName target = workspace.load().target();
+        TableName target = fresh.load().target();
         if (store.catalog()
                         .survey(new Question(target, "", List.of(), expected.tables()))
                         .fingerprint()

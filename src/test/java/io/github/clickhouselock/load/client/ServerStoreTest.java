@@ -8,6 +8,7 @@ import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.run.LoadStore;
 import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.stage.BodyUploader;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.LoadOptions;
 import io.github.clickhouselock.load.stage.Member;
@@ -109,13 +110,11 @@ class ServerStoreTest extends LoadStoreContract {
         LoadOptions options = options(mode);
         String query = "SELECT " + partitions.stream().map(Sql::literal).toList() + "[number + 1] AS p FROM numbers("
                 + partitions.size() + ")";
-        Source rows = new Source(InputStream::nullInputStream, "", null, query, true, null);
-        return resolver.stager(
-                store,
-                resolver.graph(store.catalog(), events, options),
-                options,
-                List.of(new Member(options, rows)),
-                new Load(events, "file", mode, "a", 0));
+        Source rows = new Source(InputStream::nullInputStream, "", null, query, true, -1, null);
+        return new BodyUploader(
+                resolver.destination(store, resolver.graph(store.catalog(), events, options), options),
+                new Load(events, "file", mode, "a", 0),
+                List.of(new Member(options, rows)));
     }
 
     @Override

@@ -24,6 +24,7 @@ final class LoadHistory {
     private final Scheduler scheduler;
     private final Faults faults;
     private final List<ModelFile> files = new ArrayList<>();
+    private final boolean sharesCommits;
 
     private interface Work {
         void run() throws InterruptedException;
@@ -37,7 +38,8 @@ final class LoadHistory {
         scheduler = new Scheduler(random);
         faults = new Faults(random, server, scheduler, mode);
         faults.stallsAPlan = seed % 10 == 3;
-        for (int i = 1 + random.nextInt(2); i > 0; i--) {
+        sharesCommits = mode == Mode.APPEND && seed % 4 == 0;
+        for (int i = 1 + random.nextInt(2) + (sharesCommits ? 2 : 0); i > 0; i--) {
             ModelFile file = new ModelFile(
                     "file" + i,
                     List.of(List.of("a"), List.of("a", "b"), List.of("a", "a", "b"))
@@ -77,6 +79,7 @@ final class LoadHistory {
         files.forEach(file -> server.witness.requireIn(file, mode));
         if (mode == Mode.APPEND) {
             server.witness.requireOnce(faults.othersRows);
+            server.witness.require(!server.events.rows().contains(ModelFile.BAD.row(0)), () -> "a bad file was loaded");
         }
         return server.witness;
     }
@@ -96,12 +99,23 @@ final class LoadHistory {
                         case 0 -> node::cleanup;
                         case 1, 2 ->
                             () -> node.loadAndThen(file, mode, () -> server.witness.sawJobWrite(faults.insert()));
-                        default -> () -> node.load(file, mode);
+                        default -> sharesCommits ? () -> node.append(someFiles()) : () -> node.load(file, mode);
                     });
             if (random.nextBoolean()) {
                 server.locks.expireLeasesOf(node);
             }
         }
+    }
+
+    /** Those of two nodes overlap, and half of them have a bad file among them. */
+    private List<ModelFile> someFiles() {
+        List<ModelFile> some = new ArrayList<>(files);
+        Collections.shuffle(some, random);
+        some.subList(0, random.nextInt(2)).clear();
+        if (random.nextBoolean()) {
+            some.add(random.nextInt(some.size() + 1), ModelFile.BAD);
+        }
+        return some;
     }
 
     private static void attempt(Work work) {

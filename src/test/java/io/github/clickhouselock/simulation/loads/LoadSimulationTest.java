@@ -64,4 +64,11 @@ class LoadSimulationTest {
                 .toList();
         assertThat(doubts.get()).isEqualTo(doubts.get()).anyMatch(count -> count > 0);
     }
+
+    @Test
+    void someHistoriesShareACommit() {
+        assertThat(LongStream.range(0, 100)
+                        .mapToObj(seed -> new LoadHistory(seed, RemovedRule.NONE, false).run().sharedCommits))
+                .anyMatch(count -> count > 0);
+    }
 }

@@ -10,6 +10,12 @@ import java.util.stream.IntStream;
 
 /** A file with rows for some partitions, each of which becomes a part of its own. Every row also gives the view one. */
 record ModelFile(String id, List<String> partitionOfEachRow) implements Body {
+    static final ModelFile BAD = new ModelFile("bad", List.of("a"));
+
+    boolean isBad() {
+        return equals(BAD);
+    }
+
     String row(int number) {
         return id + "#" + number;
     }

@@ -43,8 +43,8 @@ final class ModelReplicaStore extends ModelStore {
     }
 
     @Override
-    Stager stager(Load load, ModelFile file) {
-        Stager stager = super.stager(load, file);
+    Stager stager(Load load, List<ModelFile> files) {
+        Stager stager = super.stager(load, files);
         if (!listsAll) {
             cluster.onlyCopies.put(stager.workspace().stem(), home);
         }

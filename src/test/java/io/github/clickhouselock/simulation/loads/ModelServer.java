@@ -102,17 +102,20 @@ class ModelServer {
                 : List.of(new Feed(false, 0, EVENTS, Set.of()));
     }
 
-    void stage(Workspace fresh, ModelFile file) {
+    void stage(Workspace fresh, List<ModelFile> files) {
         Space space = new Space();
         space.workspace = fresh;
         space.sources.put(0, new ModelTable(false));
         space.sources.put(1, new ModelTable(true));
-        for (int i = 0; i < file.partitionOfEachRow().size(); i++) {
-            List<String> row = List.of(file.row(i));
-            space.sources
-                    .get(0)
-                    .add(new ModelTable.Stored(file.partitionOfEachRow().get(i), row, file.row(i), "u" + newName()));
-            space.sources.get(1).add(new ModelTable.Stored(ALL, row, "count", "u" + newName()));
+        for (ModelFile file : files) {
+            for (int i = 0; i < file.partitionOfEachRow().size(); i++) {
+                List<String> row = List.of(file.row(i));
+                space.sources
+                        .get(0)
+                        .add(new ModelTable.Stored(
+                                file.partitionOfEachRow().get(i), row, file.row(i), "u" + newName()));
+                space.sources.get(1).add(new ModelTable.Stored(ALL, row, "count", "u" + newName()));
+            }
         }
         spaces.put(fresh.stem(), space);
     }

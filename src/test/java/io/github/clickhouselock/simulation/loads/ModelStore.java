@@ -1,5 +1,6 @@
 package io.github.clickhouselock.simulation.loads;
 
+import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
@@ -53,7 +54,7 @@ class ModelStore implements LoadStore {
         });
     }
 
-    Stager stager(Load load, ModelFile file) {
+    Stager stager(Load load, List<ModelFile> files) {
         Workspace fresh = Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated)
                 .alsoHaving(List.of("t1"));
         return new Stager() {
@@ -65,15 +66,13 @@ class ModelStore implements LoadStore {
             @Override
             public List<Feed> fill(boolean mayStartOver) {
                 network.read(() -> {
-                    server.stage(fresh, file);
+                    server.stage(fresh, files);
                     return true;
                 });
+                if (files.contains(ModelFile.BAD)) {
+                    throw new BadData("it has a bad row");
+                }
                 return ModelServer.feeds(load.mode());
-            }
-
-            @Override
-            public List<String> check() {
-                throw new UnsupportedOperationException();
             }
         };
     }
@@ -86,7 +85,10 @@ class ModelStore implements LoadStore {
             return new Survey(
                     question,
                     workspaces,
-                    ledger.entries(question.ids()),
+                    ledger.entries(
+                            removed == RemovedRule.EVERY_MEMBER_COUNTS
+                                    ? question.ids().stream().limit(1).toList()
+                                    : question.ids()),
                     ledger.binding,
                     question.identity().isEmpty() ? null : ledger.binding,
                     0,

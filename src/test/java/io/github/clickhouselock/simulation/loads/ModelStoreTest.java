@@ -39,7 +39,8 @@ class ModelStoreTest extends LoadStoreContract {
     @Override
     protected Stager stager(Mode mode, List<String> partitions) {
         return store.stager(
-                new Load(target().name(), "file", mode, "node", server.now), new ModelFile("file", partitions));
+                new Load(target().name(), "file", mode, "node", server.now),
+                List.of(new ModelFile("file", partitions)));
     }
 
     @Override

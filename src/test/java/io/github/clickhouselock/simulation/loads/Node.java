@@ -1,5 +1,6 @@
 package io.github.clickhouselock.simulation.loads;
 
+import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.Mode;
@@ -7,10 +8,13 @@ import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.Target;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.Answer;
+import io.github.clickhouselock.load.run.Body;
 import io.github.clickhouselock.load.run.LoadAttempt;
 import io.github.clickhouselock.load.run.Locks;
+import io.github.clickhouselock.load.run.Lookout;
 import io.github.clickhouselock.load.run.Mending;
 import io.github.clickhouselock.load.run.Recovery;
+import io.github.clickhouselock.load.run.SharedAppends;
 import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.load.run.Sweeper;
 import io.github.clickhouselock.load.run.TableLock;
@@ -19,6 +23,7 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** One process, which runs the real loader on the model. */
@@ -39,13 +44,10 @@ final class Node implements Locks {
     /** True once the file is acknowledged. */
     boolean load(ModelFile file, Mode mode) throws InterruptedException {
         List<Stager> stagers = new ArrayList<>();
-        LoadAttempt attempt = new LoadAttempt(
-                store, this, TARGET, new LoadAttempt.Terms(mode, false, "node"), List.of(file), load -> {
-                    stagers.add(store.stager(load, file));
-                    return stagers.get(0);
-                });
+        Lookout lookout = new Lookout(store, this, TARGET, file.ids());
+        LoadAttempt attempt = attempt(lookout, List.of(file), mode, stagers);
         try {
-            attempt.run(attempt.look());
+            attempt.run(lookout.look());
             server.witness.requireIn(file, mode);
             return true;
         } catch (StoreException certain) {
@@ -55,6 +57,59 @@ final class Node implements Locks {
         } catch (UnknownOutcome | InDoubt again) {
             return false;
         }
+    }
+
+    private LoadAttempt attempt(Lookout lookout, List<ModelFile> files, Mode mode, List<Stager> stagers) {
+        return new LoadAttempt(lookout, new LoadAttempt.Terms(mode, false, "node"), files, load -> {
+            stagers.add(store.stager(load, files));
+            return stagers.get(0);
+        });
+    }
+
+    /** With shared commits. Every file that it acknowledges must be in, and only a bad one may be rejected. */
+    void append(List<ModelFile> files) throws InterruptedException {
+        new SharedAppends<>(
+                        new SharedAppends.Appender<ModelFile>() {
+                            @Override
+                            public boolean canFollow(List<ModelFile> group, ModelFile file) {
+                                return true;
+                            }
+
+                            @Override
+                            public Map<Body, Boolean> share(List<ModelFile> group) throws InterruptedException {
+                                Lookout lookout = new Lookout(store, Node.this, TARGET, Body.idsOf(group));
+                                return attempt(lookout, group, Mode.APPEND, new ArrayList<>())
+                                        .share(lookout.look());
+                            }
+
+                            @Override
+                            public boolean load(ModelFile file) throws InterruptedException {
+                                Lookout lookout = new Lookout(store, Node.this, TARGET, file.ids());
+                                return attempt(lookout, List.of(file), Mode.APPEND, new ArrayList<>())
+                                        .run(lookout.look());
+                            }
+
+                            @Override
+                            public void ended(ModelFile file, boolean skipped) {
+                                server.witness.requireIn(file, Mode.APPEND);
+                            }
+
+                            @Override
+                            public void failed(ModelFile file, RuntimeException failure) {
+                                if (failure instanceof Faults.Death) {
+                                    throw failure;
+                                }
+                                server.witness.require(
+                                        failure instanceof BadData
+                                                ? file.isBad()
+                                                : failure instanceof StoreException
+                                                        || failure instanceof UnknownOutcome
+                                                        || failure instanceof InDoubt,
+                                        () -> file.id() + " failed with " + failure);
+                            }
+                        },
+                        files)
+                .run();
     }
 
     /** As a route that goes on after the load, inside a policy on the table's lock. */

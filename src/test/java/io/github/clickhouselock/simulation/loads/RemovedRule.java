@@ -33,6 +33,8 @@ enum RemovedRule {
     NO_REPEAT_AFTER_RESTART,
     /** The tables seem to show a publish that did nothing. */
     VERIFY,
+    /** The ledger is asked about the first member of a shared commit alone. */
+    EVERY_MEMBER_COUNTS,
     /** From here on they are the rules of replicas. Keeper does not tell which steps were sent. */
     STEPS_ARE_NOTED,
     /** A publish goes on though its head has been renamed, and can be begun twice. */

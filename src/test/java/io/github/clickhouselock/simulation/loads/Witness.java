@@ -31,6 +31,7 @@ final class Witness {
     String violation;
     int doubts;
     int publishes;
+    int sharedCommits;
 
     Witness(ModelServer server) {
         this.server = server;
@@ -130,10 +131,11 @@ final class Witness {
     }
 
     LedgerChange sawLoaded(LedgerChange.Loaded loaded) {
-        ModelFile file = files.get(loaded.workspace().load().id());
-        if (file != null) {
-            requireIn(file, loaded.workspace().load().mode());
-        }
+        loaded.workspace().ids().stream()
+                .filter(files::containsKey)
+                .forEach(
+                        id -> requireIn(files.get(id), loaded.workspace().load().mode()));
+        sharedCommits += loaded.workspace().ids().size() > 1 ? 1 : 0;
         return loaded;
     }
 
