@@ -1,5 +1,7 @@
 package io.github.clickhouselock.keys;
 
+import java.util.Map;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -102,6 +104,21 @@ public final class StoredKeys {
     /** Exact for the holder of the key's lock, who passes its token. */
     public boolean isFinished(String name, long token) {
         return ask((locks, keys) -> keys.find(name, token)).isPresent();
+    }
+
+    /** The same two for many keys, which share their statements. */
+    public List<Standing> look(List<String> names) {
+        return ask((locks, keys) -> all(names.stream().map(name -> look(locks, keys, name, mark -> {}))));
+    }
+
+    public List<Boolean> areFinished(List<Map.Entry<String, Long>> namesAndTokens) {
+        return ask((locks, keys) -> all(namesAndTokens.stream().map(each -> keys.find(each.getKey(), each.getValue()).thenApply(Optional::isPresent))));
+    }
+
+    private static <T> CompletableFuture<List<T>> all(Stream<CompletableFuture<T>> asked) {
+        List<CompletableFuture<T>> answers = asked.toList();
+        return CompletableFuture.allOf(answers.toArray(CompletableFuture<?>[]::new))
+                .thenApply(done -> answers.stream().map(CompletableFuture::join).toList());
     }
 
     /** Empty unless it is finished. Exact in the same way. */

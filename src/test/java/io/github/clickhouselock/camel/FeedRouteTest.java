@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel;
 
+import java.nio.file.attribute.FileTime;
+
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
@@ -203,5 +205,35 @@ class FeedRouteTest extends RouteTest {
         assertThat(meters.get("clickhouse.lock.load.unfinished").gauge().value())
                 .isEqualTo(1);
         assertThat(elsewhere.feeds().tables().get(0).unfinished()).isEqualTo(1);
+    }
+
+    @Test
+    void aConsumerThatDoesNotWaitTakesItsFilesKeysTogetherAndPassesThoseThatAreTakenOrFinished(@TempDir Path inbox) throws Exception {
+        tables.with(EVENTS);
+        for (int n = 0; n < 200; n++) {
+            Path file = Files.writeString(inbox.resolve("%03d.csv".formatted(n)), events(n, n + 1));
+            Files.setLastModifiedTime(file, FileTime.from(Instant.now().minusSeconds(60)));
+        }
+        var files = new ClickHouseIdempotentRepository("clickhouse-lock:inbox");
+        context.getRegistry().bind("files", files);
+        context.addService(files);
+        files.confirm(inbox.resolve("100.csv").toString());
+        db.closing(rival.acquire(db.request("inbox:" + inbox.resolve("050.csv"))));
+        Gate upload = proxy.holdRequest(sql -> sql.contains("FORMAT CSV"));
+        AtomicInteger begun = new AtomicInteger();
+        proxy.clearStatements();
+
+        routes(r -> r.from("file:" + inbox + "?preSort=true&initialDelay=0&delay=60000&delete=true&readLock=idempotent-changed&readLockMinAge=5s"
+                        + "&idempotentRepository=#files&readLockRemoveOnCommit=true")
+                .process(exchange -> begun.incrementAndGet())
+                .to(load + "&synchronous=false"));
+        await().until(() -> begun.get() == 198);
+        assertThat(proxy.statements()).hasSizeLessThan(200);
+        assertThat(rival.list("inbox")).hasSizeGreaterThan(198);
+        upload.open();
+
+        await().until(() -> rival.list("inbox").size() == 1);
+        assertThat(inbox.toFile().list()).containsExactlyInAnyOrder("050.csv", "100.csv");
+        assertThat(tables.count("events")).isEqualTo(198);
     }
 }

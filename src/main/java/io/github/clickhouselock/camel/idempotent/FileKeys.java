@@ -20,11 +20,12 @@ final class FileKeys {
     private static final int REMEMBERED_SIGHTINGS = 10_000;
 
     private final KeysInProgress keys;
+ private final FilesAhead ahead;
     private final Map<String, Integer> sightings = LRUCacheFactory.newLRUCache(16, REMEMBERED_SIGHTINGS, false);
 
     FileKeys(KeysInProgress keys) {
         this.keys = keys;
-    }
+ ahead = new FilesAhead(keys); }
 
     /** True if this work has the key. A consumer with a read lock and {@code idempotent=true} asks twice. */
     boolean start(FileWork work, String key) {
@@ -34,11 +35,29 @@ final class FileKeys {
                     && turn.work.equals(work)
                     && own.lease().isValid();
         }
+        boolean isByPath = !work.file().hasKeyExpression() && !work.file().staysWhenFinished() && work.hasKey(key);
+        FilesAhead.Answer answer = isByPath ? ahead.of(work, key).orElse(null) : null;
+        if (answer != null) {
+            return answer.lease() != null && take(work, key, answer.lease());
+        }
         Standing standing = work.file().staysWhenFinished() ? keys.lookAndKeep(key) : keys.lookInPoll(key);
         if (standing == Standing.FINISHED) {
             explainIfItLingers(work.file(), key);
         }
         return standing == Standing.FREE && take(work, key);
+    }
+
+    private boolean take(FileWork work, String key, Lease takenAhead) {
+        if (!takenAhead.isValid() || !work.file().isAsListed()) {
+            PendingKey.release(takenAhead);
+            return false;
+        }
+        Turn turn = new Turn(work, List.of());
+        StartedKey entry = keys.startUnfinished(takenAhead, key, turn);
+        if (entry != null) {
+            work.take(List.of(takenAhead), () -> turn.end(entry));
+        }
+        return entry != null;
     }
 
     private boolean take(FileWork work, String key) {
@@ -112,9 +131,12 @@ final class FileKeys {
             List<CompletableFuture<?>> releases = new ArrayList<>();
             fileLocks.forEach(lease -> releases.add(PendingKey.release(lease)));
             if (!(work.wasRouted() && work.file().isReleasedLate())) {
-                keys.giveBack(entry);
+                releases.add(keys.giveBackSoon(entry));
             }
-            releases.forEach(CompletableFuture::join);
+            // Files that end one after the other on one thread then share their statements.
+            if (!work.isLeftBehind()) {
+                releases.forEach(CompletableFuture::join);
+            }
         }
     }
 }

@@ -35,7 +35,9 @@ final class FileWatch implements IdempotentRepository {
     private volatile @Nullable Expression keyExpression;
     private final Map<String, FileWork> works = new ConcurrentHashMap<>();
 
-    private record Candidate(FileWatch watch, String path, FileWork work) {}
+    private volatile @Nullable FileWork lastListed;
+
+ private record Candidate(FileWatch watch, String path, FileWork work) {}
 
     private FileWatch(GenericFileEndpoint<?> endpoint) {
         this.endpoint = endpoint;
@@ -127,6 +129,10 @@ final class FileWatch implements IdempotentRepository {
         boolean added = false;
         try {
             added = inProgress.add(path);
+            if (added) {
+                work.listAfter(lastListed, path);
+                lastListed = work;
+            }
             return added;
         } finally {
             FileWork ended = added ? works.put(path, work) : work;

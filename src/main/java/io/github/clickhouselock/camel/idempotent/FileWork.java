@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
+import java.util.stream.Stream;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.Lease;
@@ -50,6 +52,9 @@ final class FileWork {
     private volatile @Nullable Listed listed;
     private volatile @Nullable String key;
     private volatile boolean taken;
+    private volatile @Nullable String path;
+    private volatile @Nullable FileWork next;
+    private volatile boolean isLeftBehind;
 
     static @Nullable FileWork askedAboutBy(Caller caller) {
         FileWork work = ASKED_ABOUT.get();
@@ -70,6 +75,33 @@ final class FileWork {
         }
         ASKED_ABOUT.set(this);
         return key;
+    }
+
+    /** Its poll has listed it at this path, after {@code previous}. */
+    void listAfter(@Nullable FileWork previous, String listedPath) {
+        path = listedPath;
+        if (previous != null && previous.stage == Stage.LISTED) {
+            previous.next = this;
+        }
+    }
+
+    boolean isFollowedBy(FileWork other) {
+        return other.equals(next);
+    }
+
+    /** Its own path, and those of the files that its poll has yet to begin. */
+    Stream<String> pathsFromHere() {
+        return Stream.iterate(this, work -> work != null && work.stage == Stage.LISTED, work -> work.next)
+                .flatMap(work -> Stream.ofNullable(work.path));
+    }
+
+    /** Its consumer has gone on to the next file while it is still being routed. */
+    void leaveBehind() {
+        isLeftBehind = true;
+    }
+
+    boolean isLeftBehind() {
+        return isLeftBehind;
     }
 
     Listed file() {

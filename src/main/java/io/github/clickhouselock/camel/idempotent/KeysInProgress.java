@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
+import java.util.function.BooleanSupplier;
+
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.Lease;
@@ -111,13 +113,33 @@ final class KeysInProgress {
     /** Releases the lease, unless the key is started. */
     @Nullable
     StartedKey startUnder(Lease lease, String key, StartedKey.Work work) {
+        return startUnder(lease, key, work, () -> {
+            marks().reclaimIfDue(terms.retention());
+            return marks().isFinished(lease.name(), lease.token().orElseThrow());
+        });
+    }
+
+    /** The same, for a key of which {@link #areFinished} has said no under this lease. */
+    @Nullable
+    StartedKey startUnfinished(Lease lease, String key, StartedKey.Work work) {
+        return startUnder(lease, key, work, () -> false);
+    }
+
+    List<Standing> look(List<String> keys) {
+        return marks().look(keys.stream().map(terms::nameOf).toList());
+    }
+
+    List<Boolean> areFinished(List<Lease> leases) {
+        return marks().areFinished(leases.stream().map(lease -> Map.entry(lease.name(), lease.token().orElseThrow())).toList());
+    }
+
+    private @Nullable StartedKey startUnder(Lease lease, String key, StartedKey.Work work, BooleanSupplier isFinished) {
         StartedKey entry = new StartedKey(key, lease, work);
         boolean isNew = false;
         try {
-            marks().reclaimIfDue(terms.retention());
-            // Only now is the answer exact: whoever finished the key has marked it before releasing it.
+ // Only now is the answer exact: whoever finished the key has marked it before releasing it.
             isNew = !wasFinishedUnder(lease, key)
-                    && !marks().isFinished(lease.name(), lease.token().orElseThrow())
+                    && !isFinished.getAsBoolean()
                     && started.putIfAbsent(key, entry) == null;
             return isNew ? entry : null;
         } finally {
@@ -191,12 +213,15 @@ final class KeysInProgress {
 
     /** Lets anyone start the key again, whose work has not been done. False if it had been ended already. */
     boolean giveBack(StartedKey entry) {
-        boolean wasStarted = started.remove(entry.key(), entry);
-        if (wasStarted) {
-            entry.lease().markFailed();
-            release(entry).join();
+        return giveBackSoon(entry).join();
+    }
+
+    CompletableFuture<Boolean> giveBackSoon(StartedKey entry) {
+        if (!started.remove(entry.key(), entry)) {
+            return completedFuture(false);
         }
-        return wasStarted;
+        entry.lease().markFailed();
+        return release(entry).thenApply(released -> true);
     }
 
     /** False if it was not finished. */

@@ -24,7 +24,8 @@ public record LoadOptions(
         Duration timeout,
         Duration lease,
         LongConsumer progress) {
-    private static final LongConsumer UNWATCHED = bytes -> {};
+    @SuppressWarnings("UnnecessaryLambda") // Options are compared, so it must be one object.
+ private static final LongConsumer UNWATCHED = bytes -> {};
 
     /** Loads whose options are equal but for these can share a commit. */
     public LoadOptions apartFromItsBody() {
