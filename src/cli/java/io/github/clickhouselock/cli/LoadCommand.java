@@ -1,5 +1,8 @@
 package io.github.clickhouselock.cli;
 
+import io.github.clickhouselock.LockException;
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
@@ -214,8 +217,17 @@ final class LoadCommand implements Callable<Integer> {
                 List<String> one = List.of(files.get(next++));
                 status = Math.max(status, report(one, () -> load(loader, request, one), results));
             }
+            LockException failure = null;
             for (Feeds.Ended ended : loader.feeds().appendAll(request, small)) {
-                status = Math.max(status, report(List.of(files.get(next++)), () -> List.of(ended.result()), results));
+                try {
+                    status = Math.max(status, report(List.of(files.get(next++)), () -> List.of(ended.result()), results));
+                } catch (LockException e) {
+                    // Later files of the group may be in, and are reported first.
+                    failure = requireNonNullElse(failure, e);
+                }
+            }
+            if (failure != null) {
+                throw failure;
             }
         }
         return status;

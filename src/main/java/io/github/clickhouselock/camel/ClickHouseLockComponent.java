@@ -148,7 +148,9 @@ public class ClickHouseLockComponent extends DefaultComponent {
         endpoint.setRetryDelay(retryDelay);
         endpoint.setSettings(PropertiesHelper.extractProperties(parameters, "settings."));
         endpoint.setColumn(PropertiesHelper.extractProperties(parameters, "column."));
-        setProperties(endpoint, parameters);
+        boolean hasOwnSynchronous = parameters.containsKey("synchronous");
+ setProperties(endpoint, parameters);
+ endpoint.loadsLeaveTheirThread = hasOwnSynchronous && Boolean.FALSE.equals(endpoint.getSynchronous());
         return endpoint;
     }
 

@@ -205,6 +205,9 @@ public class ClickHouseLockEndpoint extends ScheduledPollEndpoint {
 
     private final ClickHouseLockComponent component;
 
+    /** Its own URI says {@code synchronous=false}. The component's default is for locks alone. */
+    boolean loadsLeaveTheirThread;
+
     ClickHouseLockEndpoint(String uri, ClickHouseLockComponent component, String name) {
         super(uri, component);
         this.component = component;

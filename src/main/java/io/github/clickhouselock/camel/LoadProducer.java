@@ -1,9 +1,10 @@
 package io.github.clickhouselock.camel;
 
+import io.github.clickhouselock.camel.feed.KafkaProgress;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.feed.KafkaBatch;
-import io.github.clickhouselock.camel.feed.KafkaFeed;
 import io.github.clickhouselock.camel.feed.KafkaOptions;
 import io.github.clickhouselock.camel.feed.MapRows;
 import io.github.clickhouselock.camel.feed.StoredObject;
@@ -33,7 +34,7 @@ final class LoadProducer extends DefaultAsyncProducer {
     private final RouteHooks hooks;
     private final LoadRequest request;
     private final @Nullable Expression loadId;
-    private final KafkaFeed kafka = new KafkaFeed();
+    
     private final InFlight inFlight = new InFlight();
 
     LoadProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
@@ -111,7 +112,7 @@ final class LoadProducer extends DefaultAsyncProducer {
     protected void doStart() throws Exception {
         endpoint.getComponent().loader();
         options.terms.source().checkOnce();
-        kafka.reset();
+        
         super.doStart();
     }
 
@@ -142,7 +143,7 @@ final class LoadProducer extends DefaultAsyncProducer {
             succeed(exchange, loadBatch(exchange, batch, loader));
             return false;
         }
-        if (StoredObject.isFolder(message)) {
+        if (StoredObject.isFolder(message) || (loadId == null && KafkaBatch.isEmptied(exchange))) {
             succeed(exchange, new LoadResult(true, 0));
             return false;
         }
@@ -153,7 +154,7 @@ final class LoadProducer extends DefaultAsyncProducer {
         Lease held = leaseAround(exchange, loader);
         LoadBody body =
                 endpoint.isQuery() ? LoadBody.query(message.getMandatoryBody(String.class)) : ExchangeBody.of(exchange);
-        if (Boolean.FALSE.equals(endpoint.getSynchronous()) && held == null) {
+        if (endpoint.loadsLeaveTheirThread && held == null) {
             if (Feeds.canShare(named, body) && !exchange.isTransacted() && InFlight.mayLeaveThisThread()) {
                 LoadRequest same = named;
                 inFlight.add(
@@ -177,7 +178,7 @@ final class LoadProducer extends DefaultAsyncProducer {
             throws InvalidPayloadException, InterruptedException {
         Runnable loaded;
         try {
-            loaded = kafka.begin(exchange, batch);
+            loaded = KafkaProgress.begin(exchange, batch, endpoint.getName());
             if (loadId != null) {
                 throw new IllegalArgumentException("A Kafka batch is known by its offsets; remove loadId");
             }

@@ -1,5 +1,9 @@
 package io.github.clickhouselock.camel;
 
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import java.util.TreeMap;
+
 import java.nio.file.attribute.FileTime;
 
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
@@ -101,7 +105,7 @@ class FeedRouteTest extends RouteTest {
                 new UUID(1, 2),
                 "tags",
                 new Integer[] {1, null}));
-        row.put("more", Map.of("k", "v"));
+        row.put("more", new TreeMap<>(Map.of("k", ByteBuffer.wrap(new byte[] {'v'}), "l", Optional.of("w"))).descendingMap());
         row.put("none", null);
         Iterator<Map<String, Object>> stream = List.of(row).iterator();
 
@@ -113,7 +117,7 @@ class FeedRouteTest extends RouteTest {
                 .hasSize(2)
                 .containsOnly(
                         "18446744073709551615\t1234567890123456789012345678.0000000001\t-inf\t2025-03-30 01:30:00.123456789\t2025-01-01 00:00:00\t2025-02-03"
-                                + "\t61225C0A01C3A9F09F9880\ttrue\t00000000-0000-0001-0000-000000000002\t[1,NULL]\t{'k':'v'}\t\\N");
+                                + "\t61225C0A01C3A9F09F9880\ttrue\t00000000-0000-0001-0000-000000000002\t[1,NULL]\t{'k':'v','l':'w'}\t\\N");
         assertThat(offer(load + "&loadId=again", stream).getException()).hasMessageContaining("has read this body");
         assertThat(offer(load + "&loadId=beans", List.of("x")).getException()).hasMessageContaining("takes maps");
         row.put("wall", LocalDateTime.of(2025, 1, 1, 0, 0, 0, 1000));
@@ -178,6 +182,8 @@ class FeedRouteTest extends RouteTest {
         Loader elsewhere = db.closing(new Loader(rival));
 
         offer(uri, events(0, 1));
+        assertThat(health.call().getState()).isEqualTo(HealthCheck.State.UP);
+        offer(uri, events(0, 1));
 
         assertThat(health.call().getState()).isEqualTo(HealthCheck.State.DOWN);
         assertThat(health.call().getMessage().orElseThrow()).contains("does not exist");
@@ -235,5 +241,16 @@ class FeedRouteTest extends RouteTest {
         await().until(() -> rival.list("inbox").size() == 1);
         assertThat(inbox.toFile().list()).containsExactlyInAnyOrder("050.csv", "100.csv");
         assertThat(tables.count("events")).isEqualTo(198);
+    }
+
+    @Test
+    void theComponentsDefaultForLocksLeavesALoadOnItsThread() throws Exception {
+        tables.with(EVENTS);
+        context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class).setSynchronous(false);
+        routes(r -> r.from("direct:in").to(load + "&format=CSVWithNames&loadId=a").process(exchange -> steps.add(Thread.currentThread().getName())));
+
+        offer("direct:in", events(0, 1));
+
+        assertThat(steps).containsExactly(Thread.currentThread().getName());
     }
 }

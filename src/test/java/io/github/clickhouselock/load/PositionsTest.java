@@ -211,4 +211,13 @@ class PositionsTest extends LoadFixture {
         assertThatThrownBy(() -> Position.parse("position/2 3")).hasMessageContaining("later release");
         assertThatThrownBy(() -> append(FIRST.id(), 0, 1)).hasMessageContaining("Kafka's positions");
     }
+
+    @Test
+    void aBadRecordDoesNotChangeHowItsNeighboursAreRead() throws Exception {
+        tables.with("DROP TABLE {t}events", "CREATE TABLE {t}events (price Float64) ENGINE = MergeTree ORDER BY ()");
+
+        load(json.withLocale("de-DE").withMaxBadRows(9), List.of(record(FIRST, 0, "{\"price\":12.5}"), record(FIRST, 1, "{\"price\":\"abc\"}"), record(FIRST, 2, "{\"price\":1.234}")));
+
+        assertThat(tables.sql("SELECT price FROM {t}events ORDER BY price")).isEqualTo("1.234\n12.5");
+    }
 }

@@ -205,4 +205,14 @@ class SharedCommitTest extends LoadFixture {
 
         assertThat(met).filteredOn(kind -> kind.startsWith("RENAME")).hasSize(2);
     }
+
+    @Test
+    void aFileThatMakesAViewFailOnTheServerFailsAlone() throws Exception {
+        tables.with(EVENTS, "CREATE MATERIALIZED VIEW {t}wide ENGINE = MergeTree ORDER BY () AS SELECT randomString(if(n = 1, 900000000, 1)) AS r FROM {t}events");
+
+        List<String> outcomes = appendAll(loader, into("events").withSetting("max_memory_usage", "200000000"), file("a", 0, 1), file("b", 1, 2), file("c", 2, 3));
+
+        assertThat(outcomes.get(1)).containsIgnoringCase("memory");
+        assertThat(tables.numbers("events")).containsExactly(0, 2);
+    }
 }

@@ -1,5 +1,14 @@
 package io.github.clickhouselock.feeds;
 
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.camel.Route;
+import org.apache.camel.spi.CamelEvent;
+import org.apache.camel.support.EventNotifierSupport;
+import org.apache.camel.support.service.ServiceHelper;
+
+import org.apache.camel.component.kafka.KafkaConsumer;
+import org.apache.camel.Suspendable;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -101,5 +110,31 @@ class KafkaConsumerTest {
             loader.forgetAll("events", "#kafka/events/");
         }
         events.assertExact(7);
+    }
+
+    @Test
+    void aConsumerThatIsSuspendedAtItsFirstFailureReadsThatBatchAgain() throws Exception {
+        broker.makeTopic(1);
+        broker.send(0, 3);
+        AtomicReference<Suspendable> suspended = new AtomicReference<>();
+        start(route -> route.replace("clickhouse-lock:events", "clickhouse-lock:late").replace(".to(", ".autoStartup(false).routeId(\"in\").to("));
+        Route route = node.getCamelContext().getRoute("in");
+        node.getCamelContext().getManagementStrategy().addEventNotifier(new EventNotifierSupport() {
+            @Override
+            public void notify(CamelEvent event) {
+                if (event instanceof CamelEvent.ExchangeSendingEvent && suspended.compareAndSet(null, (Suspendable) route.getConsumer())) {
+                    ServiceHelper.suspendService(suspended.get());
+                }
+            }
+        });
+        node.getCamelContext().getRouteController().startRoute("in");
+        await().until(() -> suspended.get() instanceof KafkaConsumer consumer && consumer.isKafkaPaused());
+
+        events.sql("CREATE TABLE {d}.late AS {d}.events");
+        broker.send(3, 5);
+        ServiceHelper.resumeService(suspended.get());
+
+        await().until(() -> events.sql("SELECT max(n) FROM {d}.late").equals("4"));
+        assertThat(events.sql("SELECT count() FROM {d}.late")).isEqualTo("5");
     }
 }

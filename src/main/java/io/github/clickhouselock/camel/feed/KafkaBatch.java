@@ -42,6 +42,26 @@ public final class KafkaBatch {
                 : Optional.empty();
     }
 
+    /** Whether a route has taken every record out of its consumer's batch. */
+    public static boolean isEmptied(Exchange exchange) {
+        return exchange.getMessage().getBody() instanceof List<?> list && list.isEmpty()
+                && exchange.getFromEndpoint() != null && KafkaOptions.isKafka(exchange.getFromEndpoint());
+    }
+
+    /** Kafka's own consumer, which has polled it. */
+    Object client() {
+        Object commit = exchanges.get(0).getMessage().getHeader(COMMIT);
+        if (commit == null) {
+            throw new IllegalArgumentException("A record of this Kafka batch lacks the header " + COMMIT + ". Keep the headers that the consumer has set");
+        }
+        try {
+            Object polled = commit.getClass().getMethod("getCamelExchangePayload").invoke(commit);
+            return polled.getClass().getField("consumer").get(polled);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalArgumentException("A Kafka batch needs Camel's own kafkaManualCommitFactory; remove yours", e);
+        }
+    }
+
     /** Empty if a route has made the batch itself, as a test does. */
     Optional<Endpoint> consumer() {
         return Optional.ofNullable(exchanges.get(0).getFromEndpoint()).filter(KafkaOptions::isKafka);
@@ -89,7 +109,7 @@ public final class KafkaBatch {
     }
 
     /** Commits the last offset of each partition. Camel's own header of the batch would commit that of one. */
-    void commit() throws NoSuchMethodException {
+    void commit() throws ReflectiveOperationException {
         Map<TopicPartition, Object> commits = new HashMap<>();
         for (Exchange exchange : exchanges) {
             Object commit = exchange.getMessage().getHeader(COMMIT);
@@ -98,7 +118,7 @@ public final class KafkaBatch {
             }
         }
         for (Object commit : commits.values()) {
-            ObjectHelper.invokeMethod(commit.getClass().getMethod("commit"), commit);
+            commit.getClass().getMethod("commit").invoke(commit);
         }
     }
 }

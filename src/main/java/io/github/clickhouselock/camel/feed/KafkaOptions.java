@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaOptions extends LifecycleStrategySupport {
     private static final Map<String, List<String>> REQUIRED = Map.of(
-            "allowManualCommit", List.of("true"),
+            "batching", List.of("true"),
+ "allowManualCommit", List.of("true"),
             "autoCommitEnable", List.of("false"),
             "breakOnFirstError", List.of("true"),
             // With latest, a first batch that fails is not read again.

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.camel.feed;
 
+import java.time.Duration;
+import java.util.Optional;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayInputStream;
@@ -80,11 +83,8 @@ public final class MapRows extends InputStream {
                     + (row == null ? "null" : "a " + row.getClass().getName())
                     + ". With camel-sql, leave outputClass out");
         }
-        // The same rows have the same digest, in whichever order their maps give the keys.
-        Map<String, @Nullable Object> sorted = new TreeMap<>();
-        map.forEach((key, value) -> sorted.put(String.valueOf(key), value));
         try {
-            writeObject(sorted);
+            writeObject(map);
         } catch (SQLException e) {
             throw new IOException(e);
         }
@@ -92,12 +92,15 @@ public final class MapRows extends InputStream {
     }
 
     private void writeObject(Map<?, ?> map) throws IOException, SQLException {
+        // The same rows have the same digest, in whichever order their maps give the keys.
+        Map<String, @Nullable Object> sorted = new TreeMap<>();
+        map.forEach((key, value) -> sorted.put(String.valueOf(key), value));
         out.write('{');
         boolean isFirst = true;
-        for (Map.Entry<?, ?> entry : map.entrySet()) {
+        for (Map.Entry<String, @Nullable Object> entry : sorted.entrySet()) {
             separate(isFirst);
             isFirst = false;
-            writeText(text(String.valueOf(entry.getKey())));
+            writeText(text(entry.getKey()));
             out.write(':');
             write(entry.getValue());
         }
@@ -116,6 +119,10 @@ public final class MapRows extends InputStream {
                     .getBytes(UTF_8));
         } else if (value instanceof byte[] bytes) {
             writeText(ByteBuffer.wrap(bytes));
+        } else if (value instanceof ByteBuffer bytes) {
+            writeText(bytes.duplicate());
+        } else if (value instanceof Optional<?> maybe) {
+            write(maybe.orElse(null));
         } else if (value instanceof Blob blob) {
             write(blob.getBytes(1, Math.toIntExact(blob.length())));
         } else if (value instanceof Clob clob) {
@@ -143,8 +150,11 @@ public final class MapRows extends InputStream {
     }
 
     private static String spelt(Object value) {
-        if (value instanceof java.sql.Date || value instanceof java.sql.Time) {
+        if (value instanceof java.sql.Date) {
             return value.toString();
+        }
+        if (value instanceof java.sql.Time time) {
+            return DateTimeFormatter.ISO_LOCAL_TIME.format(time.toLocalTime().plus(Duration.ofMillis(Math.floorMod(time.getTime(), 1000))));
         }
         if (value instanceof Date moment) {
             return moment.toInstant().toString();

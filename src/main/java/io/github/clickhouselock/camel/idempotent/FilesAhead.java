@@ -1,5 +1,7 @@
 package io.github.clickhouselock.camel.idempotent;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.github.clickhouselock.Lease;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -23,11 +25,12 @@ final class FilesAhead {
     private static final int MOST = 128;
 
     /** A consumer that has stopped, or has met a slow file, must not keep the rest from other nodes. */
-    private static final Executor IF_UNUSED = CompletableFuture.delayedExecutor(2, TimeUnit.SECONDS);
+    private static final Executor IF_UNUSED = CompletableFuture.delayedExecutor(2, TimeUnit.SECONDS, Runnable::run);
 
     private final KeysInProgress keys;
-    private final Map<String, Answer> answers = new ConcurrentHashMap<>();
-    private final ThreadLocal<Run> ofConsumer = ThreadLocal.withInitial(Run::new);
+    private final Map<String, Answer> answers = new HashMap<>();
+    private CompletableFuture<?> givenBack = completedFuture(null);
+ private final ThreadLocal<Run> ofConsumer = ThreadLocal.withInitial(Run::new);
 
     /** With a lease, the key is free and not finished. Without one, other work has it. */
     record Answer(@Nullable Lease lease) {}
@@ -52,10 +55,26 @@ final class FilesAhead {
             previous.leaveBehind();
             run.length++;
         }
-        if (run.length > 1 && !answers.containsKey(key)) {
-            ask(work.pathsFromHere().limit(Math.min(MOST, 4L * run.length)).filter(path -> !answers.containsKey(path)).toList());
+        Answer known = take(key);
+        if (known != null || run.length <= 1) {
+            return Optional.ofNullable(known);
         }
-        return Optional.ofNullable(answers.remove(key));
+        ask(work.pathsFromHere().limit(Math.min(MOST, 4L * run.length)).toList());
+        return Optional.ofNullable(take(key));
+    }
+
+    /** A key that is still being given back would pass for another node's, and its file would be overtaken. */
+    private @Nullable Answer take(String key) {
+        CompletableFuture<?> pending;
+        synchronized (this) {
+            Answer answer = answers.remove(key);
+            if (answer != null) {
+                return answer;
+            }
+            pending = givenBack;
+        }
+        pending.join();
+        return null;
     }
 
     private void ask(List<String> paths) {
@@ -82,18 +101,19 @@ final class FilesAhead {
         } finally {
             tries.values().forEach(PendingKey::discard);
         }
-        found.forEach(this::keep);
+        keep(found);
+        IF_UNUSED.execute(() -> giveBack(found));
     }
 
-    private void keep(String path, Answer answer) {
-        Runnable giveBack = () -> Optional.ofNullable(answer.lease()).ifPresent(PendingKey::release);
-        if (answers.putIfAbsent(path, answer) != null) {
-            giveBack.run();
-            return;
-        }
-        IF_UNUSED.execute(() -> {
-            if (answers.remove(path, answer)) {
-                giveBack.run();
+    /** An answer that is there already has the lease for which this one was refused. */
+    private synchronized void keep(Map<String, Answer> found) {
+        found.forEach((path, answer) -> answers.merge(path, answer, (earlier, later) -> later.lease() == null ? earlier : later));
+    }
+
+    private synchronized void giveBack(Map<String, Answer> found) {
+        found.forEach((path, answer) -> {
+            if (answers.remove(path, answer) && answer.lease() != null) {
+                givenBack = CompletableFuture.allOf(givenBack, PendingKey.release(answer.lease()));
             }
         });
     }

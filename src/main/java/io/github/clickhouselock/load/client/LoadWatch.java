@@ -55,8 +55,8 @@ public final class LoadWatch {
         Instant notedAt = Instant.MIN;
     }
 
-    /** A doubt is over only when one of its own {@code ids} is loaded. Any other failure has none, and is over with any load. */
-    private record Stall(Instant at, String reason, List<String> ids) {}
+    /** A doubt is over only when one of its own {@code ids} is loaded. Any other failure has none, is certain to be a stall only once it has come again, and is over with any load. */
+    private record Stall(Instant at, String reason, List<String> ids, boolean isCertain) {}
 
     LoadWatch(Events events, Function<TableName, String> names) {
         this.events = events;
@@ -83,7 +83,7 @@ public final class LoadWatch {
         if (outcome == Outcome.REJECTED) {
             return false;
         }
-        seen.stall = new Stall(now, reason, outcome == Outcome.IN_DOUBT ? ids : List.of());
+        seen.stall = new Stall(now, reason, outcome == Outcome.IN_DOUBT ? ids : List.of(), outcome == Outcome.IN_DOUBT || (seen.stall != null && isRecent(seen.stall)));
         return true;
     }
 
@@ -130,11 +130,15 @@ public final class LoadWatch {
                 .toList();
     }
 
+    private static boolean isRecent(Stall stall) {
+        return stall.at().plus(STALL_LASTS).isAfter(Instant.now());
+    }
+
     /** Why the loads of some table keep failing; empty if none do. */
     public synchronized Optional<String> stall() {
         return tables.values().stream()
                 .flatMap(seen -> Stream.ofNullable(seen.stall))
-                .filter(stall -> stall.at().plus(STALL_LASTS).isAfter(Instant.now()))
+                .filter(stall -> stall.isCertain() && isRecent(stall))
                 .map(Stall::reason)
                 .findFirst();
     }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.store.ErrorCodes;
+
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.store.StoreException;
@@ -94,7 +96,7 @@ public final class SharedAppends<B extends Body> {
         } catch (BadData | InDoubt | UncheckedIOException | IllegalArgumentException own) {
             appender.failed(body, own);
         } catch (StoreException failure) {
-            if (!body.hasChanged()) {
+            if (!mayBeOfABody(failure) && !body.hasChanged()) {
                 throw failure;
             }
             appender.failed(body, failure);
@@ -112,11 +114,13 @@ public final class SharedAppends<B extends Body> {
             size = group.size() - 1;
             return;
         } catch (BadData | InDoubt | Stager.Apart someMembers) {
-            size = group.size() / 2;
-            if (size == 1) {
-                rest.stream().limit(aloneAfterAPair).forEach(mustGoAlone::add);
-                aloneAfterAPair = Math.min(LARGEST_GROUP, 2 * aloneAfterAPair);
+            halve(group);
+            return;
+        } catch (StoreException failure) {
+            if (!mayBeOfABody(failure)) {
+                throw failure;
             }
+            halve(group);
             return;
         }
         for (B body : group) {
@@ -129,5 +133,18 @@ public final class SharedAppends<B extends Body> {
         }
         aloneAfterAPair = 1;
         size = Math.min(LARGEST_GROUP, 2 * size);
+    }
+
+    private void halve(List<B> group) {
+        size = group.size() / 2;
+        if (size == 1) {
+            rest.stream().limit(aloneAfterAPair).forEach(mustGoAlone::add);
+            aloneAfterAPair = Math.min(LARGEST_GROUP, 2 * aloneAfterAPair);
+        }
+    }
+
+    /** As when a view fails for some rows alone. */
+    private static boolean mayBeOfABody(StoreException failure) {
+        return failure.code() == ErrorCodes.OUT_OF_MEMORY || !(Decisions.isTransient(failure) || failure.retryable());
     }
 }

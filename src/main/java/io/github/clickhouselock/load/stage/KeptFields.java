@@ -46,7 +46,10 @@ record KeptFields(Staging staging, Conversion conversion, LoadOptions options, F
         List<Integer> irregular = new ArrayList<>();
         looks.forEach(from -> findIrregular(from, irregular));
         Map<Integer, Form> forms = new HashMap<>();
-        if (settled != Forms.BY_OPTIONS) {
+        if (settled == Forms.BY_OPTIONS) {
+            // A plain value must mean the same whatever other records its batch has.
+            irregular.stream().filter(column -> !conversion.openForms(column).isEmpty()).forEach(column -> forms.put(column, Form.UNSETTLED));
+        } else {
             looks.forEach(from -> survey(from, irregular, forms));
         }
         if (settled == Forms.BY_EACH_BODY && !forms.isEmpty()) {
