@@ -30,9 +30,7 @@ record LoadReport(Plan plan, LoadHistory history, List<Fault> faults, long secon
                   journals         %s
                 """.formatted(
                                 plan.protocol()
-                                        + (plan.onReplicas()
-                                                ? " into replicated tables, database " + plan.loadsReplicasIn()
-                                                : ""),
+                                        + (plan.onReplicas() ? " into replicated tables (" + plan.loadsReplicasIn() + ")" : ""),
                                 plan.seed(),
                                 seconds,
                                 reachedTargets() ? "" : ", TARGETS NOT REACHED",

@@ -78,7 +78,7 @@ final class LoadRun {
         long deadline = System.nanoTime() + plan.timeLimit().toNanos();
         long nextProgressLine = System.nanoTime() + PROGRESS_EVERY;
         while (System.nanoTime() - deadline < 0 && !isEnough.getAsBoolean()) {
-            for (int waiting = inbox.waiting().size(); waiting < WAITING_FILES; waiting++) {
+            for (int waiting = inbox.waiting().size(); waiting < WAITING_FILES * plan.sendersOfAWorker(); waiting++) {
                 inbox.add(files++);
             }
             if (System.nanoTime() - nextProgressLine > 0) {

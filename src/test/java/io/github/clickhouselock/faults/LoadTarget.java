@@ -18,22 +18,28 @@ final class LoadTarget implements AutoCloseable {
     static final String COPY = "events_copy";
 
     private final Servers servers;
+ private final String name;
     private final LockClient client;
     private final Loader loader;
 
     LoadTarget(Servers servers) {
         this.servers = servers;
+ name = nameOn(servers);
+ boolean sharesItsDdl = "Replicated".equals(servers.loadsReplicasIn);
         String engine = servers.loadsReplicasIn == null
                 ? "MergeTree"
                 : "ReplicatedMergeTree"
-                        + (servers.loadsReplicasIn.equals("Atomic") ? "('/tables/{table}', '{replica}')" : "");
+                        + (sharesItsDdl ? "" : "('/tables/{table}/{shard}', '{replica}')");
         String table = "CREATE TABLE %s (file UInt32, n UInt8) ENGINE = %s PARTITION BY n %% %d ORDER BY file";
         for (LocalClickHouse server :
-                "Atomic".equals(servers.loadsReplicasIn) ? servers.all : servers.all.subList(0, 1)) {
+                sharesItsDdl ? servers.all.subList(0, 1) : owners()) {
             server.query(table.formatted(qualified(TABLE), engine, 3));
             server.query(table.formatted(qualified(COPY), engine, 2));
             server.query("CREATE MATERIALIZED VIEW %s TO %s AS SELECT file, n FROM %s"
                     .formatted(qualified("to_copy"), qualified(COPY), qualified(TABLE)));
+            if (servers.isSharded()) {
+                server.query("CREATE TABLE %s AS %s ENGINE = Distributed(main, %s, %s, intDiv(n, 3))".formatted(qualified(name), qualified(TABLE), servers.database, TABLE));
+            }
         }
         client = LockClient.builder()
                 .serverUrl(owners().stream()
@@ -42,6 +48,11 @@ final class LoadTarget implements AutoCloseable {
                 .protocol(servers.all.size() > 1 ? Protocol.KEEPER : Protocol.QUEUE)
                 .build();
         loader = new Loader(client);
+    }
+
+    /** That which the workers load. */
+    static String nameOn(Servers servers) {
+        return servers.isSharded() ? "all_" + TABLE : TABLE;
     }
 
     private List<LocalClickHouse> owners() {
@@ -56,8 +67,12 @@ final class LoadTarget implements AutoCloseable {
     /** For the table and for the view: each file's row numbers, in order and with any repeats. */
     Map<String, Map<Integer, List<Integer>>> rows() {
         Map<String, Map<Integer, List<Integer>>> all = new TreeMap<>();
-        for (LocalClickHouse server : owners()) {
-            List.of(TABLE, COPY).forEach(table -> all.put(table + " on " + server.port(), rowsOf(server, table)));
+        // Of shards, the first replicas together, and then the second ones.
+        for (int i = 0; i < owners().size(); i++) {
+            for (String table : List.of(TABLE, COPY)) {
+                Map<Integer, List<Integer>> rows = all.computeIfAbsent(table + " on replica " + i % 2, first -> new TreeMap<>());
+                rowsOf(owners().get(i), table).forEach((file, numbers) -> rows.computeIfAbsent(file, first -> new ArrayList<>()).addAll(numbers));
+            }
         }
         return all;
     }
@@ -92,22 +107,20 @@ final class LoadTarget implements AutoCloseable {
     }
 
     List<LoadRecord> inDoubt() {
-        return loader.list(TABLE, "")
+        return loader.list(name, "")
                 .filter(load -> load.outcome() == LoadRecord.Outcome.IN_DOUBT && !waitsForReplica(load.reason()))
                 .toList();
     }
 
     /** Looks for the rows of each undecided part, and has only those published that are missing. */
     void settle(LoadRecord load) throws InterruptedException {
-        List.of(TABLE, COPY).forEach(table -> catchUp(servers.all.get(0), table));
-        for (String part :
-                load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
-            String count = servers.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'"
-                    .formatted(
-                            qualified(isOfCopy(load, part) ? COPY : TABLE),
-                            load.id(),
-                            part.replaceAll("^t\\d+:|_.*", "")));
-            loader.settle(TABLE, load.id(), part, count.equals("0") ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
+        for (String part : load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
+            LocalClickHouse server = servers.all.get(part.startsWith("2/") ? 2 : 0);
+            String own = part.substring(part.indexOf('/') + 1);
+            String table = isOfCopy(load, own) ? COPY : TABLE;
+            catchUp(server, table);
+            String count = server.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'".formatted(qualified(table), load.id(), own.replaceAll("^t\\d+:|_.*", "")));
+            loader.settle(name, load.id(), part, count.equals("0") ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
         }
     }
 

@@ -14,9 +14,11 @@ final class LoadWorkload extends RouteBuilder {
     private static final String ROUTE = "direct:load";
 
     private final Inbox inbox;
-    private final Journal journal;
+    private final String table;
+ private final Journal journal;
 
-    LoadWorkload(Inbox inbox, Journal journal) {
+    LoadWorkload(Inbox inbox, String table, Journal journal) {
+ this.table = table;
         this.inbox = inbox;
         this.journal = journal;
     }
@@ -25,7 +27,7 @@ final class LoadWorkload extends RouteBuilder {
     public void configure() {
         errorHandler(noErrorHandler());
         from(ROUTE)
-                .to("clickhouse-lock:" + LoadTarget.TABLE + "?operation=load&loadId=${header.id}&format=CSVWithNames");
+                .to("clickhouse-lock:" + table + "?operation=load&loadId=${header.id}&format=CSVWithNames");
     }
 
     void begin(ProducerTemplate template, Senders senders) {

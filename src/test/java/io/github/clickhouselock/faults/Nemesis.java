@@ -120,9 +120,9 @@ final class Nemesis implements AutoCloseable {
                 servers.ensemble.killLeader(millis);
                 yield true;
             }
-            case OVERLOADED_SERVER -> servers.overload(dice.nextInt(2), millis, workers);
+            case OVERLOADED_SERVER -> servers.overload(dice.nextInt(Math.max(2, servers.all.size())), millis, workers);
             case RESTART_CLICKHOUSE -> {
-                servers.restart(dice.nextInt(2));
+                servers.restart(dice.nextInt(Math.max(2, servers.all.size())));
                 yield true;
             }
             default -> throw new IllegalArgumentException(fault.name());

@@ -17,7 +17,7 @@ import java.util.function.BinaryOperator;
  * @param sabotage rewrites a worker's SQL, given its owner name, to take a rule out of the protocol
  * @param loads whether the workers load files, in place of every other workload
  * @param onReplicas whether it runs on two replicas with no protocol set, which are set up to choose {@code protocol}
- * @param loadsReplicasIn the engine of the database in which a plan of loads has replicated tables; otherwise null
+ * @param loadsReplicasIn the engine of the database in which a plan of loads has replicated tables, or {@link #SHARDS}; otherwise null
  */
 record Plan(
         Protocol protocol,
@@ -30,7 +30,10 @@ record Plan(
         boolean loads,
         boolean onReplicas,
         String loadsReplicasIn) {
-    /** A longer soak is several runs with different seeds. */
+    /** Two shards of two replicas, in an {@code Atomic} database. */
+ static final String SHARDS = "Shards";
+
+ /** A longer soak is several runs with different seeds. */
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
 
     Plan(
@@ -83,6 +86,11 @@ record Plan(
         return Math.min(faults, 1 + done * faults / acquisitions);
     }
 
+    /** With more than one, loads share commits. */
+    int sendersOfAWorker() {
+        return loadsReplicasIn == null ? 1 : 6;
+    }
+
     Path newDirectory() throws IOException {
         return Files.createTempDirectory(
                 Files.createDirectories(Path.of("target", "faults")), protocol + "-" + seed + "-");
@@ -96,6 +104,6 @@ record Plan(
     Duration timeLimit() {
         return Duration.ofSeconds(Math.min(
                 LONGEST_RUN.toSeconds(),
-                60 + (loadsReplicasIn != null ? 2L * acquisitions : acquisitions / (loads ? 2 : 50)) + 4L * faults));
+                60 + (loadsReplicasIn != null ? 4L * acquisitions : acquisitions / (loads ? 2 : 50)) + 4L * faults));
     }
 }

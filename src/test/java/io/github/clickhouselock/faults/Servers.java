@@ -1,5 +1,7 @@
 package io.github.clickhouselock.faults;
 
+import java.util.stream.IntStream;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
@@ -41,7 +43,7 @@ final class Servers implements AutoCloseable {
         boolean isKeeper = protocol == Protocol.KEEPER;
         ensemble = isKeeper || onReplicas ? new Ensemble() : null;
         if (onReplicas) {
-            started = replicas(isKeeper ? ensemble.config() : ensemble.zooKeeperSection());
+            started = replicas(isKeeper ? ensemble.config() : ensemble.zooKeeperSection(), isSharded() ? 2 : 1);
         } else {
             started = isKeeper
                     ? List.of(LocalClickHouse.start(ensemble.config()), LocalClickHouse.start(ensemble.config()))
@@ -54,14 +56,21 @@ final class Servers implements AutoCloseable {
         started.forEach(server -> server.query("CREATE DATABASE " + database + " ENGINE = " + engine));
     }
 
-    private static List<LocalClickHouse> replicas(String config) {
-        List<Integer> ports = List.of(Ensemble.freePort(), Ensemble.freePort());
-        String cluster = ports.stream()
-                .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
-                .collect(Collectors.joining("", "<remote_servers><main><shard>", "</shard></main></remote_servers>"));
+    boolean isSharded() {
+        return Plan.SHARDS.equals(loadsReplicasIn);
+    }
+
+    /** Two of each shard. */
+    private static List<LocalClickHouse> replicas(String config, int shards) {
+        List<Integer> ports = IntStream.range(0, 2 * shards).mapToObj(i -> Ensemble.freePort()).toList();
+        String cluster = IntStream.range(0, shards)
+                .mapToObj(shard -> ports.subList(2 * shard, 2 * shard + 2).stream()
+                        .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
+                        .collect(Collectors.joining("", "<shard><internal_replication>true</internal_replication>", "</shard>")))
+                .collect(Collectors.joining("", "<remote_servers><main>", "</main></remote_servers>"));
         return ports.stream()
-                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port
-                        + "</tcp_port><macros><shard>1</shard><replica>r" + port + "</replica></macros>"))
+                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port + "</tcp_port><macros><shard>"
+                        + (1 + ports.indexOf(port) / 2) + "</shard><replica>r" + port + "</replica></macros>"))
                 .toList();
     }
 
@@ -172,7 +181,7 @@ final class Servers implements AutoCloseable {
     private List<String> tables() {
         return query(
                         "SELECT name FROM system.tables WHERE database = '" + database
-                                + "' AND engine NOT IN ('MaterializedView', 'ReplicatedMergeTree') AND position(name, '_load_') = 0")
+                                + "' AND engine NOT IN ('MaterializedView', 'Distributed', 'ReplicatedMergeTree') AND position(name, '_load_') = 0")
                 .lines()
                 .map(table -> database + "." + table)
                 .toList();

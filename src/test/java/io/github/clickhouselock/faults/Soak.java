@@ -17,7 +17,8 @@ public final class Soak {
             plans = switch (args.length > 0 ? args[0] : "") {
                 case "loads" -> loadPlans(args);
                 case "replicated-loads" -> replicatedLoadPlans(args);
-                case "replicas" -> replicaPlans(args);
+                case "sharded-loads" -> shardedLoadPlans(args);
+ case "replicas" -> replicaPlans(args);
                 default -> plans(args);
             };
         } catch (IllegalArgumentException e) {
@@ -26,7 +27,8 @@ public final class Soak {
             System.err.println("       bin/soak loads [all|queue|keeper] [seed] [loads] [faults]");
             System.err.println("       bin/soak replicas [all|queue|keeper] [seed] [acquisitions] [faults]");
             System.err.println("       bin/soak replicated-loads [all|Atomic|Replicated] [seed] [loads] [faults]");
-            System.exit(2);
+            System.err.println("       bin/soak sharded-loads [seed] [loads] [faults]");
+ System.exit(2);
             return;
         }
         boolean passed = true;
@@ -71,6 +73,12 @@ public final class Soak {
                 args.length > 3 ? Integer.parseInt(args[3]) : 1_000,
                 args.length > 4 ? Integer.parseInt(args[4]) : 100);
         return engines.stream().map(plan::intoReplicatedTables).toList();
+    }
+
+    private static List<Plan> shardedLoadPlans(String[] args) {
+        long seed = args.length > 1 ? Long.parseLong(args[1]) : new Random().nextInt(1_000_000);
+        return List.of(Plan.ofLoads(Protocol.KEEPER, seed, args.length > 2 ? Integer.parseInt(args[2]) : 300, args.length > 3 ? Integer.parseInt(args[3]) : 40)
+                .intoReplicatedTables(Plan.SHARDS));
     }
 
     private static List<Plan> loadPlans(String[] args) {

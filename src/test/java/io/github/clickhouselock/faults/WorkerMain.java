@@ -71,10 +71,10 @@ public final class WorkerMain {
 
     private static Map<String, Command> beginLoads(CamelContext context, Journal journal, Senders senders)
             throws Exception {
-        LoadWorkload loads = new LoadWorkload(new Inbox(Path.of(setting("directory"))), journal);
+        LoadWorkload loads = new LoadWorkload(new Inbox(Path.of(setting("directory"))), setting("table"), journal);
         context.addRoutes(loads);
         context.start();
-        loads.begin(context.createProducerTemplate(), senders);
+        for (int i = Integer.parseInt(setting("senders")); i > 0; i--) { loads.begin(context.createProducerTemplate(), senders); }
         return Map.of();
     }
 

@@ -196,7 +196,7 @@ class QueueLoaderTest extends LoaderContract {
         assertThatThrownBy(() -> append("a.csv", 0, 1)).hasMessageContaining("does not exist");
         tables.with("CREATE TABLE {t}events (n UInt32) ENGINE = Log");
         assertThatThrownBy(() -> append("a.csv", 0, 1))
-                .hasMessageContainingAll("is a Log table", "Shared or Distributed");
+                .hasMessageContainingAll("is a Log table", "MergeTree table of any kind");
         assertThatThrownBy(() -> new Loader(db.closing(
                         db.builder(db.server.url()).protocol(Protocol.CLASSIC).build())))
                 .hasMessageContaining("classic");

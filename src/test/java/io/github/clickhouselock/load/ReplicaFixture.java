@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load;
 
+import java.io.IOException;
+
 import static io.github.clickhouselock.support.Warehouse.events;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -8,7 +10,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.Fixture;
-import io.github.clickhouselock.support.ThreeReplicas;
+import io.github.clickhouselock.support.SharedCluster;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.ReplicatedCluster;
 import java.nio.file.Files;
@@ -24,17 +26,17 @@ import java.util.stream.Stream;
 import org.apache.zookeeper.ZooKeeper;
 
 /** A new database on three replicas, with the table {@code events} and a view that counts its rows. */
-final class ReplicaFixture implements AutoCloseable {
+class ReplicaFixture implements AutoCloseable {
     static final String NO_WINDOW = "replicated_deduplication_window = 0, replicated_deduplication_window_seconds = 0";
     static final LoadRequest EVENTS = LoadRequest.into("events").withTimeout(Duration.ofMinutes(1));
 
     private static final Pattern ENGINE = Pattern.compile("Replicated(\\w*)MergeTree(?:\\((.*?)\\))?");
 
-    final ReplicatedCluster cluster = ThreeReplicas.cluster();
-    final LocalClickHouse a = cluster.server(0);
-    final LocalClickHouse b = cluster.server(1);
-    final LocalClickHouse c = cluster.server(2);
-    final Fixture db;
+    final ReplicatedCluster cluster;
+ final LocalClickHouse a;
+ final LocalClickHouse b;
+ final LocalClickHouse c;
+final Fixture db;
     private final boolean inReplicatedDatabase;
     private final Set<LocalClickHouse> down = new HashSet<>();
 
@@ -50,8 +52,16 @@ final class ReplicaFixture implements AutoCloseable {
     }
 
     ReplicaFixture(boolean inReplicatedDatabase) {
+        this(SharedCluster.threeReplicas(), inReplicatedDatabase);
+    }
+
+    ReplicaFixture(ReplicatedCluster cluster, boolean inReplicatedDatabase) {
+        this.cluster = cluster;
+        a = cluster.server(0);
+        b = cluster.server(1);
+        c = cluster.server(2);
         this.inReplicatedDatabase = inReplicatedDatabase;
-        db = ThreeReplicas.fixture(inReplicatedDatabase);
+        db = SharedCluster.fixture(cluster, inReplicatedDatabase);
     }
 
     /** With these settings of its tables. */
@@ -78,7 +88,7 @@ final class ReplicaFixture implements AutoCloseable {
                 inReplicatedDatabase
                         ? ddl
                         : ENGINE.matcher(ddl)
-                                .replaceAll(engine -> "Replicated$1MergeTree('/tables/{database}/{table}', '{replica}'"
+                                .replaceAll(engine -> "Replicated$1MergeTree('/tables/{database}/{table}/{shard}', '{replica}'"
                                         + (engine.group(2) == null ? ")" : ", $2)")));
     }
 
@@ -99,7 +109,11 @@ final class ReplicaFixture implements AutoCloseable {
     }
 
     Node operator() {
-        return node("operator", a.url(), b.url(), c.url());
+        return nodeOfAll("operator");
+}
+
+ Node nodeOfAll(String owner) {
+ return node(owner, cluster.servers().stream().map(LocalClickHouse::url).toArray(String[]::new));
     }
 
     FaultProxy proxy(LocalClickHouse server) {
@@ -154,7 +168,7 @@ final class ReplicaFixture implements AutoCloseable {
                         .equals("1")));
     }
 
-    private Stream<LocalClickHouse> up() {
+    Stream<LocalClickHouse> up() {
         return cluster.servers().stream().filter(server -> !down.contains(server));
     }
 
@@ -200,6 +214,19 @@ final class ReplicaFixture implements AutoCloseable {
 
     /** The paths in Keeper of this database's staging tables, in an {@code Atomic} database. */
     List<String> stagingPaths() throws Exception {
+        try (ZooKeeper keeper = keeper()) {
+            return keeper.getChildren("/clickhouse-lock-loads", false).stream().filter(name -> name.startsWith(db.database + ".camel_lock_load_")).toList();
+        }
+    }
+
+    /** A count that rises with each transaction of Keeper. Asking adds three. */
+    long keeperWrites() throws Exception {
+        try (ZooKeeper keeper = keeper()) {
+            return keeper.setData("/", new byte[0], -1).getMzxid();
+        }
+    }
+
+    private ZooKeeper keeper() throws IOException {
         String config = Files.readString(Path.of(a.query("SELECT path FROM system.disks WHERE name = 'default'"))
                 .resolveSibling("config.xml"));
         String port = Pattern.compile("<zookeeper>.*?<port>(\\d+)", Pattern.DOTALL)
@@ -208,14 +235,10 @@ final class ReplicaFixture implements AutoCloseable {
                 .findFirst()
                 .orElseThrow()
                 .group(1);
-        try (ZooKeeper keeper = new ZooKeeper("127.0.0.1:" + port, 10_000, event -> {})) {
-            return keeper.getChildren("/clickhouse-lock-loads", false).stream()
-                    .filter(name -> name.startsWith(db.database + ".camel_lock_load_"))
-                    .toList();
-        }
-    }
+        return new ZooKeeper("127.0.0.1:" + port, 10_000, event -> {});
+}
 
-    @Override
+@Override
     public void close() {
         List.copyOf(down).forEach(this::restart);
         db.end();

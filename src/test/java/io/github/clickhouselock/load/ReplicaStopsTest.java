@@ -73,7 +73,7 @@ class ReplicaStopsTest {
         operator.load(EVENTS.withIgnoreViews(true), csv("empty.csv", events(0, 0)));
     }
 
-    private static boolean changesSomething(String sql) {
+    static boolean changesSomething(String sql) {
         return !Stops.isOfLock(sql)
                 && !Stops.isRead(sql)
                 && !sql.matches(

@@ -152,7 +152,7 @@ final class Stops {
         return sql -> counts.test(sql) && seen.getAndIncrement() == place;
     }
 
-    private static String kind(String sql) {
+    static String kind(String sql) {
         return Pattern.compile("\\b[A-Z]{4,}\\b")
                 .matcher(sql)
                 .results()

@@ -19,7 +19,8 @@ public final class ReplicatedCluster implements AutoCloseable {
     /** What switches {@code KeeperMap} on. Servers ship without it. */
     public static final String KEEPER_MAP = "<keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix>";
 
-    private static final int TICK_MILLIS = 500;
+    private static final String CLUSTERS = "<remote_servers>";
+ private static final int TICK_MILLIS = 500;
     /** Short, because a server that was killed cannot write again until its old session has ended. */
     private static final int SESSION_MILLIS = 4_000;
 
@@ -36,7 +37,9 @@ public final class ReplicatedCluster implements AutoCloseable {
         return start(1, replicas, KEEPER_MAP);
     }
 
-    /** {@code extraConfigXml} goes inside the root of each server's config.xml. */
+    /** {@code extraConfigXml} goes inside the root of each server's config.xml. Its {@code remote_servers} may define further clusters,
+     * in which <code>{tcp_port:N}</code> becomes the native port of server N.
+     */
     public static ReplicatedCluster start(int shards, int replicas, String extraConfigXml) {
         if (shards < 1 || replicas < 1) {
             throw new IllegalArgumentException("A cluster needs at least one shard and one replica");
@@ -47,7 +50,7 @@ public final class ReplicatedCluster implements AutoCloseable {
                 .toList();
         EmbeddedZooKeeper zooKeeper = EmbeddedZooKeeper.start(TICK_MILLIS);
         String shared = "<zookeeper>" + zooKeeper.node() + "<session_timeout_ms>" + SESSION_MILLIS
-                + "</session_timeout_ms></zookeeper>" + remoteServers(nativePorts, replicas) + extraConfigXml;
+                + "</session_timeout_ms></zookeeper>" + withClusters(extraConfigXml, nativePorts, replicas);
         List<CompletableFuture<LocalClickHouse>> starts = IntStream.range(0, nativePorts.size())
                 .mapToObj(i -> CompletableFuture.supplyAsync(
                         () -> LocalClickHouse.start(
@@ -68,13 +71,21 @@ public final class ReplicatedCluster implements AutoCloseable {
         }
     }
 
-    private static String remoteServers(List<Integer> nativePorts, int replicas) {
+    private static String withClusters(String extra, List<Integer> nativePorts, int replicas) {
+        String config = extra.contains(CLUSTERS) ? extra : extra + CLUSTERS + "</remote_servers>";
+        for (int i = 0; i < nativePorts.size(); i++) {
+            config = config.replace("{tcp_port:" + i + "}", nativePorts.get(i).toString());
+        }
+        return config.replace(CLUSTERS, CLUSTERS + ownCluster(nativePorts, replicas));
+    }
+
+    private static String ownCluster(List<Integer> nativePorts, int replicas) {
         return IntStream.range(0, nativePorts.size() / replicas)
                 .mapToObj(shard -> nativePorts.subList(shard * replicas, (shard + 1) * replicas).stream()
                         .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
                         .collect(Collectors.joining(
                                 "", "<shard><internal_replication>true</internal_replication>", "</shard>")))
-                .collect(Collectors.joining("", "<remote_servers><" + NAME + ">", "</" + NAME + "></remote_servers>"));
+                .collect(Collectors.joining("", "<" + NAME + ">", "</" + NAME + ">"));
     }
 
     /** The replicas of the first shard, then those of the second, and so on. */

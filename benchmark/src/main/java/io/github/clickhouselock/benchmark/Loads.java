@@ -45,6 +45,11 @@ public final class Loads {
     /** Of the bare insert. */
     private final String settings;
 
+    /** One of each shard, and the table that has the rows there. */
+    private List<LocalClickHouse> owners;
+
+    private String stored = "events";
+
     private final HttpClient http =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
     private final AtomicInteger ids = new AtomicInteger();
@@ -58,14 +63,14 @@ public final class Loads {
         this.database = database;
         this.folder = folder;
         this.settings = settings;
+ owners = List.of(server);
     }
 
-    /** With the argument {@code replicas}, into a replicated table. */
+    /** With the argument {@code replicas}, into a replicated table, and with {@code shards} through a {@code Distributed} one. */
     public static void main(String[] args) throws Exception {
         Path folder = Files.createTempDirectory("loads-");
         try {
-            if (args.length > 0) {
-                onReplicas(folder);
+            if (args.length > 0 && args[0].equals("shards")) { onShards(folder); } else if (args.length > 0) { onReplicas(folder);
             } else {
                 onOneServer(folder);
             }
@@ -115,6 +120,24 @@ public final class Loads {
                             .build();
                     Loader loader = new Loader(client)) {
                 System.out.println("On two replicas, beside a bare INSERT with insert_quorum=2:");
+                loads.small(loader, Protocol.KEEPER, SMALL_FILES / 5);
+                loads.large(loader, false);
+            }
+        }
+    }
+
+    private static void onShards(Path folder) throws Exception {
+        try (ReplicatedCluster cluster = ReplicatedCluster.start(2, 2, ReplicatedCluster.KEEPER_MAP)) {
+            Loads loads = new Loads(cluster.server(0), cluster.createDatabase(), folder, "&distributed_foreground_insert=1&async_insert=0&deduplicate_insert=disable");
+            loads.owners = List.of(cluster.server(0), cluster.server(2));
+            loads.stored = "local";
+            for (LocalClickHouse server : cluster.servers()) {
+                server.query(table(loads.database, "ReplicatedMergeTree('/local/{shard}', '{replica}')").replace(".events", ".local"));
+                server.query("CREATE TABLE %1$s.events AS %1$s.local ENGINE = Distributed(main, %1$s, local, shop)".formatted(loads.database));
+            }
+            try (LockClient client = LockClient.builder().serverUrl(cluster.serverUrl(loads.database)).build();
+                    Loader loader = new Loader(client)) {
+                System.out.println("On two shards of two replicas, beside a bare foreground INSERT:");
                 loads.small(loader, Protocol.KEEPER, SMALL_FILES / 5);
                 loads.large(loader, false);
             }
@@ -210,14 +233,17 @@ public final class Loads {
 
     /** Into an empty table, whose rows are then counted. */
     private double timed(long rows, Step step) throws Exception {
-        server.query("TRUNCATE TABLE " + database + ".events SETTINGS alter_sync = 2");
+        owners.forEach(owner -> owner.query("TRUNCATE TABLE " + database + "." + stored + " SETTINGS alter_sync = 2"));
         long start = System.nanoTime();
         step.run();
         double seconds = (System.nanoTime() - start) / 1e9;
-        if (!settings.isEmpty()) {
-            server.query("SYSTEM SYNC REPLICA " + database + ".events LIGHTWEIGHT");
+        long found = 0;
+        for (LocalClickHouse owner : owners) {
+            if (!settings.isEmpty()) {
+                owner.query("SYSTEM SYNC REPLICA " + database + "." + stored + " LIGHTWEIGHT");
+            }
+            found += Long.parseLong(owner.query("SELECT count() FROM " + database + "." + stored));
         }
-        long found = Long.parseLong(server.query("SELECT count() FROM " + database + ".events"));
         if (found != rows) {
             throw new IllegalStateException("The table has " + found + " rows, and should have " + rows);
         }

@@ -139,8 +139,10 @@ public record Described(
     }
 
     private Described asEveryReplicaKnowsIt(LoadCatalog catalog) {
-        if (!isReplicated()) {
-            return with(Text.sha256(name.sql()).substring(0, 16), 0);
+        if (isDistributed() && !engineClause.contains("', '', '")) {
+            return with(DistributedEngine.of(engineClause).identity(), 0);
+        }
+        if (!isReplicated()) { return with(Text.sha256(name.sql()).substring(0, 16), 0);
         }
         return catalog
                 .server()
@@ -171,6 +173,10 @@ public record Described(
                 uuid,
                 engineClause,
                 count);
+    }
+
+    public boolean isDistributed() {
+        return engine.equals(DistributedEngine.NAME);
     }
 
     public boolean isReplicated() {

@@ -19,22 +19,21 @@ public final class Grants {
             require(
                     catalog,
                     "SELECT, INSERT"
-                            + (mode == Mode.APPEND
-                                            && !(catalog.isOfReplicas()
-                                                    && table.described().keepsRows())
-                                    ? ""
+                            + ((mode == Mode.APPEND && !table.described().isReplicated()) || table.described().isDistributed() ? ""
                                     : ", ALTER DELETE")
                             + " ON " + table.name().sql());
         }
-        if (catalog.isOfReplicas()) {
-            catalog.server().query("SELECT 1 FROM system.replication_queue WHERE 0", row -> true);
+        if (graph.root().isDistributed()) {
+            require(catalog, "TABLE ENGINE ON Distributed");
+        }
+        if (catalog.isOfReplicas()) { catalog.server().query("SELECT 1 FROM system.replication_queue WHERE 0", row -> true);
             require(
                     catalog,
                     "SELECT, INSERT, ALTER UPDATE, ALTER DELETE ON "
                             + LoadCatalog.commitsOf(catalog.lockTable()).sql());
             require(catalog, "SYSTEM SYNC REPLICA ON " + workspaces);
             graph.tables().stream()
-                    .filter(table -> table.described().keepsRows())
+                    .filter(table -> table.described().isReplicated())
                     .forEach(table -> require(
                             catalog, "SYSTEM SYNC REPLICA ON " + table.name().sql()));
         }

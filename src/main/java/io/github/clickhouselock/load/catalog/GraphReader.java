@@ -60,7 +60,7 @@ public final class GraphReader {
                 ofPartitionKey.add(listed.column());
             }
         }
-        return new TargetGraph(tables, views, insertable, ofPartitionKey, obstacles, seen);
+        return new TargetGraph(tables, views, insertable, ofPartitionKey, obstacles, seen, List.of());
     }
 
     /** Returns the table's place. */
@@ -79,8 +79,9 @@ public final class GraphReader {
             if (from == 0 && isFed.test(key)) {
                 continue;
             }
-            if (mode != Mode.APPEND) {
-                note(name, "a replace cannot take the old rows out of it");
+            if (source.isDistributed()) {
+                note(name, "it reads the Distributed table itself. Let it read the local table on each shard instead");
+            } else if (mode != Mode.APPEND) { note(name, "a replace cannot take the old rows out of it");
             } else if (view == null || into == null) {
                 note(name, "it is not a materialized view with a table, or this user lacks SELECT on one of the two");
             } else {

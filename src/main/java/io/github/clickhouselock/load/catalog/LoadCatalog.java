@@ -31,9 +31,12 @@ import java.util.stream.Stream;
  * that a decision rests on names something that only this one has.
  *
  * @param identity the ledger's UUID, and the server's
+ * @param shard empty, unless it has one shard's shares of loads in place of whole ones
  */
-public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, String identity, Kind kind) {
-    private static final SecureRandom RANDOM = new SecureRandom();
+public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, String identity, Kind kind, String shard) {
+    public static final String SHARE_KEY = "#share ";
+
+ private static final SecureRandom RANDOM = new SecureRandom();
     private static final String TABLES = "system.tables WHERE database = ";
 
     /** Which tables it loads, and for replicated ones, the engine of the lock table's database. */
@@ -53,7 +56,7 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
         Ledger ledger = ledgerOf(lockTable);
         String identity =
                 open(server, ledger.name(), LoadsTable.SCHEMA, mayCreate).identity();
-        return new LoadCatalog(server, lockTable, ledger, identity, Kind.ONE_SERVER);
+        return new LoadCatalog(server, lockTable, ledger, identity, Kind.ONE_SERVER, "");
     }
 
     /** Returns the engine of the lock table's database, unless that or the server's version rules loads out. */
@@ -76,6 +79,23 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                     + " one. Create one, and name it in serverUrl");
         }
         return engine;
+    }
+
+    public LoadCatalog ofShard(String id) {
+        return new LoadCatalog(server, lockTable, ledger, identity, kind, id);
+    }
+
+    /** That of the workspaces which it makes. */
+    public Workspace.Kind workspaceKind() {
+        if (shard.isEmpty()) {
+            return isOfReplicas() ? Workspace.Kind.REPLICAS : Workspace.Kind.ONE_SERVER;
+        }
+        return isOfReplicas() ? Workspace.Kind.SHARE_OF_REPLICAS : Workspace.Kind.SHARE_OF_ONE_SERVER;
+    }
+
+    /** What comes before a workspace's name in the key of its head. The shares of one load all have one name. */
+    public String keyPrefix() {
+        return shard.isEmpty() ? "" : SHARE_KEY + shard + " ";
     }
 
     public TableName rejects() {
@@ -119,7 +139,7 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     }
 
     public Workspace fresh(Load load) {
-        return Workspace.fresh(lockTable, load, RANDOM.nextLong(), isOfReplicas());
+        return Workspace.fresh(lockTable, load, RANDOM.nextLong(), workspaceKind());
     }
 
     /** The workspaces of every target, and whether more heads may be in Keeper. */
@@ -177,7 +197,7 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                                         .map(row -> new Workspace.Listed(row.id(), row.reason()))
                                         .toList())
                         .stream()
-                        .filter(workspace -> workspace.isOnReplicas() == isOfReplicas())
+                        .filter(workspace -> workspace.isOnReplicas() == isOfReplicas() && workspace.isShare() != shard.isEmpty())
                         .toList(),
                 extract.entries(),
                 extract.bindingOfName(),
@@ -186,6 +206,11 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                         .mapToLong(Ledger.Row::version)
                         .sum(),
                 new ServerClock(own.rows(), own.bytes()));
+    }
+
+    /** As a survey that watches them has it. */
+    public long fingerprintOf(Collection<TableName> tables) {
+        return server.query("SELECT sum(" + Described.FINGERPRINT + ") FROM system.tables WHERE " + among("name", tables) + " AND " + isThisServer(), row -> row.getLong(1)).get(0);
     }
 
     public ServerClock clock(Workspace workspace) {
@@ -248,8 +273,7 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     /** An SQL condition that is true, and fails unless the workspace's row in Keeper is like this. */
     public String hasRow(Workspace workspace, String condition) {
         return "(SELECT throwIf(countIf(" + condition + ") = 0, 'Another node has taken over the load') = 0 FROM "
-                + commitsOf(lockTable).sql() + " WHERE key = "
-                + Sql.literal(workspace.stem().table()) + ")";
+                + commitsOf(lockTable).sql() + " WHERE key = " + Sql.literal(keyPrefix() + workspace.stem().table()) + ")";
     }
 
     /** An SQL condition that is true, and fails without this table. After a restart it waits until the table is loaded. */

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.catalog;
 
+import java.util.stream.Stream;
+
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.Target;
@@ -17,6 +19,7 @@ import java.util.stream.IntStream;
  * @param tables that table first
  * @param obstacles for each view that cannot be kept in step, its name and the reason
  * @param watched every table and view whose definition this depends on
+ * @param shards for a {@code Distributed} table, the graph of each shard's own
  */
 public record TargetGraph(
         List<Node> tables,
@@ -24,7 +27,7 @@ public record TargetGraph(
         List<Column> columns,
         List<Column> partitionColumns,
         List<String> obstacles,
-        Map<TableName, Described> watched) {
+        Map<TableName, Described> watched, List<TargetGraph> shards) {
     /** {@code views} tells each view that reads it, together with that view's table, from any that is made later. */
     public record Node(Described described, Set<String> views) {
         public TableName name() {
@@ -44,6 +47,17 @@ public record TargetGraph(
     /** From and to are places in {@code tables}. */
     public record View(ViewQuery query, int from, int to) {}
 
+    /** The obstacles of its shards are its own. */
+    public TargetGraph over(List<TargetGraph> ofShards) {
+        List<String> all = Stream.concat(Stream.of(this), ofShards.stream()).flatMap(graph -> graph.obstacles().stream()).toList();
+        return new TargetGraph(tables, views, columns, partitionColumns, all, watched, ofShards);
+    }
+
+    /** Whether it matters, in any table that it fills, which of two rows arrived later. */
+    public boolean keepsOrder() {
+        return tables.stream().anyMatch(table -> table.described().keepsOrder()) || shards.stream().anyMatch(TargetGraph::keepsOrder);
+    }
+
     public Described root() {
         return tables.get(0).described();
     }
@@ -59,7 +73,7 @@ public record TargetGraph(
                 root().table(),
                 definitions(),
                 watched.values().stream()
-                        .filter(Described::keepsOrder)
+                        .filter(table -> table.keepsOrder() || (table.isDistributed() && keepsOrder()))
                         .map(Described::name)
                         .collect(Collectors.toSet()),
                 viewsAndTheirTables());
@@ -78,9 +92,8 @@ public record TargetGraph(
 
     /** For an operator: each view, and the table that it fills. */
     public List<String> viewsAndTheirTables() {
-        return watched.values().stream()
-                .flatMap(view -> view.into().map(into -> into + " (view " + view.name() + ")").stream())
-                .sorted()
+        return Stream.concat(Stream.of(this), shards.stream()).flatMap(graph -> graph.watched().values().stream()) .flatMap(view -> view.into().map(into -> into + " (view " + view.name() + ")").stream())
+                .distinct().sorted()
                 .toList();
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.client;
 
+import io.github.clickhouselock.LockException;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
@@ -37,6 +39,7 @@ final class Attempts {
     private final OwnServers servers;
     private final TargetResolver resolver;
     private final LoadWatch watch;
+ private final Cleanup cleanup;
 
     interface Work<T> {
         T run(Begun begun) throws InterruptedException;
@@ -74,8 +77,8 @@ final class Attempts {
         }
     }
 
-    Attempts(LockClient client, OwnServers servers, TargetResolver resolver, LoadWatch watch) {
-        this.client = client;
+    Attempts(LockClient client, OwnServers servers, TargetResolver resolver, LoadWatch watch, Cleanup cleanup) {
+ this.cleanup = cleanup; this.client = client;
         this.servers = servers;
         this.resolver = resolver;
         this.watch = watch;
@@ -116,13 +119,30 @@ final class Attempts {
     }
 
     <T> T run(LoadOptions options, List<String> ids, @Nullable Lease held, Work<T> work) throws InterruptedException {
-        Begun begun = begin(options, ids, held);
+        Begun begun;
+        try {
+            begun = begin(options, ids, held);
+        } catch (StoreException e) {
+            finishOtherShards(target(options));
+            throw e;
+        }
         try {
             return work.run(begun);
         } catch (UnknownOutcome unknown) {
             throw unknown.asFailure();
         } finally {
             watch.unfinished(target(options), begun.lookout.unfinished());
+        }
+    }
+
+    /** A shard that is down keeps new loads out, but must not hold up the other shards of one that a dead node has committed. */
+    private void finishOtherShards(TableName target) throws InterruptedException {
+        try {
+            if (resolver.wasSharded(target)) {
+                cleanup.run(TargetNames.lockName(target, servers.lockTable().database()));
+            }
+        } catch (StoreException | LockException e) {
+            LOG.debug("Could not finish the earlier loads into {}", target, e);
         }
     }
 
@@ -139,7 +159,7 @@ final class Attempts {
         TableName target = target(options);
         CatalogStore store = resolver.of(target, options, locks(options, held));
         Destination destination =
-                resolver.destination(store, resolver.graph(store.catalog(), target, options), options);
+                resolver.destination(store, resolver.graph(store, target, options), options);
         UploadSettings.requireKnown(
                 options.settings().keySet(),
                 store.catalog().server().abilities().settings().keySet());

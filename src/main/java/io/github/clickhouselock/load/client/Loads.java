@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.client;
 
+import io.github.clickhouselock.load.catalog.TargetGraph;
+import io.github.clickhouselock.load.shards.ShardedStore;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockException;
@@ -63,7 +66,8 @@ public final class Loads {
     private final TargetResolver resolver;
 
     private final LoadWatch watch;
-    private final Attempts attempts;
+    private final Cleanup cleanup;
+ private final Attempts attempts;
     private final AppendLines lines;
 
     private interface Change<T> {
@@ -76,7 +80,8 @@ public final class Loads {
         placements = new Placements(client, servers);
         resolver = new TargetResolver(servers, placements);
         watch = new LoadWatch(client.internals().events(), this::lockName);
-        attempts = new Attempts(client, servers, resolver, watch);
+        cleanup = new Cleanup(servers, placements, watch, this::briefLocks);
+ attempts = new Attempts(client, servers, resolver, watch, cleanup);
         lines = new AppendLines(attempts, servers.threads());
     }
 
@@ -170,7 +175,7 @@ public final class Loads {
 
     /** That of replicas is read only once this one has all of it. */
     private Ledger ledger(Placements.Place place, @Nullable TableName target) {
-        if (!place.isReplicated()) {
+        if (!place.hasClustersLedger()) {
             return LoadCatalog.ledgerOf(servers.lockTable());
         }
         ReplicatedStore store = (ReplicatedStore) placements.open(place);
@@ -186,10 +191,10 @@ public final class Loads {
                     List<ListedLoad> loads = new ArrayList<>(
                             unfinished(placements.workspaces(server), target).toList());
                     loads.addAll(
-                            ledger(new Placements.Place(server, false), target).newest(server, target, most));
+                            ledger(new Placements.Place(server, Workspace.Kind.ONE_SERVER), target).newest(server, target, most));
                     if (most > 0
                             && LoadCatalog.list(server, servers.lockTable()).hasCommits()) {
-                        loads.addAll(ledger(new Placements.Place(server, true), target)
+                        loads.addAll(ledger(new Placements.Place(server, Workspace.Kind.REPLICAS), target)
                                 .newest(server, target, most));
                     }
                     return loads;
@@ -209,10 +214,17 @@ public final class Loads {
     }
 
     public List<String> viewsOf(TableName target) {
-        LoadCatalog catalog = placements.open(placements.of(target)).catalog();
-        return Described.byName(catalog, target)
-                .map(found -> GraphReader.read(catalog, found, Mode.APPEND).viewsAndTheirTables())
-                .orElse(List.of());
+        CatalogStore store = placements.open(placements.of(target));
+        if (store instanceof ShardedStore shards) {
+            return shards.graphsOf(target, Mode.APPEND, (catalog, local) -> graphOf(catalog, local).orElseThrow(() -> Placements.missing(local)))
+                    .get(0)
+                    .viewsAndTheirTables();
+        }
+        return graphOf(store.catalog(), target).map(TargetGraph::viewsAndTheirTables).orElse(List.of());
+    }
+
+    private static Optional<TargetGraph> graphOf(LoadCatalog catalog, TableName table) {
+        return Described.byName(catalog, table).map(found -> GraphReader.read(catalog, found, Mode.APPEND));
     }
 
     public long forget(TableName target, IdSelection ids) throws InterruptedException {
@@ -241,55 +253,6 @@ public final class Loads {
 
     /** For the table with this lock, or for every table. */
     public void cleanup(String lockName) throws InterruptedException {
-        List<StoreException> failures = new ArrayList<>();
-        try {
-            Map<Server, List<Workspace>> listed = servers.answers(placements::workspaces);
-            watch.sawAll(listed.values().stream().flatMap(List::stream).toList());
-            for (var found : listed.entrySet()) {
-                Map<Boolean, List<Workspace>> left = found.getValue().stream()
-                        .filter(each -> !each.needsOperator()
-                                && (lockName.equals("*")
-                                        || lockName.equals(lockName(each.load().target()))))
-                        .filter(each -> !briefLocks().isAlive(each))
-                        .collect(Collectors.groupingBy(Workspace::isOnReplicas));
-                for (var kind : left.entrySet()) {
-                    try {
-                        cleanup(
-                                placements.open(new Placements.Place(found.getKey(), kind.getKey())),
-                                kind.getValue(),
-                                failures);
-                    } catch (StoreException e) {
-                        failures.add(e);
-                    }
-                }
-            }
-        } catch (Server.ForeignConnection e) {
-            LOG.debug("This client cannot load, so it leaves what other nodes' loads left", e);
-        }
-        if (!failures.isEmpty()) {
-            placements.lookAfresh();
-            throw failures.get(0);
-        }
-    }
-
-    private void cleanup(LoadStore store, List<Workspace> left, List<StoreException> failures)
-            throws InterruptedException {
-        ClientLocks locks = briefLocks();
-        new Sweeper(store, locks).sweep(left);
-        for (TableName target : left.stream()
-                .filter(Workspace::isDue)
-                .map(each -> each.load().target())
-                .distinct()
-                .toList()) {
-            Optional<TableLock> free = locks.tryLock(target);
-            if (free.isPresent()) {
-                try (TableLock lock = free.get()) {
-                    new Recovery(store, lock).finishAll(Question.about(target, List.of()));
-                } catch (StoreException e) {
-                    // One table, such as another team's, must not keep the others waiting.
-                    failures.add(e);
-                }
-            }
-        }
+        cleanup.run(lockName);
     }
 }

@@ -1,5 +1,12 @@
 package io.github.clickhouselock.load.client;
 
+import io.github.clickhouselock.load.catalog.Described;
+import io.github.clickhouselock.load.catalog.DistributedEngine;
+import io.github.clickhouselock.load.shards.ShardFinder;
+import io.github.clickhouselock.store.sql.Sql;
+import java.util.function.Predicate;
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
@@ -35,8 +42,12 @@ final class Placements {
     private final OwnServers servers;
     private volatile @Nullable Replicas replicas;
 
-    /** A server that has the table, and whether that is replicated. */
-    record Place(Server server, boolean isReplicated) {}
+    /** A server that has the table, and the kind of its loads. */
+    record Place(Server server, Workspace.Kind kind) {
+        boolean hasClustersLedger() {
+            return kind != Workspace.Kind.ONE_SERVER;
+        }
+    }
 
     Placements(LockClient client, OwnServers servers) {
         this.client = client;
@@ -65,20 +76,23 @@ final class Placements {
         List<Server> owners = List.copyOf(engines.keySet());
         Set<String> kinds =
                 engines.values().stream().flatMap(List::stream).collect(Collectors.toCollection(TreeSet::new));
+        if (kinds.equals(Set.of(DistributedEngine.NAME))) {
+            return new Place(owners.get(0), Workspace.Kind.SHARDS);
+        }
         if (!owners.isEmpty() && kinds.stream().allMatch(engine -> engine.startsWith("Replicated"))) {
-            return new Place(replicas().best(owners, target), true);
+            return new Place(replicas().best(owners, target), Workspace.Kind.REPLICAS);
         }
         if (owners.size() > 1) {
             throw StoreException.refused(
                     "Table " + target + " is a " + String.join(" or ", kinds)
-                            + " table on each of several servers in serverUrl. A load needs a table that is on one server alone, or replicated, and so not Shared or Distributed");
+                            + " table on each of several servers in serverUrl. A load needs a table that is on one server alone, replicated or Distributed, and so not Shared");
         }
         if (owners.isEmpty() && servers.all().size() > 1) {
             throw answered == servers.all().size()
                     ? missing(target)
                     : StoreException.unavailable("Table " + target + " is on none of the servers that can be reached");
         }
-        return new Place(owners.isEmpty() ? servers.all().get(0) : owners.get(0), false);
+        return new Place(owners.isEmpty() ? servers.all().get(0) : owners.get(0), Workspace.Kind.ONE_SERVER);
     }
 
     /** Where a table's failure is noted, also if it cannot be loaded. */
@@ -96,10 +110,7 @@ final class Placements {
                 throw e;
             }
         }
-        return servers.answers(server -> new Place(
-                        server,
-                        !server.query(servers.lockTable().ifInReplicatedDatabase(), row -> true)
-                                .isEmpty()))
+        return servers.answers(server -> new Place(server, server.query(servers.lockTable().ifInReplicatedDatabase(), row -> true).isEmpty() ? Workspace.Kind.ONE_SERVER : Workspace.Kind.REPLICAS))
                 .values()
                 .iterator()
                 .next();
@@ -114,7 +125,37 @@ final class Placements {
     CatalogStore open(Place place) {
         // A server that the cluster has not chosen gets no ledger.
         client.status(servers.lockTable().table());
-        return place.isReplicated() ? onReplica(place.server()) : alone(place.server());
+        return place.kind() == Workspace.Kind.SHARDS ? shards().through(place.server()) : place.hasClustersLedger() ? onReplica(place.server()) : alone(place.server());
+    }
+
+    /** The same, through the server that a load of the table goes through. */
+    CatalogStore forLoading(Place place, TableName target) {
+        CatalogStore store = open(place);
+        return store.isSharded() ? shards().forLoading(place.server(), target) : store;
+    }
+
+    private ShardFinder shards() {
+        requireSharedLocks();
+        return new ShardFinder(servers.all(), replicas(), servers.lockTable(), servers.mayCreateTables());
+    }
+
+    /**
+     * Where a workspace that this server has listed can be ended. Every server lists the heads in Keeper, and one of another shard
+     * would take the load's table for dropped. Empty if only a server that does not answer may have it.
+     */
+    Optional<Place> of(Workspace workspace, Server listedBy) {
+        if (workspace.kind() != Workspace.Kind.REPLICAS || !workspace.isCommitted() || servers.all().size() == 1) {
+            return Optional.of(new Place(listedBy, workspace.kind()));
+        }
+        Predicate<Server> hasTable = server -> !server.query(
+                "SELECT 1 FROM system.replicas WHERE " + Described.PATH + " = " + Sql.literal(requireNonNull(workspace.plan().origin()).identity()), row -> true).isEmpty();
+        Map<Server, Boolean> answers = hasTable.test(listedBy) ? Map.of(listedBy, true) : servers.answers(hasTable::test);
+        return answers.entrySet().stream()
+                .filter(Map.Entry::getValue)
+                .map(Map.Entry::getKey)
+                .findFirst()
+                .or(() -> Optional.of(listedBy).filter(any -> answers.size() == servers.all().size()))
+                .map(server -> new Place(server, workspace.kind()));
     }
 
     private LocalStore alone(Server server) {
@@ -123,22 +164,23 @@ final class Placements {
     }
 
     ReplicatedStore onReplica(Server server) {
-        if (!servers.shareLocks()) {
-            throw StoreException.refused(
-                    "A load into a replicated table needs a lock that every replica can check, and table "
-                            + servers.lockTable()
-                            + " is under protocol=queue, which is one server's. Add <keeper_map_path_prefix> to each"
-                            + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper");
-        }
+        requireSharedLocks();
         return replicas().on(server);
     }
+
+    private void requireSharedLocks() {
+        if (!servers.shareLocks()) {
+            throw StoreException.refused(
+                    "A load into a replicated or Distributed table needs a lock that every server can check, and table "
+                            + servers.lockTable()
+                            + " is under protocol=queue, which is one server's. Add <keeper_map_path_prefix> to each"
+                            + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper"); } }
 
     /** The workspaces of every target that this server can see. */
     List<Workspace> workspaces(Server server) {
         LoadCatalog.Listing listing = LoadCatalog.list(server, servers.lockTable());
-        return listing.hasCommits()
-                ? Commits.joined(Commits.allHeads(server, servers.lockTable()), listing.workspaces())
-                : listing.workspaces();
+        List<Workspace> tables = listing.workspaces().stream().map(Workspace::whole).toList();
+        return listing.hasCommits() ? Commits.joined(Commits.allHeads(server, servers.lockTable()), tables) : tables;
     }
 
     /**
@@ -192,7 +234,7 @@ final class Placements {
                                     + " Load one file with that server in serverUrl. To leave that ledger behind, run: clickhouse-lock state clear "
                                     + Text.forShell(name)));
                     TableRef table = store.table(target, "").orElseThrow(() -> missing(target));
-                    onReplica(owner).adopt(lock, table, alone(owner).catalog());
+                    (store.isSharded() ? shards().through(owner) : onReplica(owner)).adopt(lock, table, alone(owner).catalog());
                 }
                 lease.writeState(REPLICATED);
             } finally {

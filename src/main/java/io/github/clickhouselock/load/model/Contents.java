@@ -1,5 +1,11 @@
 package io.github.clickhouselock.load.model;
 
+import io.github.clickhouselock.internal.Text;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.Map;
@@ -57,6 +63,30 @@ public record Contents(
 
     public Contents(NavigableMap<String, Partition> partitions) {
         this(partitions, null, false);
+    }
+
+    /** A partition of one shard, among those of all. */
+    public static String onShard(String partition, String shard) {
+        return partition + "@" + Text.sha256(shard).substring(0, 8);
+    }
+
+    /** The partitions themselves, on whichever shards they are. */
+    public static Set<String> unsharded(Collection<String> partitions) {
+        return partitions.stream().map(Contents::unsharded).collect(Collectors.toSet());
+    }
+
+    public static String unsharded(String partition) {
+        return partition.contains("@") ? partition.substring(0, partition.indexOf('@')) : partition;
+    }
+
+    /** Of a {@code Distributed} table. Each shard numbers its own blocks, so they are told apart by partition, as on replicas. */
+    public static Contents ofShards(List<String> shards, List<Contents> ofEach) {
+        NavigableMap<String, Partition> all = new TreeMap<>();
+        for (int i = 0; i < shards.size(); i++) {
+            String shard = shards.get(i);
+            ofEach.get(i).partitions().forEach((id, partition) -> all.put(onShard(id, shard), partition));
+        }
+        return new Contents(all, new ReplicationLog(0, 0), ofEach.stream().anyMatch(Contents::isBehind));
     }
 
     public long rows() {

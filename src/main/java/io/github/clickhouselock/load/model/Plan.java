@@ -43,8 +43,17 @@ public record Plan(
      *
      * @param identity the target's
      * @param since as in the {@link Binding} that goes into the ledger with the load
+     * @param shards of a {@code Distributed} table as they were then, each of which has a plan of its own
      */
-    public record Origin(String identity, long since, boolean ignoreViews) {}
+    public record Origin(String identity, long since, boolean ignoreViews, List<String> shards) {
+        public Origin(String identity, long since, boolean ignoreViews) {
+            this(identity, since, ignoreViews, List.of());
+        }
+
+        public Origin having(long laterSince) {
+            return new Origin(identity, laterSince, ignoreViews, shards);
+        }
+    }
 
     /**
      * What was left to publish when the tables were last looked at.

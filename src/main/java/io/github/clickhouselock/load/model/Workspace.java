@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The tables of one attempt, named {@code <lock table>_load_<target>_<attempt>_<role>}. Its head holds the target's rows
- * and the plan, and is renamed to commit. On replicas the head is a row in Keeper, and every role starts with {@code r}, so
- * that earlier releases leave its tables alone.
+ * and the plan, and is renamed to commit. On replicas and shards the head is a row in Keeper, and every role starts with its
+ * {@link Kind}, so that earlier releases leave its tables alone.
  *
  * @param stem their names up to the role
  * @param head its role; null if it is gone
@@ -30,7 +30,22 @@ public record Workspace(
 
     private static final String COMMITTED = "committed";
     private static final Pattern NAME =
-            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_r?)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
+            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_(?:[dp]?r|p)?)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
+
+    /** A load through a {@code Distributed} table has a <i>share</i> on each shard, which counts only while the whole is committed. */
+    public enum Kind {
+        ONE_SERVER(""),
+        REPLICAS("r"),
+        SHARDS("dr"),
+        SHARE_OF_ONE_SERVER("p"),
+        SHARE_OF_REPLICAS("pr");
+
+        private final String mark;
+
+        Kind(String mark) {
+            this.mark = mark;
+        }
+    }
 
     /** A row of {@code system.tables}. */
     public record Listed(String name, String comment) {}
@@ -43,8 +58,8 @@ public record Workspace(
         return prefix(lockTable) + Text.sha256(target.sql()).substring(0, 12) + "_";
     }
 
-    public static Workspace fresh(TableName lockTable, Load load, long random, boolean onReplicas) {
-        String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + (onReplicas ? "_r" : "_");
+    public static Workspace fresh(TableName lockTable, Load load, long random, Kind kind) {
+        String stem = prefix(lockTable, load.target()) + HexFormat.of().toHexDigits(random) + "_" + kind.mark;
         return new Workspace(
                 new TableName(lockTable.database(), stem), new Manifest(load, null), STAGED, List.of(), Progress.NONE);
     }
@@ -111,6 +126,31 @@ public record Workspace(
         return head != null && head.startsWith(COMMITTED) && manifest.plan() != null;
     }
 
+    public Kind kind() {
+        String mark = stem.table().substring(stem.table().lastIndexOf('_') + 1);
+        return Stream.of(Kind.values()).filter(kind -> kind.mark.equals(mark)).findFirst().orElseThrow();
+    }
+
+    /** Another workspace of the same attempt, as it begins. */
+    public Workspace as(Kind other) {
+        String attempt = stem.table().substring(0, stem.table().lastIndexOf('_') + 1);
+        return new Workspace(new TableName(stem.database(), attempt + other.mark), new Manifest(load(), null), STAGED, List.of(), Progress.NONE);
+    }
+
+    public boolean isSharded() {
+        return kind() == Kind.SHARDS;
+    }
+
+    public boolean isShare() {
+        return kind() == Kind.SHARE_OF_ONE_SERVER || kind() == Kind.SHARE_OF_REPLICAS;
+    }
+
+    /** A share is only a sign that its whole has been there. */
+    public Workspace whole() {
+        return isShare() ? as(Kind.SHARDS).headless() : this;
+    }
+
+    /** Whether its head is in Keeper. */
     public boolean isOnReplicas() {
         return stem.table().endsWith("r");
     }
@@ -215,6 +255,13 @@ public record Workspace(
                         0));
     }
 
+    /** Where the rows are that have not been published. */
+    public String kept() {
+        return plan().moves().stream()
+                .map(move -> source(move.source()) + " for partitions " + move.partitions().keySet() + " of " + move.into())
+                .collect(Collectors.joining(", and in "));
+    }
+
     private String company() {
         int others = ids().size() - 1;
         return others == 0 ? "" : ", which shares its commit and any answer with " + others + " more,";
@@ -228,13 +275,9 @@ public record Workspace(
                     + ". It is committed, and the next load or cleanup that can will finish it";
         }
         boolean partlyIn = plan().remainder().partlyIn();
-        String kept = plan().moves().stream()
-                .map(move -> source(move.source()) + " for partitions "
-                        + move.partitions().keySet() + " of " + move.into())
-                .collect(Collectors.joining(", and in "));
         return "The " + load().describe() + company() + " is in doubt: " + doubt.reason()
-                + (partlyIn ? ". A part of it is in for certain. The other rows" : ". Its rows") + " are kept in "
-                + kept
+                + (partlyIn ? ". A part of it is in for certain" : "")
+                + (isSharded() ? "" : (partlyIn ? ". The other rows" : ". Its rows") + " are kept in " + kept())
                 + (doubt.undecided().isEmpty() ? "" : ". Undecided: " + doubt.undecided())
                 + ". When you know whether they belong in the table, run: clickhouse-lock loads settle "
                 + Text.forShell(TargetNames.qualified(load().target())) + " " + Text.forShell(load().id())

@@ -68,7 +68,7 @@ public final class ClusterTables {
         if (!shape.server().equals(uuid)) {
             throw severalAnswer(plain);
         }
-        return new LoadCatalog(server, lockTable, ledger, shape.identity(), kind);
+        return new LoadCatalog(server, lockTable, ledger, shape.identity(), kind, "");
     }
 
     /** A table like that of one server, with the replicated kind of its engine. */

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.replicas;
 
+import java.util.Set;
+import java.util.stream.Collectors;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.catalog.Alters;
@@ -25,7 +28,7 @@ public record Commits(LoadCatalog catalog) {
 
     /** Of every target. */
     public static List<Workspace> allHeads(Server server, TableName lockTable) {
-        return heads(server, lockTable, "1");
+        return heads(server, lockTable, "", "NOT startsWith(key, " + Sql.literal(LoadCatalog.SHARE_KEY) + ")");
     }
 
     /** The heads, with the tables that one server has of them and of workspaces that have ended. */
@@ -36,13 +39,13 @@ public record Commits(LoadCatalog catalog) {
         return List.copyOf(byStem.values());
     }
 
-    private static List<Workspace> heads(Server server, TableName lockTable, String condition) {
+    private static List<Workspace> heads(Server server, TableName lockTable, String keyPrefix, String condition) {
         TableName table = LoadCatalog.commitsOf(lockTable);
         return server.query(
                 "SELECT key, head, manifest, done, runner, replica, waits FROM " + table.sql()
                         + " WHERE manifest != '' AND " + condition,
                 row -> new Workspace(
-                        new TableName(lockTable.database(), row.getString(1)),
+                        new TableName(lockTable.database(), row.getString(1).substring(keyPrefix.length())),
                         Manifest.parse(table, row.getString(3)).orElseThrow(),
                         row.getString(2),
                         List.of(),
@@ -50,16 +53,16 @@ public record Commits(LoadCatalog catalog) {
     }
 
     List<Workspace> heads(TableName target) {
-        return heads(catalog.server(), catalog.lockTable(), ofTarget(target) + " AND " + catalog.isThisServer());
+        return heads(catalog.server(), catalog.lockTable(), catalog.keyPrefix(), ofTarget(target) + " AND " + catalog.isThisServer());
     }
 
     private String ofTarget(TableName target) {
-        return "startsWith(key, " + Sql.literal(Workspace.prefix(catalog.lockTable(), target)) + ")";
+        return "startsWith(key, " + Sql.literal(catalog.keyPrefix() + Workspace.prefix(catalog.lockTable(), target)) + ")";
     }
 
     /** As it is now. It fails if its head has another name. */
     Progress progress(Workspace workspace) {
-        return heads(catalog.server(), catalog.lockTable(), key(workspace) + " AND " + catalog.stillHas(workspace))
+        return heads(catalog.server(), catalog.lockTable(), catalog.keyPrefix(), key(workspace) + " AND " + catalog.stillHas(workspace))
                 .stream()
                 .findFirst()
                 .orElseThrow(() -> StoreException.unavailable(
@@ -77,8 +80,7 @@ public record Commits(LoadCatalog catalog) {
         return LoadCatalog.commitsOf(catalog.lockTable()).sql();
     }
 
-    private static String key(Workspace workspace) {
-        return "key = " + Sql.literal(workspace.stem().table());
+    private String key(Workspace workspace) { return "key = " + Sql.literal(catalog.keyPrefix() + workspace.stem().table());
     }
 
     private static String head(Workspace workspace) {
@@ -97,7 +99,7 @@ public record Commits(LoadCatalog catalog) {
     /** It fails if the row exists. */
     void create(Workspace fresh) {
         execute("INSERT INTO " + table() + " (key, head, manifest) SELECT "
-                + Sql.literal(fresh.stem().table()) + ", " + head(fresh) + ", "
+                + Sql.literal(catalog.keyPrefix() + fresh.stem().table()) + ", " + head(fresh) + ", "
                 + Sql.literal(fresh.manifest().text()));
     }
 
@@ -154,6 +156,22 @@ public record Commits(LoadCatalog catalog) {
     /** Only while its head has this name. */
     void delete(Workspace workspace, String head) {
         execute("ALTER TABLE " + table() + " DELETE WHERE " + key(workspace) + " AND head = " + Sql.literal(head));
+    }
+
+    /** Deletes the heads of shares whose load has none. That is made before them, and one listing of Keeper has both. */
+    void deleteOrphanedShares(TableName target) {
+        List<String> keys = catalog.server().query(
+                "SELECT key FROM " + table() + " WHERE position(key, " + Sql.literal(Workspace.prefix(catalog.lockTable(), target)) + ") > 0",
+                row -> row.getString(1));
+        Set<String> alive = keys.stream().filter(key -> !key.startsWith(LoadCatalog.SHARE_KEY)).map(Commits::attemptOf).collect(Collectors.toSet());
+        List<String> orphans = keys.stream().filter(key -> !alive.contains(attemptOf(key))).toList();
+        if (!orphans.isEmpty()) {
+            execute("ALTER TABLE " + table() + " DELETE WHERE key IN " + Sql.literals(orphans));
+        }
+    }
+
+    private static String attemptOf(String key) {
+        return key.replaceFirst("(?s).*_([0-9a-f]{16})_[a-z]*$", "$1");
     }
 
     private void execute(String sql) {

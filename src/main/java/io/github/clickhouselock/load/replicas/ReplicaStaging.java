@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.replicas;
 
+import io.github.clickhouselock.load.run.SideBySide;
+import java.util.stream.Stream;
+
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
@@ -44,7 +47,7 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         catalog.server()
                 .execute("CREATE TABLE IF NOT EXISTS " + copy.sql() + " AS "
                         + table.name().sql() + " ENGINE = "
-                        + ReplicatedEngine.of(table.engineClause()).at(copy, "{server_uuid}", catalog.kind()) + ", "
+                        + ReplicatedEngine.of(table.engineClause()).at(catalog.shard().isEmpty() ? copy : copy.beside(catalog.shard()), "{server_uuid}", catalog.kind()) + ", "
                         + settings
                         + SETTINGS + comment);
     }
@@ -227,23 +230,27 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
     void dropHeadless(TableName target) {
         dropHeadlessOn(catalog, target);
         if (!sharesItsDdl() && replicas.servers().size() > 1) {
-            Replicas.quietly(() -> peersOf(catalog.ledger().name())
-                    .forEach(peer -> Replicas.quietly(
-                            () -> dropHeadlessOn(replicas.on(peer.server()).catalog(), target))));
+            Replicas.quietly(() -> SideBySide.map(peersOf(catalog.ledger().name()), peer -> {
+                Replicas.quietly(() -> dropHeadlessOn(replicas.on(peer.server()).catalog(), target));
+                return peer;
+            }));
         }
     }
 
     private void dropHeadlessOn(LoadCatalog replica, TableName target) {
         List<Workspace> found = LoadCatalog.list(replica.server(), replica.lockTable()).workspaces().stream()
-                .filter(each -> each.isOnReplicas() && each.load().target().equals(target))
+                .filter(each -> each.kind() != Workspace.Kind.ONE_SERVER && each.load().target().equals(target))
                 .toList();
         if (!found.isEmpty()) {
-            // That replica has seen whatever Keeper had before its tables were made.
-            Set<TableName> alive = new Commits(replica)
-                    .heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
+            Commits commits = new Commits(replica);
+            // A replica has seen whatever Keeper had before its replicated tables were made, but not before others.
+            if (found.stream().anyMatch(each -> each.kind() == Workspace.Kind.SHARE_OF_ONE_SERVER)) {
+                commits.catchUp();
+            }
+            Set<TableName> alive = commits.heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
             found.stream()
-                    .filter(each -> !alive.contains(each.stem()))
-                    .forEach(each -> replica.dropAll(each, each.others(), true));
+                    .filter(each -> !alive.contains(each.whole().stem()))
+                    .forEach(each -> replica.dropAll(each, Stream.concat(each.others().stream(), Stream.ofNullable(each.head())).toList(), true));
         }
     }
 }

@@ -37,7 +37,8 @@ public final class Replicas {
     private final TableName lockTable;
     private final boolean mayCreate;
     private final Map<Server, ReplicatedStore> stores = new ConcurrentHashMap<>();
-    private final Map<Place, String> names = new ConcurrentHashMap<>();
+    private final Map<Place, String> names;
+ private final Function<Server, LoadCatalog> catalogs;
 
     private record Place(Server server, TableRef table) {}
 
@@ -62,15 +63,33 @@ public final class Replicas {
         this.servers = servers;
         this.lockTable = lockTable;
         this.mayCreate = mayCreate;
+        names = new ConcurrentHashMap<>();
+        catalogs = server -> {
+            LoadCatalog catalog = ClusterTables.open(server, lockTable, mayCreate);
+            names.keySet().removeIf(place -> place.server().equals(server));
+            return catalog;
+        };
+    }
+
+    private Replicas(Replicas all, String shard, List<Server> servers) {
+        this.servers = servers;
+        lockTable = all.lockTable;
+        mayCreate = all.mayCreate;
+        names = all.names;
+        catalogs = server -> all.on(server).catalog().ofShard(shard);
+    }
+
+    /** Some of them, whose stores have this shard's shares. */
+    public Replicas ofShard(String shard, List<Server> some) {
+        return new Replicas(this, shard, some);
     }
 
     /** The first call has the server join the cluster's tables. */
     public ReplicatedStore on(Server server) {
         ReplicatedStore store = stores.get(server);
         if (store == null) {
-            store = new ReplicatedStore(ClusterTables.open(server, lockTable, mayCreate), server, this, mayCreate);
+            store = new ReplicatedStore(catalogs.apply(server), server, this, mayCreate);
             stores.put(server, store);
-            names.keySet().removeIf(place -> place.server().equals(server));
         }
         return store;
     }
@@ -106,7 +125,7 @@ public final class Replicas {
                 > 1) {
             throw StoreException.refused(
                     "The servers in serverUrl have different tables " + target
-                            + ", as shards do, and not replicas of one. Name only the replicas of the shard that is to be loaded");
+                            + ", as shards do, and not replicas of one. Load their Distributed table, or name only the replicas of one shard");
         }
         return states.stream()
                 .min(Comparator.comparingLong(State::backlog))

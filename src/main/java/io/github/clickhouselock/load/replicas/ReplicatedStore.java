@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
  * Loads into replicated tables, through one replica. The head is a row in Keeper, the staging tables are replicated too, and
  * partitions are attached one at a time, so that any other replica can take over.
  */
-public final class ReplicatedStore extends CatalogStore {
+public class ReplicatedStore extends CatalogStore {
     private static final SecureRandom RANDOM = new SecureRandom();
 
     private final Commits commits;
@@ -47,6 +47,7 @@ public final class ReplicatedStore extends CatalogStore {
     private final Steps steps;
     private final Arrivals arrivals;
     private final Replicas replicas;
+ private final Server home;
     private final Set<Copy> ledgerCopies = ConcurrentHashMap.newKeySet();
 
     private record Copy(Server server, TableName target) {}
@@ -54,11 +55,17 @@ public final class ReplicatedStore extends CatalogStore {
     ReplicatedStore(LoadCatalog catalog, Server home, Replicas replicas, boolean mayCreate) {
         super(catalog, mayCreate);
         this.replicas = replicas;
+ this.home = home;
         commits = new Commits(catalog);
         chain = new LedgerChain(catalog);
         staging = new ReplicaStaging(catalog, home, replicas);
         steps = new Steps(catalog, commits, replicas, home);
         arrivals = new Arrivals(catalog, replicas, staging);
+    }
+
+    /** Through the same replica. */
+    protected ReplicatedStore(ReplicatedStore other) {
+        this(other.catalog, other.home, other.replicas, other.mayCreate);
     }
 
     ReplicaStaging staging() {
@@ -83,8 +90,9 @@ public final class ReplicatedStore extends CatalogStore {
     public Survey survey(Question question) {
         commits.catchUp();
         List<Workspace> heads = commits.heads(question.target());
-        chain.awaitWhole(question.target());
-        Survey found = catalog.survey(question);
+        // A share has no ledger.
+ if (catalog.shard().isEmpty()) { chain.awaitWhole(question.target()); }
+ Survey found = catalog.survey(question);
         if (!question.identity().isEmpty() && found.ofTable() == null) {
             // The table may have been loaded under another name.
             chain.awaitWhole();
@@ -174,7 +182,7 @@ public final class ReplicatedStore extends CatalogStore {
     }
 
     /** A write waits for a second copy only where the ledger has a second replica, which needs the earlier writes too. */
-    private void shareLedger(TableName target) {
+    protected void shareLedger(TableName target) {
         if (replicas.servers().stream()
                         .filter(server -> !ledgerCopies.contains(new Copy(server, target)))
                         .count()
@@ -203,7 +211,8 @@ public final class ReplicatedStore extends CatalogStore {
         chain.write(lock, table.name(), new LedgerWrites(catalog, table.name()).takenFrom(own.ledger()));
         Binding before = old.ofName();
         if (before != null) {
-            Contents contents = visible(table.name()).requireCaughtUp(table.name());
+            // Nothing says which shards have the earlier loads, so they are in question.
+            Contents contents = isSharded() ? Contents.NONE : visible(table.name()).requireCaughtUp(table.name());
             long now = Math.max(old.now(), before.version() + 1);
             long since = contents.partitions().isEmpty() ? now : before.since();
             record(
@@ -226,6 +235,9 @@ public final class ReplicatedStore extends CatalogStore {
     public void drop(Workspace workspace) {
         if (workspace.head() != null) {
             commits.delete(workspace, workspace.head());
+        }
+        if (workspace.isSharded()) {
+            commits.deleteOrphanedShares(workspace.load().target());
         }
         staging.dropHeadless(workspace.load().target());
     }

@@ -42,8 +42,11 @@ final class Decisions {
         if (!Collections.disjoint(doubtful.ids(), ids) || other == Mode.REPLACE_TABLE || mode == Mode.REPLACE_TABLE) {
             return true;
         }
-        return moves.stream()
-                .anyMatch(move -> doubtful.plan().moves().stream()
+        if (doubtful.isSharded()) {
+            // Its partitions are in the plans of its shards, some of which may be out of reach.
+            return other != Mode.APPEND || mode != Mode.APPEND || keepsOrder.test(doubtful.load().target());
+        }
+        return moves.stream().anyMatch(move -> doubtful.plan().moves().stream()
                         .anyMatch(kept -> kept.into().equals(move.into())
                                 && (!kept.appends() || !move.appends() || keepsOrder.test(move.into()))
                                 && !Collections.disjoint(

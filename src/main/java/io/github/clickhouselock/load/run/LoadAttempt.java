@@ -172,11 +172,17 @@ public final class LoadAttempt {
         return inWorkspace(load, stager -> {
             List<Feed> feeds = stager.fill(mayStartOver);
             try (TableLock lock = locks.lock(target.name())) {
-                Optional<Plan> plan = plan(lock, stager.workspace(), feeds, isStillDue);
-                if (plan.isPresent()) {
-                    commitAndPublish(lock, stager.workspace().having(plan.get()));
+                Survey survey = lookout.finishEarlierLoads(lock);
+                requireNotBlocked(survey, load, List.of());
+                if (survey.fingerprint() != target.definitions().fingerprint()) {
+                    throw altered(target.name());
                 }
-                return plan.isPresent();
+                // Another node may have loaded it meanwhile.
+                if (!isStillDue.test(survey, lock)) {
+                    return false;
+                }
+                commitAndPublish(lock, plan(lock, stager, feeds, survey));
+                return true;
             }
         });
     }
@@ -195,25 +201,15 @@ public final class LoadAttempt {
         }
     }
 
-    /** Empty if another node has loaded it meanwhile. */
-    private Optional<Plan> plan(
-            TableLock lock, Workspace staged, List<Feed> feeds, BiPredicate<Survey, TableLock> isStillDue)
-            throws InterruptedException {
-        Survey survey = lookout.finishEarlierLoads(lock);
-        requireNotBlocked(survey, staged.load(), List.of());
-        if (survey.fingerprint() != target.definitions().fingerprint()) {
-            throw altered(target.name());
+    private Commit plan(TableLock lock, Stager stager, List<Feed> feeds, Survey survey) {
+        Workspace staged = stager.workspace();
+        Planner planner = new Planner(members.stream().map(member -> planned(member, survey)).toList(), survey, lock.token(), terms.ignoreViews());
+        if (staged.isSharded()) {
+            return new ShardedPublisher(store, lock).prepare(planner, staged, target.table(), stager.shares());
         }
-        if (!isStillDue.test(survey, lock)) {
-            return Optional.empty();
-        }
-        Plan plan = new Planner(store, staged, feeds, survey)
-                .plan(
-                        members.stream().map(member -> planned(member, survey)).toList(),
-                        lock.token(),
-                        terms.ignoreViews());
+        Plan plan = planner.plan(store, staged, feeds);
         requireNotBlocked(survey, staged.load(), plan.moves());
-        return Optional.of(plan);
+        return new Commit(staged.having(plan), committed -> new Publisher(store, lock).publish(committed, target.name(), List.of(target.definitions())));
     }
 
     public static StoreException altered(TableName target) {
@@ -240,15 +236,15 @@ public final class LoadAttempt {
                 tally.partitions());
     }
 
-    private void commitAndPublish(TableLock lock, Workspace planned) throws InterruptedException {
-        Publisher publisher = new Publisher(store, lock);
+    private void commitAndPublish(TableLock lock, Commit commit) throws InterruptedException {
         try {
-            publisher.publish(publisher.commit(planned), target.name(), List.of(target.definitions()));
+            commit.publish().run(new Publisher(store, lock).commit(commit.planned()));
         } catch (StoreException failure) {
-            if (!isInAfterRecovery(lock, planned)) {
-                lookout.leaveOne();
-                throw new UnknownOutcome(planned.load(), failure);
+            lookout.countOwn(1);
+            if (!isInAfterRecovery(lock, commit.planned())) {
+                throw new UnknownOutcome(commit.planned().load(), failure);
             }
+            lookout.countOwn(-1);
         }
         isPublished = true;
     }

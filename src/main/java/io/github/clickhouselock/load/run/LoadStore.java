@@ -1,5 +1,9 @@
 package io.github.clickhouselock.load.run;
 
+import io.github.clickhouselock.load.model.OutOfReach;
+import io.github.clickhouselock.load.model.ServerClock;
+import java.util.function.Supplier;
+
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.LedgerChange;
@@ -33,6 +37,16 @@ public interface LoadStore {
 
     /** Of these tables, at one moment. If {@code committed} is given, it fails unless the target has just so many committed loads. */
     Function<TableName, Contents> contents(Workspace workspace, Collection<TableName> tables, OptionalInt committed);
+
+    ServerClock clock(Workspace workspace);
+
+    /**
+     * For each of the shards that a plan names, the way to open its store, wherever the cluster has it now. That throws {@link
+     * OutOfReach} if no server of it answers.
+     */
+    default List<Supplier<LoadStore>> shards(List<String> ids) {
+        throw new OutOfReach("it went through a Distributed table, and its name is now another table's. Run: clickhouse-lock cleanup");
+    }
 
     /** The bytes of the largest partition that this user may replace; zero if there is no limit. */
     long dropLimit();

@@ -96,9 +96,8 @@ public final class Lookout {
         return survey;
     }
 
-    /** The load that it looked for may be committed, and has not ended. */
-    void leaveOne() {
-        unfinished++;
+    /** For the load that it looked for, while that may be committed and has not ended. */
+ void countOwn(int change) { unfinished += change;
     }
 
     /** How many commits had not ended when it last knew. */

@@ -26,13 +26,19 @@ record Publisher(LoadStore store, TableLock lock) {
 
     /** Publishes all of the plan, and ends the load. {@code target} may have been renamed since the upload. */
     void publish(Workspace committed, TableName target, List<Definitions> expected) throws InterruptedException {
+        LedgerChange.Loaded loaded = deliver(committed, target, expected);
+        end(loaded.workspace(), loaded);
+    }
+
+    /** The same, up to the ledger. */
+    LedgerChange.Loaded deliver(Workspace committed, TableName target, List<Definitions> expected) throws InterruptedException {
         store.publish(lock, committed, expected);
         // A copy of a move finds nothing left. That of a replacement would erase whatever comes next, unless
         // Keeper counts the steps.
         Workspace published = committed.plan().moves().stream().allMatch(Plan.Move::appends) || committed.isOnReplicas()
                 ? committed
                 : fence(committed);
-        end(published, new LedgerChange.Loaded(published, verify(published, target)));
+        return new LedgerChange.Loaded(published, verify(published, target));
     }
 
     /** Every statement that publishes names the head. This fails those on their way, and waits for those that are running. */

@@ -82,6 +82,12 @@ public record Recovery(LoadStore store, TableLock lock) {
         if (workspace == null) {
             return;
         }
+        if (workspace.isSharded()) {
+            if (new ShardedRecovery(store, lock, workspace).finish()) {
+                logFinished(workspace);
+            }
+            return;
+        }
         Inspection inspection = inspect(workspace);
         Findings findings = inspection.findings();
         if (findings.next() == Findings.Next.REPEAT_STEP) {
@@ -94,11 +100,8 @@ public record Recovery(LoadStore store, TableLock lock) {
             try {
                 new Replanner(store, lock, workspace)
                         .finish(findings.left(), partlyIn, findings.next() == Findings.Next.STAGE_ANEW, null);
-                LOG.info(
-                        "Finished the {}, which {} had committed",
-                        workspace.load().describe(),
-                        Text.oneLine(workspace.load().owner()));
-                return;
+                logFinished(workspace);
+return;
             } catch (Obstacle obstacle) {
                 doubt = String.valueOf(obstacle.getMessage());
             } catch (StoreException e) {
@@ -118,7 +121,15 @@ public record Recovery(LoadStore store, TableLock lock) {
                         workspace.plan().remainder().having(findings.left(), partlyIn),
                         new Plan.Doubt(doubt, undecided)));
         store.store(lock, doubtful);
-        LOG.error("{}", doubtful.doubt());
+        if (!workspace.isShare()) {
+            LOG.error("{}", doubtful.doubt());
+        }
+    }
+
+    private static void logFinished(Workspace workspace) {
+        if (!workspace.isShare()) {
+            LOG.info("Finished the {}, which {} had committed", workspace.load().describe(), Text.oneLine(workspace.load().owner()));
+        }
     }
 
     private static @Nullable String doubt(Workspace workspace, Inspection inspection, List<StoreException> failures) {

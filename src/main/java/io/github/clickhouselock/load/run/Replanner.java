@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import java.util.function.Supplier;
+
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Mode;
@@ -34,7 +36,7 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
         if (origin != null) {
             TableRef target = store.table(name, origin.identity()).orElse(null);
             plan = plan.having(
-                    target == null ? forNewTable(origin, left) : forSameTable(origin, target, partlyIn, hadArrived));
+                    target == null ? forNewTable(origin, left) : forSameTable(origin, () -> store.visible(target.name()), partlyIn, hadArrived));
             name = target == null ? name : target.name();
         }
         LoadStore.Refit refit = store.refit(workspace, left, word != null, anew);
@@ -60,16 +62,14 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
     }
 
     /** Nor that it was emptied. */
-    private Plan.Origin forSameTable(Plan.Origin origin, TableRef table, boolean partlyIn, boolean hadArrived) {
+    Plan.Origin forSameTable(Plan.Origin origin, Supplier<Contents> table, boolean partlyIn, boolean hadArrived) {
         Binding binding = store.survey(new Question(workspace.load().target(), origin.identity(), List.of(), Set.of()))
                 .ofTable();
-        Contents contents = store.visible(table.name());
-        boolean mayBeItsOwnDoing = partlyIn
+        Contents contents = table.get(); boolean mayBeItsOwnDoing = partlyIn
                 && workspace.load().mode() != Mode.APPEND
                 && !contents.partitions().isEmpty();
         return binding != null && binding.since() == origin.since() && binding.wasEmptied(contents) && !mayBeItsOwnDoing
-                ? new Plan.Origin(
-                        origin.identity(), workspace.plan().version() - (hadArrived ? 0 : 1), origin.ignoreViews())
+                ? origin.having(workspace.plan().version() - (hadArrived ? 0 : 1))
                 : origin;
     }
 }

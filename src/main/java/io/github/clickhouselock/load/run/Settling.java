@@ -47,7 +47,7 @@ record Settling(LoadStore store, TableLock lock) {
             discard(
                     workspace,
                     workspace.plan().remainder().partlyIn()
-                            || workspace.progress().hasBegun());
+                            || workspace.progress().hasBegun() || workspace.isSharded());
         } else {
             new Publisher(store, lock)
                     .end(
@@ -67,6 +67,14 @@ record Settling(LoadStore store, TableLock lock) {
     }
 
     private void decide(Workspace workspace, Answer answer, @Nullable String part) throws InterruptedException {
+        if (workspace.isSharded()) {
+            if (answer == Answer.DISCARD) {
+                discard(workspace, workspace.plan().remainder().partlyIn());
+            } else {
+                new ShardedRecovery(store, lock, workspace).settle(answer, part);
+            }
+            return;
+        }
         Recovery.Inspection inspection;
         try {
             inspection = new Recovery(store, lock).inspect(workspace);
@@ -88,9 +96,8 @@ record Settling(LoadStore store, TableLock lock) {
         Plan.Doubt doubt = requireNonNull(workspace.plan().doubt());
         List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
         if (part != null && !undecided.contains(part)) {
-            throw new IllegalArgumentException("The " + workspace.load().describe() + " has no undecided part "
-                    + Text.quote(part) + ". It has: " + String.join(", ", undecided));
-        }
+            throw noSuchPart(workspace, part, undecided);
+}
         Set<String> decided = part == null ? Set.copyOf(undecided) : Set.of(part);
         undecided.removeAll(decided);
         undecided.retainAll(findings.kept());
@@ -109,6 +116,10 @@ record Settling(LoadStore store, TableLock lock) {
         }
         // Whatever made it doubtful may also make a replicated table skip the parts that it has seen.
         new Replanner(store, lock, workspace).finish(left, partlyIn, workspace.isOnReplicas(), answer);
+    }
+
+    static IllegalArgumentException noSuchPart(Workspace workspace, String part, List<String> undecided) {
+        return new IllegalArgumentException("The " + workspace.load().describe() + " has no undecided part " + Text.quote(part) + ". It has: " + String.join(", ", undecided));
     }
 
     /** Drops these parts of an append, or takes these partitions out of a replacement. */

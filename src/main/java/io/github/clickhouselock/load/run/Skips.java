@@ -55,7 +55,7 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
             Landing landing = last.landing();
             for (String partition : mode == Mode.REPLACE_TABLE
                     ? Set.of("")
-                    : landing == null ? Set.<String>of() : landing.partitions()) {
+                    : landing == null ? Set.<String>of() : Contents.unsharded(landing.partitions())) {
                 versions.computeIfAbsent(partition, first -> new HashSet<>()).add(last.version());
             }
         }
@@ -78,9 +78,10 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
             return Next.SKIP;
         }
         Blocks own = isGone(last) ? Blocks.NONE : landing.blocks();
-        boolean wouldEraseNewer = table.partitions().entrySet().stream()
+        Set<String> replaced = Contents.unsharded(landing.partitions());
+ boolean wouldEraseNewer = table.partitions().entrySet().stream()
                 .anyMatch(each ->
-                        (mode == Mode.REPLACE_TABLE || landing.partitions().contains(each.getKey()))
+                        (mode == Mode.REPLACE_TABLE || replaced.contains(Contents.unsharded(each.getKey())))
                                 && each.getValue().highestBlock() > own.of(each.getKey()));
         return wouldEraseNewer ? Next.ASK : Next.LOAD;
     }

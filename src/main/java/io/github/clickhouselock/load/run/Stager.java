@@ -16,6 +16,11 @@ public interface Stager {
      */
     List<Feed> fill(boolean mayStartOver) throws InterruptedException;
 
+    /** Once it is filled, those of a {@code Distributed} table, in the order of its shards. */
+    default List<Share> shares() {
+        return List.of();
+    }
+
     /** Uploads the one body, and returns its first problems, whether or not a load may leave its bad rows out. */
     default List<String> check() throws InterruptedException {
         throw new UnsupportedOperationException();

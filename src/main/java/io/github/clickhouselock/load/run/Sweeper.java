@@ -37,6 +37,6 @@ public record Sweeper(LoadStore store, Locks locks) {
 
     private boolean isStillHeadless(Workspace workspace) {
         return store.survey(Question.about(workspace.load().target(), List.of())).workspaces().stream()
-                .anyMatch(again -> again.stem().equals(workspace.stem()) && again.head() == null);
+                .noneMatch(again -> again.stem().equals(workspace.stem()) && again.head() != null);
     }
 }

@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.stage;
 
+import io.github.clickhouselock.load.model.ServerClock;
+
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
@@ -41,6 +43,28 @@ public abstract class CatalogStore implements LoadStore {
     @Override
     public Optional<TableRef> table(TableName name, String identity) {
         return Described.byIdentity(catalog, name, identity).map(Described::table);
+    }
+
+    @Override
+    public ServerClock clock(Workspace workspace) {
+        return catalog.clock(workspace);
+    }
+
+    /** One shard of a {@code Distributed} table. */
+    public record Shard(String id, CatalogStore store) {}
+
+    public boolean isSharded() {
+        return false;
+    }
+
+    /** In the order of their numbers. */
+    public List<Shard> shardsOf(TableName target) {
+        return List.of();
+    }
+
+    /** The one that keeps the target's bad rows, which is on this server. */
+    public CatalogStore forRejects(TableName target) {
+        return this;
     }
 
     @Override

@@ -56,9 +56,7 @@ record KeptFields(Staging staging, Conversion conversion, LoadOptions options, F
             throw new Stager.Apart();
         }
         Conversion.Settled rules = conversion.settled(irregular, forms);
-        boolean keepsOrder = staging.graph().tables().stream()
-                .anyMatch(table -> table.described().keepsOrder());
-        staging.insert(staging.copy(0).sql() + rules.insert(table().sql()), settings(keepsOrder));
+        staging.insert(staging.copy(0).sql() + rules.insert(table().sql()), settings(staging.graph().keepsOrder()));
         Optional<BadRows> bad = Optional.empty();
         if (staging.tally(0).rows() < rows && !rules.faults().isEmpty()) {
             staging.createScratch(Staging.Scratch.BAD_ROWS, BadRows.COLUMNS);

@@ -1,5 +1,10 @@
 package io.github.clickhouselock.load.stage;
 
+import io.github.clickhouselock.load.catalog.DistributedEngine;
+import io.github.clickhouselock.load.run.SideBySide;
+import io.github.clickhouselock.store.StoreException;
+import java.util.HashSet;
+
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
@@ -36,11 +41,23 @@ final class Staging {
     /** ClickHouse checks this as an insert starts, so an upload that a proxy sends again is refused. */
     private static final String ONE_INSERT = ", max_parts_in_total = 1";
 
+    /** With any other value, rows could wait in a queue, miss a shard, or go to one that their key does not give. */
+    private static final Map<String, String> FOR_SHARDS = Map.of(
+            "distributed_foreground_insert", "1",
+            "distributed_background_insert_timeout", "0",
+            "parallel_distributed_insert_select", "0",
+            "skip_unavailable_shards", "0",
+            "insert_shard_id", "0");
+
     private final CatalogStore store;
     private final LoadCatalog catalog;
     private final TargetGraph graph;
     private final Workspace workspace;
     private final int first;
+
+ /** For a {@code Distributed} table, the tables that its copy sends the rows to. */
+ private final List<Staging> shards = new ArrayList<>();
+
     private final List<String> scratchRoles = new ArrayList<>();
     private Map<String, String> forFilling = Map.of();
 
@@ -63,6 +80,10 @@ final class Staging {
         this.graph = graph;
         this.workspace = workspace;
         this.first = first;
+        for (int i = 0; i < graph.shards().size(); i++) {
+            CatalogStore shard = store.shardsOf(workspace.load().target()).get(i).store();
+            shards.add(new Staging(shard, graph.shards().get(i), workspace.as(shard.catalog().workspaceKind()), first));
+        }
     }
 
     LoadCatalog catalog() {
@@ -99,6 +120,10 @@ final class Staging {
 
     /** The head comes first, so that other tables without one are known to be left over. */
     void create() throws InterruptedException {
+        SideBySide.map(shards, shard -> {
+            shard.create();
+            return shard;
+        });
         for (int i = 0; i < graph.tables().size(); i++) {
             createCopy(i, FOR_PUBLISHING + (i == 0 ? ONE_INSERT : ""));
         }
@@ -109,7 +134,7 @@ final class Staging {
         if (graph.root().foldsRows()) {
             createTally();
         }
-        forFilling = store.prepareToFill(
+        forFilling = !shards.isEmpty() ? FOR_SHARDS : store.prepareToFill(
                 workspace.load().target(),
                 feeds(true).stream()
                         .filter(feed -> feed.into().keepsRows())
@@ -117,15 +142,21 @@ final class Staging {
                         .toList());
     }
 
-    /** For a head that takes no upload, but {@link #gatherInto the parts of several}. */
+    /** For a head that takes no upload, but {@link #gather the parts of several}. */
     void createForGathering() {
-        createCopy(0, FOR_PUBLISHING);
+        if (shards.isEmpty()) {
+            createCopy(0, FOR_PUBLISHING);
+        }
+        shards.forEach(Staging::createForGathering);
     }
 
     private void createCopy(int place, String settings) {
         Described table = graph.tables().get(place).described();
-        if (table.keepsRows()) {
-            store.createCopy(copy(place), table, settings, comment());
+        if (table.isDistributed()) {
+            // Of a shard's replicas it takes one that has the table, which is the one that the load works on.
+            catalog.server().execute("CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql() + " ENGINE = "
+                    + DistributedEngine.of(table.engineClause()).over(shards.get(0).copy(0)) + comment());
+        } else if (table.keepsRows()) { store.createCopy(copy(place), table, settings, comment());
         } else {
             // A Null target gets a real head, in which its rows can be counted.
             catalog.server()
@@ -159,8 +190,7 @@ final class Staging {
                                         .collect(Collectors.joining())
                                 + ") ENGINE = MergeTree"
                                 + (byPartition ? " PARTITION BY " + graph.root().partitionKey() : "")
-                                + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1"
-                                + comment(),
+                                + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1" + (shards.isEmpty() ? "" : ONE_INSERT) + comment(),
                         catalog.server().abilities().allowed(Map.of("allow_suspicious_low_cardinality_types", "1")));
         createView(
                 graph.views().size(),
@@ -235,7 +265,21 @@ final class Staging {
 
     Tally tally(long badRows) {
         Contents counted = contents(tallied());
-        return new Tally(counted.rows(), counted.partitions().keySet(), badRows);
+        if (shards.isEmpty()) {
+            return new Tally(counted.rows(), counted.partitions().keySet(), badRows);
+        }
+        List<Tally> ofShards = SideBySide.map(shards, shard -> shard.tally(0));
+        long arrived = ofShards.stream().mapToLong(Tally::rows).sum();
+        if (arrived != counted.rows()) {
+            throw StoreException.unavailable("The shards of " + workspace.load().target() + " have staged " + arrived + " of " + counted.rows()
+                    + " rows, so nothing was loaded. Try again, and check that every server has the same cluster in its remote_servers");
+        }
+        Set<String> partitions = new HashSet<>();
+        for (int i = 0; i < shards.size(); i++) {
+            String shard = shards.get(i).catalog.shard();
+            ofShards.get(i).partitions().forEach(id -> partitions.add(Contents.onShard(id, shard)));
+        }
+        return new Tally(arrived, partitions, badRows);
     }
 
     private Contents contents(TableName table) {
@@ -245,10 +289,11 @@ final class Staging {
     }
 
     /** Moves its rows to the head, and drops its own tables. */
-    void gatherInto(TableName head) {
-        Set<String> partitions = contents(copy(0)).partitions().keySet();
+    void gather() {
+        shards.forEach(Staging::gather);
+        Set<String> partitions = shards.isEmpty() ? contents(copy(0)).partitions().keySet() : Set.of();
         if (!partitions.isEmpty()) {
-            store.gather(workspace.load().target(), copy(0), partitions, head);
+            store.gather(workspace.load().target(), copy(0), partitions, workspace.source(0));
         }
         catalog.dropAll(
                 workspace,

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.stage;
 
+import io.github.clickhouselock.load.run.Share;
+import io.github.clickhouselock.load.run.SideBySide;
+
 import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
@@ -23,15 +26,27 @@ abstract class Uploader implements Stager {
     private final Supplier<TargetGraph> rejects;
     private final List<Feed> feeds;
     private final List<Staging> stagings = new ArrayList<>();
-    private final Workspace fresh;
+    private final List<Share> shares = new ArrayList<>();
+ private final Workspace fresh;
 
     Uploader(Destination destination, Load load) {
         store = destination.store();
         graph = destination.graph();
         options = destination.options();
         rejects = destination.rejects();
-        fresh = store.catalog().fresh(load);
+        Workspace own = store.catalog().fresh(load);
+ fresh = store.isSharded() ? own.as(Workspace.Kind.SHARDS) : own;
         feeds = new ArrayList<>(graph.feeds(0, options.mode() == Mode.APPEND));
+        for (CatalogStore.Shard shard : store.shardsOf(load.target())) {
+            TargetGraph local = graph.shards().get(shares.size());
+            shares.add(new Share(shard.id(), shard.store(), fresh.as(shard.store().catalog().workspaceKind()),
+                    new ArrayList<>(local.feeds(0, options.mode() == Mode.APPEND)), local.definitions()));
+        }
+    }
+
+    @Override
+    public List<Share> shares() {
+        return shares;
     }
 
     /** Makes the tables, and fills them. */
@@ -48,12 +63,22 @@ abstract class Uploader implements Stager {
     public List<Feed> fill(boolean mayStartOver) throws InterruptedException {
         begin();
         stage(mayStartOver);
-        store.secure(workspace(), feeds);
+        if (shares.isEmpty()) {
+            store.secure(workspace(), feeds);
+        }
+        SideBySide.map(shares, share -> {
+            ((CatalogStore) share.store()).secure(share.workspace(), share.feeds());
+            return share;
+        });
         return feeds;
     }
 
     void begin() {
         store.begin(fresh);
+        SideBySide.map(shares, share -> {
+            ((CatalogStore) share.store()).begin(share.workspace());
+            return share;
+        });
     }
 
     /** The tables whose rows are published. */
@@ -71,14 +96,16 @@ abstract class Uploader implements Stager {
     }
 
     void gather(Staging further) {
-        further.gatherInto(fresh.source(0));
+        further.gather();
         stagings.remove(further);
     }
 
     /** Tables for one insert of rows that are left out, which are published with the load. */
     Staging forRejects() throws InterruptedException {
-        Staging kept = created(Staging.further(store, rejects.get(), fresh));
-        feeds.addAll(kept.feeds(true));
+        CatalogStore keeper = store.forRejects(fresh.load().target());
+        Share share = shares.stream().filter(each -> each.store().equals(keeper)).findFirst().orElse(null);
+        Staging kept = created(Staging.further(keeper, rejects.get(), share == null ? fresh : share.workspace()));
+        (share == null ? feeds : share.feeds()).addAll(kept.feeds(true));
         return kept;
     }
 
@@ -92,9 +119,7 @@ abstract class Uploader implements Stager {
     void requireSameGraph() {
         Definitions expected = graph.definitions();
         TableName target = fresh.load().target();
-        if (store.catalog()
-                        .survey(new Question(target, "", List.of(), expected.tables()))
-                        .fingerprint()
+        if (store.survey(new Question(target, "", List.of(), expected.tables())).fingerprint()
                 != expected.fingerprint()) {
             throw LoadAttempt.altered(target);
         }

@@ -2,13 +2,13 @@ package io.github.clickhouselock.load.client;
 
 import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.NeedsReplicas;
-import io.github.clickhouselock.support.ThreeReplicas;
+import io.github.clickhouselock.support.SharedCluster;
 
 @NeedsReplicas
 class ReplicaStoreTest extends ServerStoreTest {
     @Override
     Fixture fixture() {
-        return ThreeReplicas.fixture(true);
+        return SharedCluster.fixture(SharedCluster.threeReplicas(), true);
     }
 
     @Override

@@ -112,7 +112,7 @@ class ServerStoreTest extends LoadStoreContract {
                 + partitions.size() + ")";
         Source rows = new Source(InputStream::nullInputStream, "", null, query, true, -1, null);
         return new BodyUploader(
-                resolver.destination(store, resolver.graph(store.catalog(), events, options), options),
+                resolver.destination(store, resolver.graph(store, events, options), options),
                 new Load(events, "file", mode, "a", 0),
                 List.of(new Member(options, rows)));
     }

@@ -55,7 +55,7 @@ class ModelStore implements LoadStore {
     }
 
     Stager stager(Load load, List<ModelFile> files) {
-        Workspace fresh = Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated)
+        Workspace fresh = Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated ? Workspace.Kind.REPLICAS : Workspace.Kind.ONE_SERVER)
                 .alsoHaving(List.of("t1"));
         return new Stager() {
             @Override
@@ -163,6 +163,11 @@ class ModelStore implements LoadStore {
                     .forEach(table -> found.put(table.name(), contentsOf(table.name())));
             return found::get;
         });
+    }
+
+    @Override
+    public ServerClock clock(Workspace workspace) {
+        return network.read(server::clock);
     }
 
     @Override
