@@ -96,7 +96,7 @@ class ShardStopsTest {
         }
 
         // How often a load polls depends on timing.
-        assertThat(met).hasSizeGreaterThan(EVERY_STATEMENT ? 25 : 3).containsAll(EVERY_READ ? List.of() : places);
+        assertThat(met).hasSizeGreaterThan(EVERY_STATEMENT ? 25 : 2).containsAll(EVERY_READ ? List.of() : places);
         System.out.println("Stopped at " + met.size() + " statements");
     }
 

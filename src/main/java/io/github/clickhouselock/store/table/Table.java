@@ -143,6 +143,16 @@ public final class Table {
             }
             for (int i = 0; i < creates; i++) {
                 create(session, name);
+                createLockTableBeside(session, name);
+            }
+        }
+    }
+
+    /** A statement on this table may also read the lock table, which a server lacks until a lock's statement has reached it. */
+    private void createLockTableBeside(Session session, TableName name) throws SQLException {
+        for (Schema ofLocks : database.lockSchemas()) {
+            if (purposeBeside() != null && ofLocks.spansServers()) {
+                database.lockTable(ofLocks).create(session, new TableName(name.database(), database.lockTable()));
             }
         }
     }
