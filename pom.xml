@@ -361,6 +361,18 @@
               </sources>
             </configuration>
           </execution>
+          <!-- The check of releases has it too. -->
+          <execution>
+            <id>sample</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/sample/java</source>
+              </sources>
+            </configuration>
+          </execution>
           <!-- For the sources jar; late, so that the first compiler pass does not see it. -->
           <execution>
             <id>generated</id>

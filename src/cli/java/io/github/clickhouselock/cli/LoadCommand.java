@@ -1,9 +1,9 @@
 package io.github.clickhouselock.cli;
 
-import io.github.clickhouselock.LockException;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.internal.Defaults;
 import io.github.clickhouselock.internal.Durations;
 import io.github.clickhouselock.internal.Text;
@@ -220,7 +220,8 @@ final class LoadCommand implements Callable<Integer> {
             LockException failure = null;
             for (Feeds.Ended ended : loader.feeds().appendAll(request, small)) {
                 try {
-                    status = Math.max(status, report(List.of(files.get(next++)), () -> List.of(ended.result()), results));
+                    status = Math.max(
+                            status, report(List.of(files.get(next++)), () -> List.of(ended.result()), results));
                 } catch (LockException e) {
                     // Later files of the group may be in, and are reported first.
                     failure = requireNonNullElse(failure, e);

@@ -149,8 +149,8 @@ public class ClickHouseLockComponent extends DefaultComponent {
         endpoint.setSettings(PropertiesHelper.extractProperties(parameters, "settings."));
         endpoint.setColumn(PropertiesHelper.extractProperties(parameters, "column."));
         boolean hasOwnSynchronous = parameters.containsKey("synchronous");
- setProperties(endpoint, parameters);
- endpoint.loadsLeaveTheirThread = hasOwnSynchronous && Boolean.FALSE.equals(endpoint.getSynchronous());
+        setProperties(endpoint, parameters);
+        endpoint.loadsLeaveTheirThread = hasOwnSynchronous && Boolean.FALSE.equals(endpoint.getSynchronous());
         return endpoint;
     }
 

@@ -1,11 +1,10 @@
 package io.github.clickhouselock.camel;
 
-import io.github.clickhouselock.camel.feed.KafkaProgress;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockMode;
 import io.github.clickhouselock.camel.feed.KafkaBatch;
 import io.github.clickhouselock.camel.feed.KafkaOptions;
+import io.github.clickhouselock.camel.feed.KafkaProgress;
 import io.github.clickhouselock.camel.feed.MapRows;
 import io.github.clickhouselock.camel.feed.StoredObject;
 import io.github.clickhouselock.camel.hold.RouteHooks;
@@ -34,7 +33,7 @@ final class LoadProducer extends DefaultAsyncProducer {
     private final RouteHooks hooks;
     private final LoadRequest request;
     private final @Nullable Expression loadId;
-    
+
     private final InFlight inFlight = new InFlight();
 
     LoadProducer(ClickHouseLockEndpoint endpoint, EndpointOptions options) {
@@ -112,7 +111,7 @@ final class LoadProducer extends DefaultAsyncProducer {
     protected void doStart() throws Exception {
         endpoint.getComponent().loader();
         options.terms.source().checkOnce();
-        
+
         super.doStart();
     }
 

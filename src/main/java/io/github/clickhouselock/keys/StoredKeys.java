@@ -1,7 +1,5 @@
 package io.github.clickhouselock.keys;
 
-import java.util.Map;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
@@ -16,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
@@ -112,7 +111,8 @@ public final class StoredKeys {
     }
 
     public List<Boolean> areFinished(List<Map.Entry<String, Long>> namesAndTokens) {
-        return ask((locks, keys) -> all(namesAndTokens.stream().map(each -> keys.find(each.getKey(), each.getValue()).thenApply(Optional::isPresent))));
+        return ask((locks, keys) -> all(namesAndTokens.stream()
+                .map(each -> keys.find(each.getKey(), each.getValue()).thenApply(Optional::isPresent))));
     }
 
     private static <T> CompletableFuture<List<T>> all(Stream<CompletableFuture<T>> asked) {

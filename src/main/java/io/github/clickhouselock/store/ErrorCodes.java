@@ -19,7 +19,7 @@ public final class ErrorCodes {
     public static final int NOT_CONFIGURED = 139;
     public static final int READ_ONLY_USER = 164;
     public static final int OUT_OF_MEMORY = 241;
- public static final int TOO_MANY_SERIES = 290;
+    public static final int TOO_MANY_SERIES = 290;
     /** The statement has run here, and some replica has not followed. */
     public static final int UNFINISHED = 341;
 

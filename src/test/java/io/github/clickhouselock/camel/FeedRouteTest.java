@@ -1,11 +1,5 @@
 package io.github.clickhouselock.camel;
 
-import java.nio.ByteBuffer;
-import java.util.Optional;
-import java.util.TreeMap;
-
-import java.nio.file.attribute.FileTime;
-
 import static io.github.clickhouselock.support.Warehouse.EVENTS;
 import static io.github.clickhouselock.support.Warehouse.events;
 import static io.github.clickhouselock.support.Warehouse.range;
@@ -22,8 +16,10 @@ import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.ByteArrayOutputStream;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.sql.Timestamp;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,6 +28,8 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntFunction;
@@ -105,7 +103,9 @@ class FeedRouteTest extends RouteTest {
                 new UUID(1, 2),
                 "tags",
                 new Integer[] {1, null}));
-        row.put("more", new TreeMap<>(Map.of("k", ByteBuffer.wrap(new byte[] {'v'}), "l", Optional.of("w"))).descendingMap());
+        row.put(
+                "more",
+                new TreeMap<>(Map.of("k", ByteBuffer.wrap(new byte[] {'v'}), "l", Optional.of("w"))).descendingMap());
         row.put("none", null);
         Iterator<Map<String, Object>> stream = List.of(row).iterator();
 
@@ -214,7 +214,8 @@ class FeedRouteTest extends RouteTest {
     }
 
     @Test
-    void aConsumerThatDoesNotWaitTakesItsFilesKeysTogetherAndPassesThoseThatAreTakenOrFinished(@TempDir Path inbox) throws Exception {
+    void aConsumerThatDoesNotWaitTakesItsFilesKeysTogetherAndPassesThoseThatAreTakenOrFinished(@TempDir Path inbox)
+            throws Exception {
         tables.with(EVENTS);
         for (int n = 0; n < 200; n++) {
             Path file = Files.writeString(inbox.resolve("%03d.csv".formatted(n)), events(n, n + 1));
@@ -229,7 +230,8 @@ class FeedRouteTest extends RouteTest {
         AtomicInteger begun = new AtomicInteger();
         proxy.clearStatements();
 
-        routes(r -> r.from("file:" + inbox + "?preSort=true&initialDelay=0&delay=60000&delete=true&readLock=idempotent-changed&readLockMinAge=5s"
+        routes(r -> r.from("file:" + inbox
+                        + "?preSort=true&initialDelay=0&delay=60000&delete=true&readLock=idempotent-changed&readLockMinAge=5s"
                         + "&idempotentRepository=#files&readLockRemoveOnCommit=true")
                 .process(exchange -> begun.incrementAndGet())
                 .to(load + "&synchronous=false"));
@@ -246,8 +248,11 @@ class FeedRouteTest extends RouteTest {
     @Test
     void theComponentsDefaultForLocksLeavesALoadOnItsThread() throws Exception {
         tables.with(EVENTS);
-        context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class).setSynchronous(false);
-        routes(r -> r.from("direct:in").to(load + "&format=CSVWithNames&loadId=a").process(exchange -> steps.add(Thread.currentThread().getName())));
+        context.getComponent(ClickHouseLockComponent.SCHEME, ClickHouseLockComponent.class)
+                .setSynchronous(false);
+        routes(r -> r.from("direct:in")
+                .to(load + "&format=CSVWithNames&loadId=a")
+                .process(exchange -> steps.add(Thread.currentThread().getName())));
 
         offer("direct:in", events(0, 1));
 

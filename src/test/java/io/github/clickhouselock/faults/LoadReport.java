@@ -29,20 +29,20 @@ record LoadReport(Plan plan, LoadHistory history, List<Fault> faults, long secon
                   violations       %d %s
                   journals         %s
                 """.formatted(
-                                plan.protocol()
-                                        + (plan.onReplicas() ? " into replicated tables (" + plan.loadsReplicasIn() + ")" : ""),
-                                plan.seed(),
-                                seconds,
-                                reachedTargets() ? "" : ", TARGETS NOT REACHED",
-                                loads(),
-                                Report.tally(history.events().stream().map(LoadEvent::outcome)),
-                                faults.size(),
-                                Report.tally(faults.stream()),
-                                history.doubted().size(),
-                                history.doubted(),
-                                violations.size(),
-                                Report.tally(violations.stream().map(Violation::kind)),
-                                journals)
+                        plan.protocol()
+                                + (plan.onReplicas() ? " into replicated tables (" + plan.loadsReplicasIn() + ")" : ""),
+                        plan.seed(),
+                        seconds,
+                        reachedTargets() ? "" : ", TARGETS NOT REACHED",
+                        loads(),
+                        Report.tally(history.events().stream().map(LoadEvent::outcome)),
+                        faults.size(),
+                        Report.tally(faults.stream()),
+                        history.doubted().size(),
+                        history.doubted(),
+                        violations.size(),
+                        Report.tally(violations.stream().map(Violation::kind)),
+                        journals)
                 + violations.stream()
                         .map(Violation::kind)
                         .distinct()

@@ -18,27 +18,26 @@ final class LoadTarget implements AutoCloseable {
     static final String COPY = "events_copy";
 
     private final Servers servers;
- private final String name;
+    private final String name;
     private final LockClient client;
     private final Loader loader;
 
     LoadTarget(Servers servers) {
         this.servers = servers;
- name = nameOn(servers);
- boolean sharesItsDdl = "Replicated".equals(servers.loadsReplicasIn);
+        name = nameOn(servers);
+        boolean sharesItsDdl = "Replicated".equals(servers.loadsReplicasIn);
         String engine = servers.loadsReplicasIn == null
                 ? "MergeTree"
-                : "ReplicatedMergeTree"
-                        + (sharesItsDdl ? "" : "('/tables/{table}/{shard}', '{replica}')");
+                : "ReplicatedMergeTree" + (sharesItsDdl ? "" : "('/tables/{table}/{shard}', '{replica}')");
         String table = "CREATE TABLE %s (file UInt32, n UInt8) ENGINE = %s PARTITION BY n %% %d ORDER BY file";
-        for (LocalClickHouse server :
-                sharesItsDdl ? servers.all.subList(0, 1) : owners()) {
+        for (LocalClickHouse server : sharesItsDdl ? servers.all.subList(0, 1) : owners()) {
             server.query(table.formatted(qualified(TABLE), engine, 3));
             server.query(table.formatted(qualified(COPY), engine, 2));
             server.query("CREATE MATERIALIZED VIEW %s TO %s AS SELECT file, n FROM %s"
                     .formatted(qualified("to_copy"), qualified(COPY), qualified(TABLE)));
             if (servers.isSharded()) {
-                server.query("CREATE TABLE %s AS %s ENGINE = Distributed(main, %s, %s, intDiv(n, 3))".formatted(qualified(name), qualified(TABLE), servers.database, TABLE));
+                server.query("CREATE TABLE %s AS %s ENGINE = Distributed(main, %s, %s, intDiv(n, 3))"
+                        .formatted(qualified(name), qualified(TABLE), servers.database, TABLE));
             }
         }
         client = LockClient.builder()
@@ -70,8 +69,11 @@ final class LoadTarget implements AutoCloseable {
         // Of shards, the first replicas together, and then the second ones.
         for (int i = 0; i < owners().size(); i++) {
             for (String table : List.of(TABLE, COPY)) {
-                Map<Integer, List<Integer>> rows = all.computeIfAbsent(table + " on replica " + i % 2, first -> new TreeMap<>());
-                rowsOf(owners().get(i), table).forEach((file, numbers) -> rows.computeIfAbsent(file, first -> new ArrayList<>()).addAll(numbers));
+                Map<Integer, List<Integer>> rows =
+                        all.computeIfAbsent(table + " on replica " + i % 2, first -> new TreeMap<>());
+                rowsOf(owners().get(i), table)
+                        .forEach((file, numbers) -> rows.computeIfAbsent(file, first -> new ArrayList<>())
+                                .addAll(numbers));
             }
         }
         return all;
@@ -114,12 +116,14 @@ final class LoadTarget implements AutoCloseable {
 
     /** Looks for the rows of each undecided part, and has only those published that are missing. */
     void settle(LoadRecord load) throws InterruptedException {
-        for (String part : load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
+        for (String part :
+                load.reason().replaceAll(".*Undecided: \\[(.*?)].*", "$1").split(", ", -1)) {
             LocalClickHouse server = servers.all.get(part.startsWith("2/") ? 2 : 0);
             String own = part.substring(part.indexOf('/') + 1);
             String table = isOfCopy(load, own) ? COPY : TABLE;
             catchUp(server, table);
-            String count = server.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'".formatted(qualified(table), load.id(), own.replaceAll("^t\\d+:|_.*", "")));
+            String count = server.query("SELECT count() FROM %s WHERE file = %s AND _partition_id = '%s'"
+                    .formatted(qualified(table), load.id(), own.replaceAll("^t\\d+:|_.*", "")));
             loader.settle(name, load.id(), part, count.equals("0") ? Settlement.PUBLISH : Settlement.ALREADY_LOADED);
         }
     }

@@ -15,10 +15,10 @@ final class LoadWorkload extends RouteBuilder {
 
     private final Inbox inbox;
     private final String table;
- private final Journal journal;
+    private final Journal journal;
 
     LoadWorkload(Inbox inbox, String table, Journal journal) {
- this.table = table;
+        this.table = table;
         this.inbox = inbox;
         this.journal = journal;
     }
@@ -26,8 +26,7 @@ final class LoadWorkload extends RouteBuilder {
     @Override
     public void configure() {
         errorHandler(noErrorHandler());
-        from(ROUTE)
-                .to("clickhouse-lock:" + table + "?operation=load&loadId=${header.id}&format=CSVWithNames");
+        from(ROUTE).to("clickhouse-lock:" + table + "?operation=load&loadId=${header.id}&format=CSVWithNames");
     }
 
     void begin(ProducerTemplate template, Senders senders) {

@@ -31,9 +31,9 @@ record Plan(
         boolean onReplicas,
         String loadsReplicasIn) {
     /** Two shards of two replicas, in an {@code Atomic} database. */
- static final String SHARDS = "Shards";
+    static final String SHARDS = "Shards";
 
- /** A longer soak is several runs with different seeds. */
+    /** A longer soak is several runs with different seeds. */
     private static final Duration LONGEST_RUN = Duration.ofMinutes(28);
 
     Plan(

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.faults;
 
-import java.util.stream.IntStream;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockInfo;
@@ -16,6 +14,7 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** A run's own ClickHouse or cluster, since it kills them, and the faults that hit them. */
 final class Servers implements AutoCloseable {
@@ -62,15 +61,19 @@ final class Servers implements AutoCloseable {
 
     /** Two of each shard. */
     private static List<LocalClickHouse> replicas(String config, int shards) {
-        List<Integer> ports = IntStream.range(0, 2 * shards).mapToObj(i -> Ensemble.freePort()).toList();
+        List<Integer> ports = IntStream.range(0, 2 * shards)
+                .mapToObj(i -> Ensemble.freePort())
+                .toList();
         String cluster = IntStream.range(0, shards)
                 .mapToObj(shard -> ports.subList(2 * shard, 2 * shard + 2).stream()
                         .map(port -> "<replica><host>127.0.0.1</host><port>" + port + "</port></replica>")
-                        .collect(Collectors.joining("", "<shard><internal_replication>true</internal_replication>", "</shard>")))
+                        .collect(Collectors.joining(
+                                "", "<shard><internal_replication>true</internal_replication>", "</shard>")))
                 .collect(Collectors.joining("", "<remote_servers><main>", "</main></remote_servers>"));
         return ports.stream()
-                .map(port -> LocalClickHouse.startProgram(config + cluster + "<tcp_port>" + port + "</tcp_port><macros><shard>"
-                        + (1 + ports.indexOf(port) / 2) + "</shard><replica>r" + port + "</replica></macros>"))
+                .map(port -> LocalClickHouse.startProgram(
+                        config + cluster + "<tcp_port>" + port + "</tcp_port><macros><shard>"
+                                + (1 + ports.indexOf(port) / 2) + "</shard><replica>r" + port + "</replica></macros>"))
                 .toList();
     }
 

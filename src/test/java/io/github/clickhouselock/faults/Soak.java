@@ -18,7 +18,7 @@ public final class Soak {
                 case "loads" -> loadPlans(args);
                 case "replicated-loads" -> replicatedLoadPlans(args);
                 case "sharded-loads" -> shardedLoadPlans(args);
- case "replicas" -> replicaPlans(args);
+                case "replicas" -> replicaPlans(args);
                 default -> plans(args);
             };
         } catch (IllegalArgumentException e) {
@@ -28,7 +28,7 @@ public final class Soak {
             System.err.println("       bin/soak replicas [all|queue|keeper] [seed] [acquisitions] [faults]");
             System.err.println("       bin/soak replicated-loads [all|Atomic|Replicated] [seed] [loads] [faults]");
             System.err.println("       bin/soak sharded-loads [seed] [loads] [faults]");
- System.exit(2);
+            System.exit(2);
             return;
         }
         boolean passed = true;
@@ -77,7 +77,11 @@ public final class Soak {
 
     private static List<Plan> shardedLoadPlans(String[] args) {
         long seed = args.length > 1 ? Long.parseLong(args[1]) : new Random().nextInt(1_000_000);
-        return List.of(Plan.ofLoads(Protocol.KEEPER, seed, args.length > 2 ? Integer.parseInt(args[2]) : 300, args.length > 3 ? Integer.parseInt(args[3]) : 40)
+        return List.of(Plan.ofLoads(
+                        Protocol.KEEPER,
+                        seed,
+                        args.length > 2 ? Integer.parseInt(args[2]) : 300,
+                        args.length > 3 ? Integer.parseInt(args[3]) : 40)
                 .intoReplicatedTables(Plan.SHARDS));
     }
 

@@ -33,7 +33,7 @@ final class Worker implements AutoCloseable {
     private final Plan plan;
     private final String database;
     private final String firstServer;
- private final String table;
+    private final String table;
     private final Path directory;
     private final Random random;
     private final PublishStall stall = new PublishStall();
@@ -49,7 +49,7 @@ final class Worker implements AutoCloseable {
         // One worker lists the servers, and the others reach them through a balancer. A load refuses a balancer, so
         // there they reach only the server that has the table, or one replica each.
         boolean balanced = index != COUNT - 1 && !servers.isSharded();
- table = LoadTarget.nameOn(servers);
+        table = LoadTarget.nameOn(servers);
         for (int i = 0; i < (balanced ? 1 : servers.all.size()); i++) {
             int server = balanced && plan.loads() && !plan.onReplicas() ? 0 : (index + i) % servers.all.size();
             FaultProxy link = addLink(servers.all.get(server).url());
@@ -103,8 +103,8 @@ final class Worker implements AutoCloseable {
                         "-Dworker.setsProtocol=" + !plan.onReplicas(),
                         "-Dworker.names=" + plan.names(),
                         "-Dworker.loads=" + plan.loads(),
- "-Dworker.table=" + table,
- "-Dworker.senders=" + plan.sendersOfAWorker(),
+                        "-Dworker.table=" + table,
+                        "-Dworker.senders=" + plan.sendersOfAWorker(),
                         "-Dworker.directory=" + directory,
                         "-Dworker.seed=" + random.nextLong(),
                         "-Dworker.journal=" + journal));

@@ -74,7 +74,9 @@ public final class WorkerMain {
         LoadWorkload loads = new LoadWorkload(new Inbox(Path.of(setting("directory"))), setting("table"), journal);
         context.addRoutes(loads);
         context.start();
-        for (int i = Integer.parseInt(setting("senders")); i > 0; i--) { loads.begin(context.createProducerTemplate(), senders); }
+        for (int i = Integer.parseInt(setting("senders")); i > 0; i--) {
+            loads.begin(context.createProducerTemplate(), senders);
+        }
         return Map.of();
     }
 

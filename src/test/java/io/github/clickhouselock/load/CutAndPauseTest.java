@@ -75,18 +75,13 @@ class CutAndPauseTest extends LoadFixture {
         hasBadRow = badRow;
 
         List<String> met = stops.atEveryStatement(
-                sql -> !Stops.isOfLock(sql) && (stopsAtReads() || !Stops.isRead(sql)),
+                sql -> !Stops.isOfLock(sql) && (Stops.EVERY_WAY || !Stops.isRead(sql)),
                 Stops::isOfLock,
                 (way, round, statement) -> stopAndTakeOver(mode, way, round, statement));
 
         assertThat(String.join("; ", met))
                 .containsSubsequence(
                         "CREATE TABLE", "FORMAT", "MODIFY COMMENT", "RENAME", "PARTITION", "INSERT INTO", "DROP TABLE");
-    }
-
-    /** A load's own reads are the same under both protocols, so by default only one stops at them. */
-    boolean stopsAtReads() {
-        return Stops.EVERY_WAY;
     }
 
     private void create(boolean views) {

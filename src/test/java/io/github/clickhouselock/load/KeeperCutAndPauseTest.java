@@ -13,11 +13,6 @@ class KeeperCutAndPauseTest extends CutAndPauseTest {
     }
 
     @Override
-    boolean stopsAtReads() {
-        return true;
-    }
-
-    @Override
     Fixture fixture() {
         return new Fixture(Protocol.KEEPER);
     }

@@ -99,11 +99,8 @@ class PositionsTest extends LoadFixture {
         FaultProxy proxy = db.proxy();
         Loader dying = loaderBehind(proxy);
         new Stops(proxy)
-                .stop(
-                        Stops.Way.CUT_BEFORE,
-                        sql -> sql.contains("MOVE PARTITION"),
-                        () -> dying.feeds().loadBatch(json, records(0, 100), null))
-                .orElseThrow();
+                .dieAt("MOVE PARTITION",
+                        () -> dying.feeds().loadBatch(json, records(0, 100), null));
         expireLocksOf("b");
 
         assertThat(load(json, records(0, 150)).rows()).isEqualTo(50);
@@ -117,11 +114,8 @@ class PositionsTest extends LoadFixture {
         FaultProxy proxy = db.proxy();
         Loader dying = loaderBehind(proxy);
         new Stops(proxy)
-                .stop(
-                        Stops.Way.CUT_BEFORE,
-                        sql -> sql.contains("MOVE PARTITION"),
-                        () -> dying.feeds().loadBatch(json, records(5, 9), null))
-                .orElseThrow();
+                .dieAt("MOVE PARTITION",
+                        () -> dying.feeds().loadBatch(json, records(5, 9), null));
         expireLocksOf("b");
         tables.sql("ALTER TABLE {t}events RENAME COLUMN kind TO sort");
 
@@ -216,7 +210,12 @@ class PositionsTest extends LoadFixture {
     void aBadRecordDoesNotChangeHowItsNeighboursAreRead() throws Exception {
         tables.with("DROP TABLE {t}events", "CREATE TABLE {t}events (price Float64) ENGINE = MergeTree ORDER BY ()");
 
-        load(json.withLocale("de-DE").withMaxBadRows(9), List.of(record(FIRST, 0, "{\"price\":12.5}"), record(FIRST, 1, "{\"price\":\"abc\"}"), record(FIRST, 2, "{\"price\":1.234}")));
+        load(
+                json.withLocale("de-DE").withMaxBadRows(9),
+                List.of(
+                        record(FIRST, 0, "{\"price\":12.5}"),
+                        record(FIRST, 1, "{\"price\":\"abc\"}"),
+                        record(FIRST, 2, "{\"price\":1.234}")));
 
         assertThat(tables.sql("SELECT price FROM {t}events ORDER BY price")).isEqualTo("1.234\n12.5");
     }

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load;
 
-import java.io.IOException;
-
 import static io.github.clickhouselock.support.Warehouse.events;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -13,6 +11,7 @@ import io.github.clickhouselock.support.Fixture;
 import io.github.clickhouselock.support.SharedCluster;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import io.github.clickhouselock.testkit.ReplicatedCluster;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -33,10 +32,10 @@ class ReplicaFixture implements AutoCloseable {
     private static final Pattern ENGINE = Pattern.compile("Replicated(\\w*)MergeTree(?:\\((.*?)\\))?");
 
     final ReplicatedCluster cluster;
- final LocalClickHouse a;
- final LocalClickHouse b;
- final LocalClickHouse c;
-final Fixture db;
+    final LocalClickHouse a;
+    final LocalClickHouse b;
+    final LocalClickHouse c;
+    final Fixture db;
     private final boolean inReplicatedDatabase;
     private final Set<LocalClickHouse> down = new HashSet<>();
 
@@ -88,8 +87,9 @@ final Fixture db;
                 inReplicatedDatabase
                         ? ddl
                         : ENGINE.matcher(ddl)
-                                .replaceAll(engine -> "Replicated$1MergeTree('/tables/{database}/{table}/{shard}', '{replica}'"
-                                        + (engine.group(2) == null ? ")" : ", $2)")));
+                                .replaceAll(engine ->
+                                        "Replicated$1MergeTree('/tables/{database}/{table}/{shard}', '{replica}'"
+                                                + (engine.group(2) == null ? ")" : ", $2)")));
     }
 
     String sql(LocalClickHouse server, String statement) {
@@ -110,10 +110,10 @@ final Fixture db;
 
     Node operator() {
         return nodeOfAll("operator");
-}
+    }
 
- Node nodeOfAll(String owner) {
- return node(owner, cluster.servers().stream().map(LocalClickHouse::url).toArray(String[]::new));
+    Node nodeOfAll(String owner) {
+        return node(owner, cluster.servers().stream().map(LocalClickHouse::url).toArray(String[]::new));
     }
 
     FaultProxy proxy(LocalClickHouse server) {
@@ -215,7 +215,9 @@ final Fixture db;
     /** The paths in Keeper of this database's staging tables, in an {@code Atomic} database. */
     List<String> stagingPaths() throws Exception {
         try (ZooKeeper keeper = keeper()) {
-            return keeper.getChildren("/clickhouse-lock-loads", false).stream().filter(name -> name.startsWith(db.database + ".camel_lock_load_")).toList();
+            return keeper.getChildren("/clickhouse-lock-loads", false).stream()
+                    .filter(name -> name.startsWith(db.database + ".camel_lock_load_"))
+                    .toList();
         }
     }
 
@@ -236,9 +238,9 @@ final Fixture db;
                 .orElseThrow()
                 .group(1);
         return new ZooKeeper("127.0.0.1:" + port, 10_000, event -> {});
-}
+    }
 
-@Override
+    @Override
     public void close() {
         List.copyOf(down).forEach(this::restart);
         db.end();

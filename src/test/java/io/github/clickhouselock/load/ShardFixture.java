@@ -1,11 +1,11 @@
 package io.github.clickhouselock.load;
 
-import java.util.stream.Stream;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.clickhouselock.support.SharedCluster;
 import io.github.clickhouselock.testkit.LocalClickHouse;
 import java.util.List;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.Stream;
 
 /** The {@code Distributed} table {@code events}, and a twin {@code plain} that shows what ordinary statements make of the same rows. */
 final class ShardFixture extends ReplicaFixture {
@@ -23,8 +23,10 @@ final class ShardFixture extends ReplicaFixture {
         hasView = view;
         String engine = " ENGINE = " + (replicated ? "Replicated" : "") + "MergeTree";
         for (String table : List.of("events", "plain")) {
-            create("CREATE TABLE {d}." + table + "_local (n UInt32, day Date, kind String)" + engine + " PARTITION BY toYYYYMM(day) ORDER BY n");
-            create("CREATE TABLE {d}." + table + " AS {d}." + table + "_local ENGINE = Distributed(" + (replicated ? "main" : "singles") + ", {d}, " + table + "_local, " + key + ")");
+            create("CREATE TABLE {d}." + table + "_local (n UInt32, day Date, kind String)" + engine
+                    + " PARTITION BY toYYYYMM(day) ORDER BY n");
+            create("CREATE TABLE {d}." + table + " AS {d}." + table + "_local ENGINE = Distributed("
+                    + (replicated ? "main" : "singles") + ", {d}, " + table + "_local, " + key + ")");
         }
         if (view) {
             create("CREATE TABLE {d}.copy (n UInt32)" + engine + " ORDER BY n");
@@ -41,7 +43,11 @@ final class ShardFixture extends ReplicaFixture {
 
     /** Of CSV with a header. */
     void insert(String table, String csv) {
-        sql(up().findFirst().orElseThrow(), "INSERT INTO {d}." + table + " SETTINGS distributed_foreground_insert = 1, async_insert = 0, deduplicate_insert = 'disable' FORMAT CSVWithNames\n" + csv);
+        sql(
+                up().findFirst().orElseThrow(),
+                "INSERT INTO {d}." + table
+                        + " SETTINGS distributed_foreground_insert = 1, async_insert = 0, deduplicate_insert = 'disable' FORMAT CSVWithNames\n"
+                        + csv);
     }
 
     /** Does to the twin what a load in this mode of a file of {@code Warehouse.events} should do. */
@@ -49,7 +55,11 @@ final class ShardFixture extends ReplicaFixture {
         if (mode != LoadMode.APPEND) {
             up().forEach(server -> {
                 catchUp(server, "plain_local");
-                sql(server, mode == LoadMode.REPLACE_TABLE ? "TRUNCATE TABLE {d}.plain_local" : "ALTER TABLE {d}.plain_local DROP PARTITION 202501, DROP PARTITION 202502");
+                sql(
+                        server,
+                        mode == LoadMode.REPLACE_TABLE
+                                ? "TRUNCATE TABLE {d}.plain_local"
+                                : "ALTER TABLE {d}.plain_local DROP PARTITION 202501, DROP PARTITION 202502");
             });
         }
         insert("plain", csv);
@@ -63,7 +73,10 @@ final class ShardFixture extends ReplicaFixture {
 
     List<Integer> numbers(LocalClickHouse server, String table) {
         catchUp(server, table);
-        return sql(server, "SELECT n FROM {d}." + table + " ORDER BY n").lines().map(Integer::valueOf).toList();
+        return sql(server, "SELECT n FROM {d}." + table + " ORDER BY n")
+                .lines()
+                .map(Integer::valueOf)
+                .toList();
     }
 
     void assertLikePlain(String where) {

@@ -1,5 +1,13 @@
 package io.github.clickhouselock.load;
 
+import static io.github.clickhouselock.load.LoadFixture.csv;
+import static io.github.clickhouselock.load.ReplicaFixture.EVENTS;
+import static io.github.clickhouselock.load.ReplicaFixture.expireLocksOf;
+import static io.github.clickhouselock.load.ReplicaFixture.untilItWorks;
+import static io.github.clickhouselock.support.Warehouse.events;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.clickhouselock.load.ReplicaFixture.Node;
 import io.github.clickhouselock.support.FaultProxy;
 import io.github.clickhouselock.support.NeedsReplicas;
 import io.github.clickhouselock.testkit.LocalClickHouse;
@@ -16,14 +24,6 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static io.github.clickhouselock.load.LoadFixture.csv;
-import static io.github.clickhouselock.load.ReplicaFixture.EVENTS;
-import static io.github.clickhouselock.load.ReplicaFixture.expireLocksOf;
-import static io.github.clickhouselock.load.ReplicaFixture.untilItWorks;
-import static io.github.clickhouselock.support.Warehouse.events;
-import io.github.clickhouselock.load.ReplicaFixture.Node;
 
 /**
  * A load through two shards of two replicas is stopped, and a node that names the servers in another order is then handed the same file.
@@ -38,9 +38,11 @@ class ShardStopsTest {
     private static final boolean EVERY_READ = Boolean.getBoolean("everyRead");
 
     private final ShardFixture site = new ShardFixture();
-    private final List<FaultProxy> proxies = site.cluster.servers().stream().map(site::proxy).toList();
+    private final List<FaultProxy> proxies =
+            site.cluster.servers().stream().map(site::proxy).toList();
     private final Stops stops = new Stops(proxies.toArray(FaultProxy[]::new));
-    private final Node stopping = site.node("stopping", proxies.stream().map(FaultProxy::url).toArray(String[]::new));
+    private final Node stopping =
+            site.node("stopping", proxies.stream().map(FaultProxy::url).toArray(String[]::new));
     private final Node successor = site.node("successor", site.d.url(), site.b.url(), site.c.url(), site.a.url());
     private LoadMode mode;
     private int rounds;
@@ -65,15 +67,22 @@ class ShardStopsTest {
         mode = kind;
         site.withTables(true, kind == LoadMode.APPEND, "intDiv(n, 2)");
         // So that the first replica of a shard is never found to be further behind.
-        List.of(0, 2).forEach(home -> proxies.get(home).rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size")));
+        List.of(0, 2)
+                .forEach(home -> proxies.get(home)
+                        .rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size")));
         stopAndTakeOver(Stops.Way.CUT_BEFORE, sql -> false, null);
         List<Place> places = new CopyOnWriteArrayList<>();
-        stopAndTakeOver(Stops.Way.CUT_BEFORE, sql -> {
-            if (counts(sql)) {
-                places.add(new Place(Stops.kind(sql), (int) places.stream().filter(place -> place.kind().equals(Stops.kind(sql))).count()));
-            }
-            return false;
-        }, null);
+        stopAndTakeOver(
+                Stops.Way.CUT_BEFORE,
+                sql -> {
+                    if (counts(sql)) {
+                        places.add(new Place(Stops.kind(sql), (int) places.stream()
+                                .filter(place -> place.kind().equals(Stops.kind(sql)))
+                                .count()));
+                    }
+                    return false;
+                },
+                null);
         return places;
     }
 
@@ -85,12 +94,13 @@ class ShardStopsTest {
     @MethodSource("modes")
     void eachServerEndsAsAfterAPlainInsertWhereverTheNodeStops(LoadMode kind) throws Exception {
         List<Place> places = placesOf(kind).stream()
-                .filter(place -> EVERY_STATEMENT || (place.earlier() == 2 && place.kind().matches(".*(UPDATE|DROP).*")))
+                .filter(place ->
+                        EVERY_STATEMENT || (place.earlier() == 2 && place.kind().matches(".*(UPDATE|DROP).*")))
                 .toList();
 
         List<Place> met = new ArrayList<>();
         for (Place place : places) {
-            if (stopAndTakeOver(Stops.Way.values()[met.size() % Stops.Way.values().length], place.statement(), null)) {
+            if (stopAndTakeOver(Stops.way(met.size()), place.statement(), null)) {
                 met.add(place);
             }
         }
@@ -104,19 +114,23 @@ class ShardStopsTest {
     @MethodSource("modes")
     void theSameIfAReplicaIsKilledAtAStatementOfThePublish(LoadMode kind) throws Exception {
         List<Place> places = placesOf(kind).stream()
-                .filter(place -> place.kind().matches(EVERY_STATEMENT ? ".*(PARTITION|UNION SELECT|UPDATE WHERE|DELETE).*" : ".*PARTITION.*"))
+                .filter(place -> place.kind()
+                        .matches(
+                                EVERY_STATEMENT ? ".*(PARTITION|UNION SELECT|UPDATE WHERE|DELETE).*" : ".*PARTITION.*"))
                 .limit(EVERY_STATEMENT ? Long.MAX_VALUE : 1)
                 .toList();
 
         for (Place place : places) {
-            assertThat(stopAndTakeOver(Stops.Way.PAUSE_BEFORE, place.statement(), rounds % 2 == 0 ? site.a : site.c)).isTrue();
+            assertThat(stopAndTakeOver(Stops.Way.PAUSE_BEFORE, place.statement(), rounds % 2 == 0 ? site.a : site.c))
+                    .isTrue();
         }
 
         assertThat(places).isNotEmpty();
         System.out.println("Killed at " + places.size() + " statements");
     }
 
-    private boolean stopAndTakeOver(Stops.Way way, Predicate<String> statement, LocalClickHouse victim) throws Exception {
+    private boolean stopAndTakeOver(Stops.Way way, Predicate<String> statement, LocalClickHouse victim)
+            throws Exception {
         int round = rounds++;
         LoadRequest request = EVENTS.withMode(mode);
         String rows = events(4 * round, 4 * round + 4);
@@ -141,7 +155,8 @@ class ShardStopsTest {
             }
         }
         // A late replacement would erase the first two of these, and only one of the whole table takes the third.
-        String later = "n,day,kind\n" + (1000 + 4 * round) + ",2025-01-01,x\n" + (1002 + 4 * round) + ",2025-01-01,x\n" + (9000 + round) + ",2024-12-01,x\n";
+        String later = "n,day,kind\n" + (1000 + 4 * round) + ",2025-01-01,x\n" + (1002 + 4 * round) + ",2025-01-01,x\n"
+                + (9000 + round) + ",2024-12-01,x\n";
         List.of("events", "plain").forEach(table -> site.insert(table, later));
         if (stopped.isPresent()) {
             stopped.get().resume();

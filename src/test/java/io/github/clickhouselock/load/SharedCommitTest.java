@@ -208,9 +208,16 @@ class SharedCommitTest extends LoadFixture {
 
     @Test
     void aFileThatMakesAViewFailOnTheServerFailsAlone() throws Exception {
-        tables.with(EVENTS, "CREATE MATERIALIZED VIEW {t}wide ENGINE = MergeTree ORDER BY () AS SELECT randomString(if(n = 1, 900000000, 1)) AS r FROM {t}events");
+        tables.with(
+                EVENTS,
+                "CREATE MATERIALIZED VIEW {t}wide ENGINE = MergeTree ORDER BY () AS SELECT randomString(if(n = 1, 900000000, 1)) AS r FROM {t}events");
 
-        List<String> outcomes = appendAll(loader, into("events").withSetting("max_memory_usage", "200000000"), file("a", 0, 1), file("b", 1, 2), file("c", 2, 3));
+        List<String> outcomes = appendAll(
+                loader,
+                into("events").withSetting("max_memory_usage", "200000000"),
+                file("a", 0, 1),
+                file("b", 1, 2),
+                file("c", 2, 3));
 
         assertThat(outcomes.get(1)).containsIgnoringCase("memory");
         assertThat(tables.numbers("events")).containsExactly(0, 2);

@@ -103,6 +103,11 @@ final class Stops {
         return Optional.of(new Stopped(proxies, way, gate.get(), load));
     }
 
+    /** The node dies just before the first statement with this text reaches a server. */
+    void dieAt(String statement, Callable<LoadResult> work) throws Exception {
+        assertThat(stop(Way.CUT_BEFORE, sql -> sql.contains(statement), work)).isPresent();
+    }
+
     /** Only the lock's statements have their settings in their text. How many it sends depends on timing. */
     static boolean isOfLock(String sql) {
         return sql.contains("async_insert=0");
@@ -143,7 +148,7 @@ final class Stops {
         return sent;
     }
 
-    private static Way way(int turn) {
+    static Way way(int turn) {
         return Way.values()[turn % Way.values().length];
     }
 

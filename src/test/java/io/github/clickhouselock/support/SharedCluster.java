@@ -41,10 +41,18 @@ public final class SharedCluster implements ClickHouseServer {
      */
     public static synchronized ReplicatedCluster twoShards() {
         if (twoShards == null) {
-            IntFunction<String> server = n -> "<replica><host>127.0.0.1</host><port>{tcp_port:" + n + "}</port></replica>";
-            String singles = IntStream.range(0, 3).mapToObj(n -> "<shard><weight>" + (n + 1) + "</weight>" + server.apply(n) + "</shard>").collect(Collectors.joining());
-            twoShards = ReplicatedCluster.start(2, 2, ReplicatedCluster.KEEPER_MAP + "<remote_servers><singles>" + singles + "</singles><copies><shard>"
-                    + server.apply(0) + server.apply(1) + "</shard></copies><alone><shard>" + server.apply(0) + "</shard></alone><first><shard><internal_replication>true</internal_replication>" + server.apply(0) + server.apply(1) + "</shard></first></remote_servers>");
+            IntFunction<String> server =
+                    n -> "<replica><host>127.0.0.1</host><port>{tcp_port:" + n + "}</port></replica>";
+            String singles = IntStream.range(0, 3)
+                    .mapToObj(n -> "<shard><weight>" + (n + 1) + "</weight>" + server.apply(n) + "</shard>")
+                    .collect(Collectors.joining());
+            twoShards = ReplicatedCluster.start(
+                    2,
+                    2,
+                    ReplicatedCluster.KEEPER_MAP + "<remote_servers><singles>" + singles + "</singles><copies><shard>"
+                            + server.apply(0) + server.apply(1) + "</shard></copies><alone><shard>" + server.apply(0)
+                            + "</shard></alone><first><shard><internal_replication>true</internal_replication>"
+                            + server.apply(0) + server.apply(1) + "</shard></first></remote_servers>");
         }
         return twoShards;
     }

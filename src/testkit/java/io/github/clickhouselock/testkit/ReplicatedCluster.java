@@ -20,7 +20,7 @@ public final class ReplicatedCluster implements AutoCloseable {
     public static final String KEEPER_MAP = "<keeper_map_path_prefix>/keeper_map</keeper_map_path_prefix>";
 
     private static final String CLUSTERS = "<remote_servers>";
- private static final int TICK_MILLIS = 500;
+    private static final int TICK_MILLIS = 500;
     /** Short, because a server that was killed cannot write again until its old session has ended. */
     private static final int SESSION_MILLIS = 4_000;
 

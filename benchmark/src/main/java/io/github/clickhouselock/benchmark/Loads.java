@@ -63,14 +63,17 @@ public final class Loads {
         this.database = database;
         this.folder = folder;
         this.settings = settings;
- owners = List.of(server);
+        owners = List.of(server);
     }
 
     /** With the argument {@code replicas}, into a replicated table, and with {@code shards} through a {@code Distributed} one. */
     public static void main(String[] args) throws Exception {
         Path folder = Files.createTempDirectory("loads-");
         try {
-            if (args.length > 0 && args[0].equals("shards")) { onShards(folder); } else if (args.length > 0) { onReplicas(folder);
+            if (args.length > 0 && args[0].equals("shards")) {
+                onShards(folder);
+            } else if (args.length > 0) {
+                onReplicas(folder);
             } else {
                 onOneServer(folder);
             }
@@ -128,14 +131,22 @@ public final class Loads {
 
     private static void onShards(Path folder) throws Exception {
         try (ReplicatedCluster cluster = ReplicatedCluster.start(2, 2, ReplicatedCluster.KEEPER_MAP)) {
-            Loads loads = new Loads(cluster.server(0), cluster.createDatabase(), folder, "&distributed_foreground_insert=1&async_insert=0&deduplicate_insert=disable");
+            Loads loads = new Loads(
+                    cluster.server(0),
+                    cluster.createDatabase(),
+                    folder,
+                    "&distributed_foreground_insert=1&async_insert=0&deduplicate_insert=disable");
             loads.owners = List.of(cluster.server(0), cluster.server(2));
             loads.stored = "local";
             for (LocalClickHouse server : cluster.servers()) {
-                server.query(table(loads.database, "ReplicatedMergeTree('/local/{shard}', '{replica}')").replace(".events", ".local"));
-                server.query("CREATE TABLE %1$s.events AS %1$s.local ENGINE = Distributed(main, %1$s, local, shop)".formatted(loads.database));
+                server.query(table(loads.database, "ReplicatedMergeTree('/local/{shard}', '{replica}')")
+                        .replace(".events", ".local"));
+                server.query("CREATE TABLE %1$s.events AS %1$s.local ENGINE = Distributed(main, %1$s, local, shop)"
+                        .formatted(loads.database));
             }
-            try (LockClient client = LockClient.builder().serverUrl(cluster.serverUrl(loads.database)).build();
+            try (LockClient client = LockClient.builder()
+                            .serverUrl(cluster.serverUrl(loads.database))
+                            .build();
                     Loader loader = new Loader(client)) {
                 System.out.println("On two shards of two replicas, beside a bare foreground INSERT:");
                 loads.small(loader, Protocol.KEEPER, SMALL_FILES / 5);

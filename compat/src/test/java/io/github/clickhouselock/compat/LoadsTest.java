@@ -20,6 +20,7 @@ import io.github.clickhouselock.load.LoadRecord.Outcome;
 import io.github.clickhouselock.load.LoadRequest;
 import io.github.clickhouselock.load.Loader;
 import io.github.clickhouselock.load.Settlement;
+import io.github.clickhouselock.sample.Sample;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,12 +31,14 @@ import java.util.Map;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Loads, which came with 1.2.0. That release runs as its command line, and this build in the test's JVM. */
+@ExtendWith(Sample.class)
 class LoadsTest {
     private static final Map<String, String> STATEMENTS = Map.of(
             "commit",

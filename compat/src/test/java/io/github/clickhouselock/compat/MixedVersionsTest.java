@@ -12,6 +12,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.compat.Node.Grant;
 import io.github.clickhouselock.compat.Node.Terms;
+import io.github.clickhouselock.sample.Sample;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
@@ -25,12 +26,14 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** A client of a release and one of this build on the same table, as during a rolling upgrade or a rollback. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@ExtendWith(Sample.class)
 class MixedVersionsTest {
     private static final int ROUNDS = 10;
     // A name that each table format has to escape or encode.

@@ -11,14 +11,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.github.clickhouselock.Protocol;
+import io.github.clickhouselock.sample.Sample;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** The tables beside the lock table, which came with 1.1.0. The first version creates each, and both use it. */
+@ExtendWith(Sample.class)
 class SideTablesTest {
     private static final String AWKWARD = "Zürich's 100% a+b\\c:2025/01";
 

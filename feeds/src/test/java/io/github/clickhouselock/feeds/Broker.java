@@ -53,14 +53,14 @@ final class Broker {
                                 "group.initial.rebalance.delay.ms=0",
                                 "group.min.session.timeout.ms=1000"))
                 .toString();
-        site.run(Site.java(
+        site.run(site.java(
                 Site.CLASSPATH,
                 "kafka.tools.StorageTool",
                 "format",
                 "-c",
                 config,
                 "--cluster-id=" + Uuid.randomUuid()));
-        site.start(Map.of(), Site.java(Site.CLASSPATH, "kafka.Kafka", config));
+        site.start(Map.of(), site.java(Site.CLASSPATH, "kafka.Kafka", config));
         await().until(() -> Site.answers(port));
         admin = site.closing(Admin.create(Map.<String, Object>of("bootstrap.servers", address)));
         producer = site.closing(new KafkaProducer<>(

@@ -1,14 +1,5 @@
 package io.github.clickhouselock.feeds;
 
-import java.util.concurrent.atomic.AtomicReference;
-import org.apache.camel.Route;
-import org.apache.camel.spi.CamelEvent;
-import org.apache.camel.support.EventNotifierSupport;
-import org.apache.camel.support.service.ServiceHelper;
-
-import org.apache.camel.component.kafka.KafkaConsumer;
-import org.apache.camel.Suspendable;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -17,10 +8,17 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.load.Loader;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.apache.camel.Route;
+import org.apache.camel.Suspendable;
+import org.apache.camel.component.kafka.KafkaConsumer;
 import org.apache.camel.health.HealthCheckRegistry;
 import org.apache.camel.main.Main;
+import org.apache.camel.spi.CamelEvent;
+import org.apache.camel.support.EventNotifierSupport;
+import org.apache.camel.support.service.ServiceHelper;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -117,12 +115,14 @@ class KafkaConsumerTest {
         broker.makeTopic(1);
         broker.send(0, 3);
         AtomicReference<Suspendable> suspended = new AtomicReference<>();
-        start(route -> route.replace("clickhouse-lock:events", "clickhouse-lock:late").replace(".to(", ".autoStartup(false).routeId(\"in\").to("));
+        start(route -> route.replace("clickhouse-lock:events", "clickhouse-lock:late")
+                .replace(".to(", ".autoStartup(false).routeId(\"in\").to("));
         Route route = node.getCamelContext().getRoute("in");
         node.getCamelContext().getManagementStrategy().addEventNotifier(new EventNotifierSupport() {
             @Override
             public void notify(CamelEvent event) {
-                if (event instanceof CamelEvent.ExchangeSendingEvent && suspended.compareAndSet(null, (Suspendable) route.getConsumer())) {
+                if (event instanceof CamelEvent.ExchangeSendingEvent
+                        && suspended.compareAndSet(null, (Suspendable) route.getConsumer())) {
                     ServiceHelper.suspendService(suspended.get());
                 }
             }

@@ -43,7 +43,7 @@ class KafkaFaultsTest {
                 // So that the faults fall on all steps of a load.
                 Thread.sleep(random.nextInt(events.servers.size() > 1 ? 2500 : 500));
                 int victim = random.nextInt(2);
-                switch (Fault.values()[round % Fault.values().length]) {
+                switch (List.of(Fault.values()).get(round % Fault.values().length)) {
                     case KILL -> {
                         nodes[victim].destroyForcibly().waitFor();
                         nodes[victim] = site.startNode(routes, events.url, broker.properties());

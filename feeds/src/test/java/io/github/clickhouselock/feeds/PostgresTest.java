@@ -15,7 +15,7 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 /** It needs PostgreSQL's {@code initdb} and {@code postgres} on the PATH. */
 class PostgresTest {
     /** Most are of one hour, which as a list would not fit into a node's heap. */
-    private static final int ROWS = 300_000;
+    private static final int ROWS = 150_000;
 
     private static String startServer(Site site) throws Exception {
         // PostgreSQL refuses to run as root, and nobody else may enter the project's folder.
@@ -48,6 +48,7 @@ class PostgresTest {
                     "CREATE TABLE {d}.orders (id UInt64, created_at DateTime64(6, 'UTC'), amount Decimal(30, 10), note Nullable(String), tags Array(Int32))"
                             + " ENGINE = MergeTree ORDER BY id");
             String url = startServer(site);
+            site.heapMegabytes = 64;
             JdbcTemplate source = new JdbcTemplate(new DriverManagerDataSource(url));
             await().ignoreExceptions().until(() -> source.queryForObject("SELECT true", Boolean.class));
             source.execute(

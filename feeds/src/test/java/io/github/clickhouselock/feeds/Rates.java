@@ -32,7 +32,7 @@ public final class Rates {
     private static final int ROWS = 100;
     private static final int FILES = 600;
     private static final int LONG_RUN = 5_000;
-    private static final int RECORDS = 1_500_000;
+    private static final int RECORDS = 1_000_000;
     private static final String ROUTE = "Load each file exactly once";
 
     private static final HttpClient HTTP =
@@ -75,16 +75,19 @@ public final class Rates {
             System.out.printf("  with 1,000,000 loads in the ledger: %.2f x%n", ledger / usual);
         }
         if ("kafka".matches(args[2])) {
-            String loads = Site.printed(Path.of("..", "docs", "feeds.md"), "Kafka");
-            double bare = anew((site, events) -> kafka(
-                    site,
-                    events,
-                    loads.substring(0, loads.indexOf(".to(")) + ".process(e -> " + Rates.class.getName()
-                            + ".insertBatch(\"" + bareUri(events, "JSONEachRow") + "\", e));"));
-            double loaded = anew((site, events) -> kafka(site, events, loads));
-            System.out.printf(
-                    "Kafka: bare inserts %,.0f records a second, loads %,.0f (%.2f of that)%n",
-                    RECORDS / bare, RECORDS / loaded, bare / loaded);
+            for (int batch : List.of(50_000, 250_000)) {
+                String loads = Site.printed(Path.of("..", "docs", "feeds.md"), "Kafka")
+                        .replace("maxPollRecords=50000", "maxPollRecords=" + batch);
+                double bare = anew((site, events) -> kafka(
+                        site,
+                        events,
+                        loads.substring(0, loads.indexOf(".to(")) + ".process(e -> " + Rates.class.getName()
+                                + ".insertBatch(\"" + bareUri(events, "JSONEachRow") + "\", e));"));
+                double loaded = anew((site, events) -> kafka(site, events, loads));
+                System.out.printf(
+                        "Kafka, batches of %,d: bare inserts %,.0f records a second, loads %,.0f (%.2f of that)%n",
+                        batch, RECORDS / bare, RECORDS / loaded, bare / loaded);
+            }
         }
         System.exit(0);
     }
@@ -156,7 +159,7 @@ public final class Rates {
 
     /** With the start of its JVM. */
     private static double command(Site site, Events events, String jar) throws Exception {
-        List<String> command = Site.java(jar, "io.github.clickhouselock.cli.Main", "load", "events");
+        List<String> command = site.java(jar, "io.github.clickhouselock.cli.Main", "load", "events");
         backlog(site, FILES).forEach(file -> command.add(file.toString()));
         long start = System.nanoTime();
         assertThat(site.start(Map.of("CLICKHOUSE_URL", events.url), command).waitFor())
@@ -192,7 +195,8 @@ public final class Rates {
     private static double kafka(Site site, Events events, String route) throws Exception {
         Broker broker = new Broker(site);
         broker.makeTopic(1);
-        broker.send(0, 2 * RECORDS + 100_000);
+        broker.send(0, 2 * RECORDS + 250_000);
+        site.heapMegabytes = 1024;
         site.startNode(site.compile(route), events.url, broker.properties());
         await().pollInterval(Duration.ofMillis(100)).until(() -> events.count() >= RECORDS);
         long start = System.nanoTime();

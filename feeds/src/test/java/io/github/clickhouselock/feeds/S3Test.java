@@ -28,7 +28,7 @@ class S3Test {
     private static final String SECRET = "only-for-this-test";
 
     /** With its padding, the large object is larger than a node's heap. */
-    private static final int LARGE = 150_000;
+    private static final int LARGE = 50_000;
 
     private S3Client s3;
 
@@ -92,6 +92,7 @@ class S3Test {
         try (Site site = new Site()) {
             Events events = new Events(site, false);
             String[] properties = startServer(site);
+            site.heapMegabytes = 80;
             Path large = site.home.resolve("large.csv");
             try (Writer out = Files.newBufferedWriter(large)) {
                 out.write("n,day,kind\n");

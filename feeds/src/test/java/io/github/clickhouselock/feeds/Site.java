@@ -28,6 +28,9 @@ final class Site implements AutoCloseable {
     private final Deque<AutoCloseable> opened = new ArrayDeque<>();
     private int logs;
 
+    /** Of each JVM that is started from now on. */
+    int heapMegabytes = 256;
+
     static {
         Awaitility.setDefaultTimeout(PATIENCE);
     }
@@ -74,12 +77,11 @@ final class Site implements AutoCloseable {
                 .isZero();
     }
 
-    /** Its heap is of 256 MB. */
-    static List<String> java(String classpath, String main, String... args) {
+    List<String> java(String classpath, String main, String... args) {
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-XX:+UseSerialGC",
-                "-Xmx256m",
+                "-Xmx" + heapMegabytes + "m",
                 "-XX:+ExitOnOutOfMemoryError"));
         // A test's processes are too short-lived for the optimising compiler to pay off.
         command.addAll(Boolean.getBoolean("measures") ? List.of() : List.of("-XX:TieredStopAtLevel=1"));

@@ -14,7 +14,6 @@ import org.apache.camel.Endpoint;
 import org.apache.camel.Exchange;
 import org.apache.camel.InvalidPayloadException;
 import org.apache.camel.Message;
-import org.apache.camel.support.ObjectHelper;
 import org.jspecify.annotations.Nullable;
 
 /** The body that {@code kafka} hands over with {@code batching=true}: one exchange for each record. */
@@ -44,21 +43,26 @@ public final class KafkaBatch {
 
     /** Whether a route has taken every record out of its consumer's batch. */
     public static boolean isEmptied(Exchange exchange) {
-        return exchange.getMessage().getBody() instanceof List<?> list && list.isEmpty()
-                && exchange.getFromEndpoint() != null && KafkaOptions.isKafka(exchange.getFromEndpoint());
+        return exchange.getMessage().getBody() instanceof List<?> list
+                && list.isEmpty()
+                && exchange.getFromEndpoint() != null
+                && KafkaOptions.isKafka(exchange.getFromEndpoint());
     }
 
     /** Kafka's own consumer, which has polled it. */
     Object client() {
         Object commit = exchanges.get(0).getMessage().getHeader(COMMIT);
         if (commit == null) {
-            throw new IllegalArgumentException("A record of this Kafka batch lacks the header " + COMMIT + ". Keep the headers that the consumer has set");
+            throw new IllegalArgumentException("A record of this Kafka batch lacks the header " + COMMIT
+                    + ". Keep the headers that the consumer has set");
         }
         try {
-            Object polled = commit.getClass().getMethod("getCamelExchangePayload").invoke(commit);
+            Object polled =
+                    commit.getClass().getMethod("getCamelExchangePayload").invoke(commit);
             return polled.getClass().getField("consumer").get(polled);
         } catch (ReflectiveOperationException e) {
-            throw new IllegalArgumentException("A Kafka batch needs Camel's own kafkaManualCommitFactory; remove yours", e);
+            throw new IllegalArgumentException(
+                    "A Kafka batch needs Camel's own kafkaManualCommitFactory; remove yours", e);
         }
     }
 

@@ -23,14 +23,20 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KafkaOptions extends LifecycleStrategySupport {
     private static final Map<String, List<String>> REQUIRED = Map.of(
-            "batching", List.of("true"),
- "allowManualCommit", List.of("true"),
-            "autoCommitEnable", List.of("false"),
-            "breakOnFirstError", List.of("true"),
+            "batching",
+            List.of("true"),
+            "allowManualCommit",
+            List.of("true"),
+            "autoCommitEnable",
+            List.of("false"),
+            "breakOnFirstError",
+            List.of("true"),
             // With latest, a first batch that fails is not read again.
-            "autoOffsetReset", List.of("earliest", "none"),
+            "autoOffsetReset",
+            List.of("earliest", "none"),
             // By default, a poll that fails skips a record of each partition.
-            "pollOnError", List.of("RECONNECT", "STOP"));
+            "pollOnError",
+            List.of("RECONNECT", "STOP"));
 
     private static final Set<String> MUST_NOT_OVERRIDE = Set.of("enable.auto.commit", "auto.offset.reset");
 

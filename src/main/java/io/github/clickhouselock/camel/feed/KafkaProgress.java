@@ -20,7 +20,8 @@ public final class KafkaProgress extends SynchronizationAdapter {
     private static final String PROPERTY = "CamelClickHouseLockKafkaBatch";
 
     /** Kafka's own clients that have gone past a batch. A route that is started again has new ones, which resume at the committed offsets. */
-    private static final Set<Object> PAST_A_BATCH = Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+    private static final Set<Object> PAST_A_BATCH =
+            Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
 
     private final KafkaBatch batch;
     private final Object client;
@@ -45,16 +46,21 @@ public final class KafkaProgress extends SynchronizationAdapter {
         }
         KafkaOptions.requireSafe(consumer);
         if (exchange.getProperty(ExchangePropertyKey.CORRELATION_ID) != null) {
-            throw new IllegalArgumentException("A Kafka batch must be loaded in its consumer's own exchange, and this is a copy, as seda, wireTap and multicast make");
+            throw new IllegalArgumentException(
+                    "A Kafka batch must be loaded in its consumer's own exchange, and this is a copy, as seda, wireTap and multicast make");
         }
-        KafkaProgress progress = exchange.getProperty(PROPERTY) instanceof KafkaProgress begun ? begun : attachedTo(exchange, batch, table);
+        KafkaProgress progress = exchange.getProperty(PROPERTY) instanceof KafkaProgress begun
+                ? begun
+                : attachedTo(exchange, batch, table);
         progress.isLoaded = false;
         if (!progress.table.equals(table)) {
             // Moving the group's offset past a record that stops one table would take records from the other.
-            throw new IllegalArgumentException("A Kafka batch is loaded into one table. Give " + Text.quote(table) + " a consumer with a groupId of its own, or fill it with a view");
+            throw new IllegalArgumentException("A Kafka batch is loaded into one table. Give " + Text.quote(table)
+                    + " a consumer with a groupId of its own, or fill it with a view");
         }
         if (PAST_A_BATCH.contains(progress.client)) {
-            throw new IllegalArgumentException("An error handler has hidden a failed Kafka batch from its consumer, which has gone past it. Nothing more is loaded or committed, so nothing is lost. Let such failures reach the consumer, and start its route again");
+            throw new IllegalArgumentException(
+                    "An error handler has hidden a failed Kafka batch from its consumer, which has gone past it. Nothing more is loaded or committed, so nothing is lost. Let such failures reach the consumer, and start its route again");
         }
         return () -> progress.isLoaded = true;
     }
@@ -75,7 +81,9 @@ public final class KafkaProgress extends SynchronizationAdapter {
         try {
             batch.commit();
         } catch (ReflectiveOperationException | RuntimeException e) {
-            LOG.info("Could not commit the offsets of a loaded batch, as during a rebalance. If it comes again, it is left out: {}", Text.oneLine(e.toString()));
+            LOG.info(
+                    "Could not commit the offsets of a loaded batch, as during a rebalance. If it comes again, it is left out: {}",
+                    Text.oneLine(e.toString()));
         }
     }
 

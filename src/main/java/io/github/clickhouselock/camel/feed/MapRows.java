@@ -1,8 +1,5 @@
 package io.github.clickhouselock.camel.feed;
 
-import java.time.Duration;
-import java.util.Optional;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayInputStream;
@@ -18,6 +15,7 @@ import java.nio.charset.CharsetEncoder;
 import java.sql.Blob;
 import java.sql.Clob;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
@@ -32,6 +30,7 @@ import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -154,7 +153,8 @@ public final class MapRows extends InputStream {
             return value.toString();
         }
         if (value instanceof java.sql.Time time) {
-            return DateTimeFormatter.ISO_LOCAL_TIME.format(time.toLocalTime().plus(Duration.ofMillis(Math.floorMod(time.getTime(), 1000))));
+            return DateTimeFormatter.ISO_LOCAL_TIME.format(
+                    time.toLocalTime().plus(Duration.ofMillis(Math.floorMod(time.getTime(), 1000))));
         }
         if (value instanceof Date moment) {
             return moment.toInstant().toString();

@@ -20,12 +20,13 @@ final class FileKeys {
     private static final int REMEMBERED_SIGHTINGS = 10_000;
 
     private final KeysInProgress keys;
- private final FilesAhead ahead;
+    private final FilesAhead ahead;
     private final Map<String, Integer> sightings = LRUCacheFactory.newLRUCache(16, REMEMBERED_SIGHTINGS, false);
 
     FileKeys(KeysInProgress keys) {
         this.keys = keys;
- ahead = new FilesAhead(keys); }
+        ahead = new FilesAhead(keys);
+    }
 
     /** True if this work has the key. A consumer with a read lock and {@code idempotent=true} asks twice. */
     boolean start(FileWork work, String key) {

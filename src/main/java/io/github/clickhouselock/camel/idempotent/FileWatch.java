@@ -37,7 +37,7 @@ final class FileWatch implements IdempotentRepository {
 
     private volatile @Nullable FileWork lastListed;
 
- private record Candidate(FileWatch watch, String path, FileWork work) {}
+    private record Candidate(FileWatch watch, String path, FileWork work) {}
 
     private FileWatch(GenericFileEndpoint<?> endpoint) {
         this.endpoint = endpoint;

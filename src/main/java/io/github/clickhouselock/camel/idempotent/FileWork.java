@@ -1,7 +1,5 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.Lease;
@@ -10,6 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One file, from the poll that lists it until its consumer lets go of it. It needs no class of camel-file. */

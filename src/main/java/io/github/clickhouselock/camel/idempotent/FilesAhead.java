@@ -3,6 +3,7 @@ package io.github.clickhouselock.camel.idempotent;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.Lease;
+import io.github.clickhouselock.keys.StoredKeys.Standing;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
@@ -10,12 +11,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
-
-import io.github.clickhouselock.keys.StoredKeys.Standing;
 
 /**
  * Takes the keys of a poll's next files together, while its consumer does not wait for its exchanges and so would wait only for
@@ -30,13 +28,15 @@ final class FilesAhead {
     private final KeysInProgress keys;
     private final Map<String, Answer> answers = new HashMap<>();
     private CompletableFuture<?> givenBack = completedFuture(null);
- private final ThreadLocal<Run> ofConsumer = ThreadLocal.withInitial(Run::new);
+    private final ThreadLocal<Run> ofConsumer = ThreadLocal.withInitial(Run::new);
 
     /** With a lease, the key is free and not finished. Without one, other work has it. */
     record Answer(@Nullable Lease lease) {}
 
     private static final class Run {
-        @Nullable FileWork previous;
+        @Nullable
+        FileWork previous;
+
         int length;
     }
 
@@ -90,8 +90,10 @@ final class FilesAhead {
                 }
             }
             Map<String, Lease> granted = new LinkedHashMap<>();
-            tries.forEach((path, attempt) -> attempt.join().ifPresentOrElse(lease -> granted.put(path, lease), () -> found.put(path, new Answer(null))));
-            Iterator<Boolean> isFinished = keys.areFinished(List.copyOf(granted.values())).iterator();
+            tries.forEach((path, attempt) -> attempt.join()
+                    .ifPresentOrElse(lease -> granted.put(path, lease), () -> found.put(path, new Answer(null))));
+            Iterator<Boolean> isFinished =
+                    keys.areFinished(List.copyOf(granted.values())).iterator();
             granted.forEach((path, lease) -> {
                 if (!isFinished.next()) {
                     found.put(path, new Answer(lease));
@@ -107,7 +109,8 @@ final class FilesAhead {
 
     /** An answer that is there already has the lease for which this one was refused. */
     private synchronized void keep(Map<String, Answer> found) {
-        found.forEach((path, answer) -> answers.merge(path, answer, (earlier, later) -> later.lease() == null ? earlier : later));
+        found.forEach((path, answer) ->
+                answers.merge(path, answer, (earlier, later) -> later.lease() == null ? earlier : later));
     }
 
     private synchronized void giveBack(Map<String, Answer> found) {

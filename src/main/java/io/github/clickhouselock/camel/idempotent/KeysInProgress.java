@@ -1,7 +1,5 @@
 package io.github.clickhouselock.camel.idempotent;
 
-import java.util.function.BooleanSupplier;
-
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.github.clickhouselock.Lease;
@@ -17,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.apache.camel.RuntimeCamelException;
 import org.apache.camel.support.LRUCacheFactory;
@@ -130,14 +129,16 @@ final class KeysInProgress {
     }
 
     List<Boolean> areFinished(List<Lease> leases) {
-        return marks().areFinished(leases.stream().map(lease -> Map.entry(lease.name(), lease.token().orElseThrow())).toList());
+        return marks().areFinished(leases.stream()
+                .map(lease -> Map.entry(lease.name(), lease.token().orElseThrow()))
+                .toList());
     }
 
     private @Nullable StartedKey startUnder(Lease lease, String key, StartedKey.Work work, BooleanSupplier isFinished) {
         StartedKey entry = new StartedKey(key, lease, work);
         boolean isNew = false;
         try {
- // Only now is the answer exact: whoever finished the key has marked it before releasing it.
+            // Only now is the answer exact: whoever finished the key has marked it before releasing it.
             isNew = !wasFinishedUnder(lease, key)
                     && !isFinished.getAsBoolean()
                     && started.putIfAbsent(key, entry) == null;

@@ -142,7 +142,8 @@ public record Described(
         if (isDistributed() && !engineClause.contains("', '', '")) {
             return with(DistributedEngine.of(engineClause).identity(), 0);
         }
-        if (!isReplicated()) { return with(Text.sha256(name.sql()).substring(0, 16), 0);
+        if (!isReplicated()) {
+            return with(Text.sha256(name.sql()).substring(0, 16), 0);
         }
         return catalog
                 .server()

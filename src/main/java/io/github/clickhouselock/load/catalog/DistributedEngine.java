@@ -17,14 +17,17 @@ public record DistributedEngine(String cluster, TableName local, String rest) {
     public static final String NAME = "Distributed";
 
     private static final String LITERAL = "'((?:[^'\\\\]|\\\\.)*+)'";
-    private static final Pattern CLAUSE = Pattern.compile("(?s)Distributed\\(" + LITERAL + ", " + LITERAL + ", " + LITERAL + "(.*)");
+    private static final Pattern CLAUSE =
+            Pattern.compile("(?s)Distributed\\(" + LITERAL + ", " + LITERAL + ", " + LITERAL + "(.*)");
 
     public static DistributedEngine of(String clause) {
         Matcher parts = CLAUSE.matcher(clause);
         if (!parts.matches() || parts.group(2).isEmpty()) {
-            throw StoreException.refused("The engine " + Text.quote(clause) + " does not name its cluster, its database and its table. A load needs each");
+            throw StoreException.refused("The engine " + Text.quote(clause)
+                    + " does not name its cluster, its database and its table. A load needs each");
         }
-        return new DistributedEngine(plain(parts.group(1)), new TableName(plain(parts.group(2)), plain(parts.group(3))), parts.group(4));
+        return new DistributedEngine(
+                plain(parts.group(1)), new TableName(plain(parts.group(2)), plain(parts.group(3))), parts.group(4));
     }
 
     private static String plain(String literal) {
@@ -37,7 +40,8 @@ public record DistributedEngine(String cluster, TableName local, String rest) {
 
     /** It sends each row to the same shard, and there to this table. */
     public String over(TableName table) {
-        return NAME + "(" + Sql.literal(cluster) + ", " + Sql.literal(table.database()) + ", " + Sql.literal(table.table()) + rest;
+        return NAME + "(" + Sql.literal(cluster) + ", " + Sql.literal(table.database()) + ", "
+                + Sql.literal(table.table()) + rest;
     }
 
     /** Its rows are those of the local tables, whatever it is called itself. */

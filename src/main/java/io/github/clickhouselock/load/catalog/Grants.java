@@ -19,14 +19,17 @@ public final class Grants {
             require(
                     catalog,
                     "SELECT, INSERT"
-                            + ((mode == Mode.APPEND && !table.described().isReplicated()) || table.described().isDistributed() ? ""
+                            + ((mode == Mode.APPEND && !table.described().isReplicated())
+                                            || table.described().isDistributed()
+                                    ? ""
                                     : ", ALTER DELETE")
                             + " ON " + table.name().sql());
         }
         if (graph.root().isDistributed()) {
             require(catalog, "TABLE ENGINE ON Distributed");
         }
-        if (catalog.isOfReplicas()) { catalog.server().query("SELECT 1 FROM system.replication_queue WHERE 0", row -> true);
+        if (catalog.isOfReplicas()) {
+            catalog.server().query("SELECT 1 FROM system.replication_queue WHERE 0", row -> true);
             require(
                     catalog,
                     "SELECT, INSERT, ALTER UPDATE, ALTER DELETE ON "

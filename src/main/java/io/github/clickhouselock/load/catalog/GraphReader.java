@@ -81,7 +81,8 @@ public final class GraphReader {
             }
             if (source.isDistributed()) {
                 note(name, "it reads the Distributed table itself. Let it read the local table on each shard instead");
-            } else if (mode != Mode.APPEND) { note(name, "a replace cannot take the old rows out of it");
+            } else if (mode != Mode.APPEND) {
+                note(name, "a replace cannot take the old rows out of it");
             } else if (view == null || into == null) {
                 note(name, "it is not a materialized view with a table, or this user lacks SELECT on one of the two");
             } else {

@@ -36,7 +36,7 @@ import java.util.stream.Stream;
 public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, String identity, Kind kind, String shard) {
     public static final String SHARE_KEY = "#share ";
 
- private static final SecureRandom RANDOM = new SecureRandom();
+    private static final SecureRandom RANDOM = new SecureRandom();
     private static final String TABLES = "system.tables WHERE database = ";
 
     /** Which tables it loads, and for replicated ones, the engine of the lock table's database. */
@@ -197,7 +197,8 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
                                         .map(row -> new Workspace.Listed(row.id(), row.reason()))
                                         .toList())
                         .stream()
-                        .filter(workspace -> workspace.isOnReplicas() == isOfReplicas() && workspace.isShare() != shard.isEmpty())
+                        .filter(workspace ->
+                                workspace.isOnReplicas() == isOfReplicas() && workspace.isShare() != shard.isEmpty())
                         .toList(),
                 extract.entries(),
                 extract.bindingOfName(),
@@ -210,7 +211,11 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
 
     /** As a survey that watches them has it. */
     public long fingerprintOf(Collection<TableName> tables) {
-        return server.query("SELECT sum(" + Described.FINGERPRINT + ") FROM system.tables WHERE " + among("name", tables) + " AND " + isThisServer(), row -> row.getLong(1)).get(0);
+        return server.query(
+                        "SELECT sum(" + Described.FINGERPRINT + ") FROM system.tables WHERE " + among("name", tables)
+                                + " AND " + isThisServer(),
+                        row -> row.getLong(1))
+                .get(0);
     }
 
     public ServerClock clock(Workspace workspace) {
@@ -273,7 +278,8 @@ public record LoadCatalog(Server server, TableName lockTable, Ledger ledger, Str
     /** An SQL condition that is true, and fails unless the workspace's row in Keeper is like this. */
     public String hasRow(Workspace workspace, String condition) {
         return "(SELECT throwIf(countIf(" + condition + ") = 0, 'Another node has taken over the load') = 0 FROM "
-                + commitsOf(lockTable).sql() + " WHERE key = " + Sql.literal(keyPrefix() + workspace.stem().table()) + ")";
+                + commitsOf(lockTable).sql() + " WHERE key = "
+                + Sql.literal(keyPrefix() + workspace.stem().table()) + ")";
     }
 
     /** An SQL condition that is true, and fails without this table. After a restart it waits until the table is loaded. */

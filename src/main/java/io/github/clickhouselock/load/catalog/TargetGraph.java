@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load.catalog;
 
-import java.util.stream.Stream;
-
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.Target;
@@ -12,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * A table, and the views and tables that a load into it must also fill.
@@ -27,7 +26,8 @@ public record TargetGraph(
         List<Column> columns,
         List<Column> partitionColumns,
         List<String> obstacles,
-        Map<TableName, Described> watched, List<TargetGraph> shards) {
+        Map<TableName, Described> watched,
+        List<TargetGraph> shards) {
     /** {@code views} tells each view that reads it, together with that view's table, from any that is made later. */
     public record Node(Described described, Set<String> views) {
         public TableName name() {
@@ -49,13 +49,16 @@ public record TargetGraph(
 
     /** The obstacles of its shards are its own. */
     public TargetGraph over(List<TargetGraph> ofShards) {
-        List<String> all = Stream.concat(Stream.of(this), ofShards.stream()).flatMap(graph -> graph.obstacles().stream()).toList();
+        List<String> all = Stream.concat(Stream.of(this), ofShards.stream())
+                .flatMap(graph -> graph.obstacles().stream())
+                .toList();
         return new TargetGraph(tables, views, columns, partitionColumns, all, watched, ofShards);
     }
 
     /** Whether it matters, in any table that it fills, which of two rows arrived later. */
     public boolean keepsOrder() {
-        return tables.stream().anyMatch(table -> table.described().keepsOrder()) || shards.stream().anyMatch(TargetGraph::keepsOrder);
+        return tables.stream().anyMatch(table -> table.described().keepsOrder())
+                || shards.stream().anyMatch(TargetGraph::keepsOrder);
     }
 
     public Described root() {
@@ -92,8 +95,11 @@ public record TargetGraph(
 
     /** For an operator: each view, and the table that it fills. */
     public List<String> viewsAndTheirTables() {
-        return Stream.concat(Stream.of(this), shards.stream()).flatMap(graph -> graph.watched().values().stream()) .flatMap(view -> view.into().map(into -> into + " (view " + view.name() + ")").stream())
-                .distinct().sorted()
+        return Stream.concat(Stream.of(this), shards.stream())
+                .flatMap(graph -> graph.watched().values().stream())
+                .flatMap(view -> view.into().map(into -> into + " (view " + view.name() + ")").stream())
+                .distinct()
+                .sorted()
                 .toList();
     }
 }

@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.LockException;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
+import io.github.clickhouselock.LockException;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.model.BadData;
@@ -39,7 +38,7 @@ final class Attempts {
     private final OwnServers servers;
     private final TargetResolver resolver;
     private final LoadWatch watch;
- private final Cleanup cleanup;
+    private final Cleanup cleanup;
 
     interface Work<T> {
         T run(Begun begun) throws InterruptedException;
@@ -78,7 +77,8 @@ final class Attempts {
     }
 
     Attempts(LockClient client, OwnServers servers, TargetResolver resolver, LoadWatch watch, Cleanup cleanup) {
- this.cleanup = cleanup; this.client = client;
+        this.cleanup = cleanup;
+        this.client = client;
         this.servers = servers;
         this.resolver = resolver;
         this.watch = watch;
@@ -158,8 +158,7 @@ final class Attempts {
     Destination destination(LoadOptions options, @Nullable Lease held) throws InterruptedException {
         TableName target = target(options);
         CatalogStore store = resolver.of(target, options, locks(options, held));
-        Destination destination =
-                resolver.destination(store, resolver.graph(store, target, options), options);
+        Destination destination = resolver.destination(store, resolver.graph(store, target, options), options);
         UploadSettings.requireKnown(
                 options.settings().keySet(),
                 store.catalog().server().abilities().settings().keySet());

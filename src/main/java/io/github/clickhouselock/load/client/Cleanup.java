@@ -37,7 +37,9 @@ record Cleanup(OwnServers servers, Placements placements, LoadWatch watch, Suppl
                 for (Workspace workspace : found.getValue()) {
                     try {
                         // Every server lists the heads in Keeper.
-                        if (isLeft(workspace, lockName) && !tried.contains(workspace.stem()) && end(workspace, found.getKey())) {
+                        if (isLeft(workspace, lockName)
+                                && !tried.contains(workspace.stem())
+                                && end(workspace, found.getKey())) {
                             tried.add(workspace.stem());
                         }
                     } catch (StoreException e) {
@@ -57,15 +59,17 @@ record Cleanup(OwnServers servers, Placements placements, LoadWatch watch, Suppl
 
     private boolean isLeft(Workspace workspace, String lockName) {
         return !workspace.needsOperator()
-                && (lockName.equals("*") || lockName.equals(TargetNames.lockName(workspace.load().target(), servers.lockTable().database())))
+                && (lockName.equals("*")
+                        || lockName.equals(TargetNames.lockName(
+                                workspace.load().target(), servers.lockTable().database())))
                 && !locks.get().isAlive(workspace);
     }
 
     /** True if no other server could do more for it. */
     private boolean end(Workspace workspace, Server listedBy) throws InterruptedException {
-        Placements.Place place = placements.of(workspace, listedBy).orElse(null);
+        Placements.Place place = placements.of(workspace, listedBy, false).orElse(null);
         if (place == null) {
-            return true;
+            return false;
         }
         LoadStore store = placements.open(place);
         TableName target = workspace.load().target();

@@ -83,7 +83,11 @@ public final class LoadWatch {
         if (outcome == Outcome.REJECTED) {
             return false;
         }
-        seen.stall = new Stall(now, reason, outcome == Outcome.IN_DOUBT ? ids : List.of(), outcome == Outcome.IN_DOUBT || (seen.stall != null && isRecent(seen.stall)));
+        seen.stall = new Stall(
+                now,
+                reason,
+                outcome == Outcome.IN_DOUBT ? ids : List.of(),
+                outcome == Outcome.IN_DOUBT || (seen.stall != null && isRecent(seen.stall)));
         return true;
     }
 

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.load.catalog.TargetGraph;
-import io.github.clickhouselock.load.shards.ShardedStore;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockException;
@@ -13,11 +10,11 @@ import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.Ledger;
 import io.github.clickhouselock.load.catalog.LedgerWrites;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
+import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.IdSelection;
 import io.github.clickhouselock.load.model.ListedLoad;
 import io.github.clickhouselock.load.model.Mode;
-import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.TableLoads;
 import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.model.TargetNames;
@@ -27,11 +24,9 @@ import io.github.clickhouselock.load.replicas.ClusterTables;
 import io.github.clickhouselock.load.replicas.ReplicatedStore;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.load.run.LoadAttempt;
-import io.github.clickhouselock.load.run.LoadStore;
 import io.github.clickhouselock.load.run.Mending;
-import io.github.clickhouselock.load.run.Recovery;
-import io.github.clickhouselock.load.run.Sweeper;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.shards.ShardedStore;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.LoadOptions;
 import io.github.clickhouselock.load.stage.Member;
@@ -48,7 +43,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -67,7 +61,7 @@ public final class Loads {
 
     private final LoadWatch watch;
     private final Cleanup cleanup;
- private final Attempts attempts;
+    private final Attempts attempts;
     private final AppendLines lines;
 
     private interface Change<T> {
@@ -81,7 +75,7 @@ public final class Loads {
         resolver = new TargetResolver(servers, placements);
         watch = new LoadWatch(client.internals().events(), this::lockName);
         cleanup = new Cleanup(servers, placements, watch, this::briefLocks);
- attempts = new Attempts(client, servers, resolver, watch, cleanup);
+        attempts = new Attempts(client, servers, resolver, watch, cleanup);
         lines = new AppendLines(attempts, servers.threads());
     }
 
@@ -190,8 +184,8 @@ public final class Loads {
                 .answers(server -> {
                     List<ListedLoad> loads = new ArrayList<>(
                             unfinished(placements.workspaces(server), target).toList());
-                    loads.addAll(
-                            ledger(new Placements.Place(server, Workspace.Kind.ONE_SERVER), target).newest(server, target, most));
+                    loads.addAll(ledger(new Placements.Place(server, Workspace.Kind.ONE_SERVER), target)
+                            .newest(server, target, most));
                     if (most > 0
                             && LoadCatalog.list(server, servers.lockTable()).hasCommits()) {
                         loads.addAll(ledger(new Placements.Place(server, Workspace.Kind.REPLICAS), target)
@@ -216,11 +210,16 @@ public final class Loads {
     public List<String> viewsOf(TableName target) {
         CatalogStore store = placements.open(placements.of(target));
         if (store instanceof ShardedStore shards) {
-            return shards.graphsOf(target, Mode.APPEND, (catalog, local) -> graphOf(catalog, local).orElseThrow(() -> Placements.missing(local)))
+            return shards.graphsOf(
+                            target,
+                            Mode.APPEND,
+                            (catalog, local) -> graphOf(catalog, local).orElseThrow(() -> Placements.missing(local)))
                     .get(0)
                     .viewsAndTheirTables();
         }
-        return graphOf(store.catalog(), target).map(TargetGraph::viewsAndTheirTables).orElse(List.of());
+        return graphOf(store.catalog(), target)
+                .map(TargetGraph::viewsAndTheirTables)
+                .orElse(List.of());
     }
 
     private static Optional<TargetGraph> graphOf(LoadCatalog catalog, TableName table) {

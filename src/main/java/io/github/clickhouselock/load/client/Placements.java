@@ -1,15 +1,12 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.load.catalog.Described;
-import io.github.clickhouselock.load.catalog.DistributedEngine;
-import io.github.clickhouselock.load.shards.ShardFinder;
-import io.github.clickhouselock.store.sql.Sql;
-import java.util.function.Predicate;
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.internal.Text;
+import io.github.clickhouselock.load.catalog.Described;
+import io.github.clickhouselock.load.catalog.DistributedEngine;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.local.LocalStore;
 import io.github.clickhouselock.load.model.TableRef;
@@ -19,9 +16,11 @@ import io.github.clickhouselock.load.replicas.Commits;
 import io.github.clickhouselock.load.replicas.Replicas;
 import io.github.clickhouselock.load.replicas.ReplicatedStore;
 import io.github.clickhouselock.load.run.TableLock;
+import io.github.clickhouselock.load.shards.ShardFinder;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.session.Server;
+import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.store.table.TableShape;
 import io.github.clickhouselock.wiring.OwnServers;
@@ -30,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -110,7 +110,12 @@ final class Placements {
                 throw e;
             }
         }
-        return servers.answers(server -> new Place(server, server.query(servers.lockTable().ifInReplicatedDatabase(), row -> true).isEmpty() ? Workspace.Kind.ONE_SERVER : Workspace.Kind.REPLICAS))
+        return servers.answers(server -> new Place(
+                        server,
+                        server.query(servers.lockTable().ifInReplicatedDatabase(), row -> true)
+                                        .isEmpty()
+                                ? Workspace.Kind.ONE_SERVER
+                                : Workspace.Kind.REPLICAS))
                 .values()
                 .iterator()
                 .next();
@@ -125,7 +130,9 @@ final class Placements {
     CatalogStore open(Place place) {
         // A server that the cluster has not chosen gets no ledger.
         client.status(servers.lockTable().table());
-        return place.kind() == Workspace.Kind.SHARDS ? shards().through(place.server()) : place.hasClustersLedger() ? onReplica(place.server()) : alone(place.server());
+        return place.kind() == Workspace.Kind.SHARDS
+                ? shards().through(place.server())
+                : place.hasClustersLedger() ? onReplica(place.server()) : alone(place.server());
     }
 
     /** The same, through the server that a load of the table goes through. */
@@ -141,20 +148,27 @@ final class Placements {
 
     /**
      * Where a workspace that this server has listed can be ended. Every server lists the heads in Keeper, and one of another shard
-     * would take the load's table for dropped. Empty if only a server that does not answer may have it.
+     * would take the load's table for dropped. Empty if only a server that does not answer, or is not listed, may have it.
      */
-    Optional<Place> of(Workspace workspace, Server listedBy) {
-        if (workspace.kind() != Workspace.Kind.REPLICAS || !workspace.isCommitted() || servers.all().size() == 1) {
+    Optional<Place> of(Workspace workspace, Server listedBy, boolean onOperatorsWord) {
+        if (workspace.kind() != Workspace.Kind.REPLICAS || !workspace.isCommitted()) {
             return Optional.of(new Place(listedBy, workspace.kind()));
         }
         Predicate<Server> hasTable = server -> !server.query(
-                "SELECT 1 FROM system.replicas WHERE " + Described.PATH + " = " + Sql.literal(requireNonNull(workspace.plan().origin()).identity()), row -> true).isEmpty();
-        Map<Server, Boolean> answers = hasTable.test(listedBy) ? Map.of(listedBy, true) : servers.answers(hasTable::test);
+                        "SELECT 1 FROM system.replicas WHERE " + Described.PATH + " = "
+                                + Sql.literal(requireNonNull(workspace.plan().origin())
+                                        .identity()),
+                        row -> true)
+                .isEmpty();
+        Map<Server, Boolean> answers =
+                hasTable.test(listedBy) ? Map.of(listedBy, true) : servers.answers(hasTable::test);
         return answers.entrySet().stream()
                 .filter(Map.Entry::getValue)
                 .map(Map.Entry::getKey)
                 .findFirst()
-                .or(() -> Optional.of(listedBy).filter(any -> answers.size() == servers.all().size()))
+                .or(() -> Optional.of(listedBy)
+                        .filter(any -> answers.size() == servers.all().size()
+                                && (onOperatorsWord || !workspace.others().isEmpty())))
                 .map(server -> new Place(server, workspace.kind()));
     }
 
@@ -174,12 +188,15 @@ final class Placements {
                     "A load into a replicated or Distributed table needs a lock that every server can check, and table "
                             + servers.lockTable()
                             + " is under protocol=queue, which is one server's. Add <keeper_map_path_prefix> to each"
-                            + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper"); } }
+                            + " server's configuration, and move the locks with: clickhouse-lock migrate --to-table NEW --to-protocol keeper");
+        }
+    }
 
     /** The workspaces of every target that this server can see. */
     List<Workspace> workspaces(Server server) {
         LoadCatalog.Listing listing = LoadCatalog.list(server, servers.lockTable());
-        List<Workspace> tables = listing.workspaces().stream().map(Workspace::whole).toList();
+        List<Workspace> tables =
+                listing.workspaces().stream().map(Workspace::whole).toList();
         return listing.hasCommits() ? Commits.joined(Commits.allHeads(server, servers.lockTable()), tables) : tables;
     }
 
@@ -234,7 +251,8 @@ final class Placements {
                                     + " Load one file with that server in serverUrl. To leave that ledger behind, run: clickhouse-lock state clear "
                                     + Text.forShell(name)));
                     TableRef table = store.table(target, "").orElseThrow(() -> missing(target));
-                    (store.isSharded() ? shards().through(owner) : onReplica(owner)).adopt(lock, table, alone(owner).catalog());
+                    (store.isSharded() ? shards().through(owner) : onReplica(owner))
+                            .adopt(lock, table, alone(owner).catalog());
                 }
                 lease.writeState(REPLICATED);
             } finally {

@@ -1,14 +1,13 @@
 package io.github.clickhouselock.load.client;
 
-import io.github.clickhouselock.load.model.Workspace;
-import io.github.clickhouselock.load.shards.ShardedStore;
-
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.Grants;
 import io.github.clickhouselock.load.catalog.GraphReader;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.Mode;
+import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.shards.ShardedStore;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.load.stage.Destination;
 import io.github.clickhouselock.load.stage.LoadOptions;
@@ -27,7 +26,7 @@ final class TargetResolver {
     private final Map<TableName, CatalogStore> stores = new ConcurrentHashMap<>();
     private final Map<Use, TargetGraph> graphs = new ConcurrentHashMap<>();
     private final Set<TableName> sharded = ConcurrentHashMap.newKeySet();
- private final Set<TableName> keepRejects = ConcurrentHashMap.newKeySet();
+    private final Set<TableName> keepRejects = ConcurrentHashMap.newKeySet();
 
     /** A graph is of one store, whose servers' tables have fingerprints of their own. */
     private record Use(TableName target, Mode mode, CatalogStore store) {}
@@ -64,8 +63,12 @@ final class TargetResolver {
                 .flatMap(found -> found.getValue().stream()
                         .filter(each ->
                                 each.isCommitted() && each.load().target().equals(target))
-                        .map(each -> placements.of(each, found.getKey()).orElseThrow(() -> StoreException.unavailable(
-                                "No server that answers has the table of the " + each.load().describe() + ". Start one, or take those that are gone out of the URL"))))
+                        .map(each -> placements
+                                .of(each, found.getKey(), true)
+                                .orElseThrow(
+                                        () -> StoreException.unavailable("No server that answers has the table of the "
+                                                + each.load().describe()
+                                                + ". Start one, or take those that are gone out of the URL"))))
                 .findFirst();
         CatalogStore store = placements.open(ofUnfinished.orElseGet(() -> placements.of(target)));
         placements.requireOneLedger(store, target, locks, false);
@@ -78,7 +81,8 @@ final class TargetResolver {
         if (graph == null) {
             graph = read(store.catalog(), target, options.mode(), store.isSharded());
             if (store instanceof ShardedStore shards) {
-                graph = graph.over(shards.graphsOf(target, options.mode(), (shard, local) -> read(shard, local, options.mode(), false)));
+                graph = graph.over(shards.graphsOf(
+                        target, options.mode(), (shard, local) -> read(shard, local, options.mode(), false)));
             }
             graphs.put(use, graph);
         }
@@ -91,9 +95,12 @@ final class TargetResolver {
 
     private static TargetGraph read(LoadCatalog catalog, TableName target, Mode mode, boolean isSharded) {
         Described table = Described.byName(catalog, target).orElseThrow(() -> Placements.missing(target));
-        if (isSharded ? !table.isDistributed() : !table.canBeStagedIn(catalog) || (!table.keepsRows() && mode != Mode.APPEND)) {
-            throw StoreException.refused("Table " + target + " is a " + table.engine()
-                    + " table. A load needs a MergeTree table of any kind but Shared, or a Distributed table over those; or, to append, a Null table");
+        if (isSharded
+                ? !table.isDistributed()
+                : !table.canBeStagedIn(catalog) || (!table.keepsRows() && mode != Mode.APPEND)) {
+            throw StoreException.refused(
+                    "Table " + target + " is a " + table.engine()
+                            + " table. A load needs a MergeTree table of any kind but Shared, or a Distributed table over those; or, to append, a Null table");
         }
         TargetGraph graph = GraphReader.read(catalog, table, mode);
         Grants.require(catalog, graph, mode);
@@ -101,13 +108,15 @@ final class TargetResolver {
     }
 
     Destination destination(CatalogStore store, TargetGraph graph, LoadOptions options) {
-        return new Destination(store, graph, () -> rejects(store.forRejects(graph.root().name())), options);
+        return new Destination(
+                store, graph, () -> rejects(store.forRejects(graph.root().name())), options);
     }
 
     /** Makes sure, before an upload, that its bad rows could be kept. */
     void requireRejects(CatalogStore store, TableName target) {
         if (!keepRejects.contains(target)) {
-            rejects(store.forRejects(target)); keepRejects.add(target);
+            rejects(store.forRejects(target));
+            keepRejects.add(target);
         }
     }
 
@@ -117,7 +126,7 @@ final class TargetResolver {
         Grants.require(catalog, "SELECT, INSERT ON " + catalog.rejects().sql());
         store.openRejects();
         TargetGraph graph = read(catalog, catalog.rejects(), Mode.APPEND, false);
-if (!graph.obstacles().isEmpty()) {
+        if (!graph.obstacles().isEmpty()) {
             throw StoreException.refused(graph.obstacles().get(0) + ". Change that view, or drop it");
         }
         return graph;

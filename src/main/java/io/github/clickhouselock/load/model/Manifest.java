@@ -67,7 +67,9 @@ public record Manifest(Load load, @Nullable Plan plan) {
             fields.put("identity", origin.identity())
                     .put("since", origin.since())
                     .put("ignoreViews", origin.ignoreViews());
- if (!origin.shards().isEmpty()) { fields.put("shards", String.join(" ", origin.shards())); }
+            if (!origin.shards().isEmpty()) {
+                fields.put("shards", String.join(" ", origin.shards()));
+            }
         }
         Plan.Doubt doubt = plan.doubt();
         if (doubt != null) {
@@ -150,7 +152,11 @@ public record Manifest(Load load, @Nullable Plan plan) {
                         : Math.max(fields.number("plannedAt"), members.get(0).follows() + 1),
                 fields.number("token"),
                 fields.has("since")
-                        ? new Plan.Origin(fields.text("identity"), fields.number("since"), fields.isTrue("ignoreViews"), fields.words("shards"))
+                        ? new Plan.Origin(
+                                fields.text("identity"),
+                                fields.number("since"),
+                                fields.isTrue("ignoreViews"),
+                                fields.words("shards"))
                         : null,
                 new Plan.Remainder(
                         fields.each("moves", "", each -> move(each, mode)),

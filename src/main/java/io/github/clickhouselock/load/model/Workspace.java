@@ -29,8 +29,8 @@ public record Workspace(
     public static final String STAGED = "staged";
 
     private static final String COMMITTED = "committed";
-    private static final Pattern NAME =
-            Pattern.compile("(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_(?:[dp]?r|p)?)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
+    private static final Pattern NAME = Pattern.compile(
+            "(?s)(.*_load_[0-9a-f]{12}_[0-9a-f]{16}_(?:[dp]?r|p)?)(staged|committed[0-9a-f]{8}|[tv]\\d+)");
 
     /** A load through a {@code Distributed} table has a <i>share</i> on each shard, which counts only while the whole is committed. */
     public enum Kind {
@@ -128,13 +128,21 @@ public record Workspace(
 
     public Kind kind() {
         String mark = stem.table().substring(stem.table().lastIndexOf('_') + 1);
-        return Stream.of(Kind.values()).filter(kind -> kind.mark.equals(mark)).findFirst().orElseThrow();
+        return Stream.of(Kind.values())
+                .filter(kind -> kind.mark.equals(mark))
+                .findFirst()
+                .orElseThrow();
     }
 
     /** Another workspace of the same attempt, as it begins. */
     public Workspace as(Kind other) {
         String attempt = stem.table().substring(0, stem.table().lastIndexOf('_') + 1);
-        return new Workspace(new TableName(stem.database(), attempt + other.mark), new Manifest(load(), null), STAGED, List.of(), Progress.NONE);
+        return new Workspace(
+                new TableName(stem.database(), attempt + other.mark),
+                new Manifest(load(), null),
+                STAGED,
+                List.of(),
+                Progress.NONE);
     }
 
     public boolean isSharded() {
@@ -258,7 +266,8 @@ public record Workspace(
     /** Where the rows are that have not been published. */
     public String kept() {
         return plan().moves().stream()
-                .map(move -> source(move.source()) + " for partitions " + move.partitions().keySet() + " of " + move.into())
+                .map(move -> source(move.source()) + " for partitions "
+                        + move.partitions().keySet() + " of " + move.into())
                 .collect(Collectors.joining(", and in "));
     }
 

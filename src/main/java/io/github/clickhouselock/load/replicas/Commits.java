@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.replicas;
 
-import java.util.Set;
-import java.util.stream.Collectors;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.catalog.Alters;
@@ -17,6 +14,8 @@ import io.github.clickhouselock.store.sql.TableName;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -53,16 +52,25 @@ public record Commits(LoadCatalog catalog) {
     }
 
     List<Workspace> heads(TableName target) {
-        return heads(catalog.server(), catalog.lockTable(), catalog.keyPrefix(), ofTarget(target) + " AND " + catalog.isThisServer());
+        return heads(
+                catalog.server(),
+                catalog.lockTable(),
+                catalog.keyPrefix(),
+                ofTarget(target) + " AND " + catalog.isThisServer());
     }
 
     private String ofTarget(TableName target) {
-        return "startsWith(key, " + Sql.literal(catalog.keyPrefix() + Workspace.prefix(catalog.lockTable(), target)) + ")";
+        return "startsWith(key, " + Sql.literal(catalog.keyPrefix() + Workspace.prefix(catalog.lockTable(), target))
+                + ")";
     }
 
     /** As it is now. It fails if its head has another name. */
     Progress progress(Workspace workspace) {
-        return heads(catalog.server(), catalog.lockTable(), catalog.keyPrefix(), key(workspace) + " AND " + catalog.stillHas(workspace))
+        return heads(
+                        catalog.server(),
+                        catalog.lockTable(),
+                        catalog.keyPrefix(),
+                        key(workspace) + " AND " + catalog.stillHas(workspace))
                 .stream()
                 .findFirst()
                 .orElseThrow(() -> StoreException.unavailable(
@@ -80,7 +88,8 @@ public record Commits(LoadCatalog catalog) {
         return LoadCatalog.commitsOf(catalog.lockTable()).sql();
     }
 
-    private String key(Workspace workspace) { return "key = " + Sql.literal(catalog.keyPrefix() + workspace.stem().table());
+    private String key(Workspace workspace) {
+        return "key = " + Sql.literal(catalog.keyPrefix() + workspace.stem().table());
     }
 
     private static String head(Workspace workspace) {
@@ -160,11 +169,17 @@ public record Commits(LoadCatalog catalog) {
 
     /** Deletes the heads of shares whose load has none. That is made before them, and one listing of Keeper has both. */
     void deleteOrphanedShares(TableName target) {
-        List<String> keys = catalog.server().query(
-                "SELECT key FROM " + table() + " WHERE position(key, " + Sql.literal(Workspace.prefix(catalog.lockTable(), target)) + ") > 0",
-                row -> row.getString(1));
-        Set<String> alive = keys.stream().filter(key -> !key.startsWith(LoadCatalog.SHARE_KEY)).map(Commits::attemptOf).collect(Collectors.toSet());
-        List<String> orphans = keys.stream().filter(key -> !alive.contains(attemptOf(key))).toList();
+        List<String> keys = catalog.server()
+                .query(
+                        "SELECT key FROM " + table() + " WHERE position(key, "
+                                + Sql.literal(Workspace.prefix(catalog.lockTable(), target)) + ") > 0",
+                        row -> row.getString(1));
+        Set<String> alive = keys.stream()
+                .filter(key -> !key.startsWith(LoadCatalog.SHARE_KEY))
+                .map(Commits::attemptOf)
+                .collect(Collectors.toSet());
+        List<String> orphans =
+                keys.stream().filter(key -> !alive.contains(attemptOf(key))).toList();
         if (!orphans.isEmpty()) {
             execute("ALTER TABLE " + table() + " DELETE WHERE key IN " + Sql.literals(orphans));
         }

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.replicas;
 
-import io.github.clickhouselock.load.run.SideBySide;
-import java.util.stream.Stream;
-
 import io.github.clickhouselock.load.catalog.Alters;
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
@@ -15,6 +12,7 @@ import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.load.run.SideBySide;
 import io.github.clickhouselock.load.stage.CatalogStore;
 import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
@@ -31,6 +29,7 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Makes a workspace's replicated tables, brings their rows to a second replica, and drops them wherever they are. */
 record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
@@ -47,7 +46,12 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         catalog.server()
                 .execute("CREATE TABLE IF NOT EXISTS " + copy.sql() + " AS "
                         + table.name().sql() + " ENGINE = "
-                        + ReplicatedEngine.of(table.engineClause()).at(catalog.shard().isEmpty() ? copy : copy.beside(catalog.shard()), "{server_uuid}", catalog.kind()) + ", "
+                        + ReplicatedEngine.of(table.engineClause())
+                                .at(
+                                        catalog.shard().isEmpty() ? copy : copy.beside(catalog.shard()),
+                                        "{server_uuid}",
+                                        catalog.kind())
+                        + ", "
                         + settings
                         + SETTINGS + comment);
     }
@@ -239,7 +243,8 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
 
     private void dropHeadlessOn(LoadCatalog replica, TableName target) {
         List<Workspace> found = LoadCatalog.list(replica.server(), replica.lockTable()).workspaces().stream()
-                .filter(each -> each.kind() != Workspace.Kind.ONE_SERVER && each.load().target().equals(target))
+                .filter(each -> each.kind() != Workspace.Kind.ONE_SERVER
+                        && each.load().target().equals(target))
                 .toList();
         if (!found.isEmpty()) {
             Commits commits = new Commits(replica);
@@ -247,10 +252,15 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
             if (found.stream().anyMatch(each -> each.kind() == Workspace.Kind.SHARE_OF_ONE_SERVER)) {
                 commits.catchUp();
             }
-            Set<TableName> alive = commits.heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
+            Set<TableName> alive =
+                    commits.heads(target).stream().map(Workspace::stem).collect(Collectors.toSet());
             found.stream()
                     .filter(each -> !alive.contains(each.whole().stem()))
-                    .forEach(each -> replica.dropAll(each, Stream.concat(each.others().stream(), Stream.ofNullable(each.head())).toList(), true));
+                    .forEach(each -> replica.dropAll(
+                            each,
+                            Stream.concat(each.others().stream(), Stream.ofNullable(each.head()))
+                                    .toList(),
+                            true));
         }
     }
 }

@@ -38,7 +38,7 @@ public final class Replicas {
     private final boolean mayCreate;
     private final Map<Server, ReplicatedStore> stores = new ConcurrentHashMap<>();
     private final Map<Place, String> names;
- private final Function<Server, LoadCatalog> catalogs;
+    private final Function<Server, LoadCatalog> catalogs;
 
     private record Place(Server server, TableRef table) {}
 

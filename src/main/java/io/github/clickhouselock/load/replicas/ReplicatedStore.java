@@ -47,7 +47,7 @@ public class ReplicatedStore extends CatalogStore {
     private final Steps steps;
     private final Arrivals arrivals;
     private final Replicas replicas;
- private final Server home;
+    private final Server home;
     private final Set<Copy> ledgerCopies = ConcurrentHashMap.newKeySet();
 
     private record Copy(Server server, TableName target) {}
@@ -55,7 +55,7 @@ public class ReplicatedStore extends CatalogStore {
     ReplicatedStore(LoadCatalog catalog, Server home, Replicas replicas, boolean mayCreate) {
         super(catalog, mayCreate);
         this.replicas = replicas;
- this.home = home;
+        this.home = home;
         commits = new Commits(catalog);
         chain = new LedgerChain(catalog);
         staging = new ReplicaStaging(catalog, home, replicas);
@@ -91,8 +91,10 @@ public class ReplicatedStore extends CatalogStore {
         commits.catchUp();
         List<Workspace> heads = commits.heads(question.target());
         // A share has no ledger.
- if (catalog.shard().isEmpty()) { chain.awaitWhole(question.target()); }
- Survey found = catalog.survey(question);
+        if (catalog.shard().isEmpty()) {
+            chain.awaitWhole(question.target());
+        }
+        Survey found = catalog.survey(question);
         if (!question.identity().isEmpty() && found.ofTable() == null) {
             // The table may have been loaded under another name.
             chain.awaitWhole();
@@ -212,7 +214,8 @@ public class ReplicatedStore extends CatalogStore {
         Binding before = old.ofName();
         if (before != null) {
             // Nothing says which shards have the earlier loads, so they are in question.
-            Contents contents = isSharded() ? Contents.NONE : visible(table.name()).requireCaughtUp(table.name());
+            Contents contents =
+                    isSharded() ? Contents.NONE : visible(table.name()).requireCaughtUp(table.name());
             long now = Math.max(old.now(), before.version() + 1);
             long since = contents.partitions().isEmpty() ? now : before.since();
             record(

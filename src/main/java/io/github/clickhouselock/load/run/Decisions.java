@@ -44,9 +44,12 @@ final class Decisions {
         }
         if (doubtful.isSharded()) {
             // Its partitions are in the plans of its shards, some of which may be out of reach.
-            return other != Mode.APPEND || mode != Mode.APPEND || keepsOrder.test(doubtful.load().target());
+            return other != Mode.APPEND
+                    || mode != Mode.APPEND
+                    || keepsOrder.test(doubtful.load().target());
         }
-        return moves.stream().anyMatch(move -> doubtful.plan().moves().stream()
+        return moves.stream()
+                .anyMatch(move -> doubtful.plan().moves().stream()
                         .anyMatch(kept -> kept.into().equals(move.into())
                                 && (!kept.appends() || !move.appends() || keepsOrder.test(move.into()))
                                 && !Collections.disjoint(

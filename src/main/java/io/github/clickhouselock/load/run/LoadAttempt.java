@@ -16,7 +16,6 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.BiPredicate;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -203,13 +202,20 @@ public final class LoadAttempt {
 
     private Commit plan(TableLock lock, Stager stager, List<Feed> feeds, Survey survey) {
         Workspace staged = stager.workspace();
-        Planner planner = new Planner(members.stream().map(member -> planned(member, survey)).toList(), survey, lock.token(), terms.ignoreViews());
+        Planner planner = new Planner(
+                members.stream().map(member -> planned(member, survey)).toList(),
+                survey,
+                lock.token(),
+                terms.ignoreViews());
         if (staged.isSharded()) {
             return new ShardedPublisher(store, lock).prepare(planner, staged, target.table(), stager.shares());
         }
         Plan plan = planner.plan(store, staged, feeds);
         requireNotBlocked(survey, staged.load(), plan.moves());
-        return new Commit(staged.having(plan), committed -> new Publisher(store, lock).publish(committed, target.name(), List.of(target.definitions())));
+        return new Commit(
+                staged.having(plan),
+                committed ->
+                        new Publisher(store, lock).publish(committed, target.name(), List.of(target.definitions())));
     }
 
     public static StoreException altered(TableName target) {

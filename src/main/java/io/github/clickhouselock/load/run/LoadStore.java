@@ -1,15 +1,13 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.load.model.OutOfReach;
-import io.github.clickhouselock.load.model.ServerClock;
-import java.util.function.Supplier;
-
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.LedgerChange;
+import io.github.clickhouselock.load.model.OutOfReach;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
 import io.github.clickhouselock.load.model.Question;
+import io.github.clickhouselock.load.model.ServerClock;
 import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
@@ -19,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 /**
  * All that a load's decisions ask of ClickHouse. A method that fails with a {@code StoreException} may have taken effect, or
@@ -45,7 +44,8 @@ public interface LoadStore {
      * OutOfReach} if no server of it answers.
      */
     default List<Supplier<LoadStore>> shards(List<String> ids) {
-        throw new OutOfReach("it went through a Distributed table, and its name is now another table's. Run: clickhouse-lock cleanup");
+        throw new OutOfReach(
+                "it went through a Distributed table, and its name is now another table's. Run: clickhouse-lock cleanup");
     }
 
     /** The bytes of the largest partition that this user may replace; zero if there is no limit. */

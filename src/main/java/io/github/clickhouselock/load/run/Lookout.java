@@ -4,6 +4,7 @@ import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.Survey;
 import io.github.clickhouselock.load.model.Target;
 import io.github.clickhouselock.load.model.Workspace;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Optional;
@@ -55,6 +56,7 @@ public final class Lookout {
         new Sweeper(store, locks).sweep(suspect);
         Optional<TableName> former = Bindings.formerName(first);
         if (former.isPresent()) {
+            requireOneName(former.get());
             finishUnder(former.get());
         }
         // A table's very first load can bind it later, when it has the lock anyway.
@@ -78,6 +80,16 @@ public final class Lookout {
         return other.ids().stream().anyMatch(ids::contains);
     }
 
+    /** Two {@code Distributed} tables over the same rows would each have a lock of their own. */
+    private void requireOneName(TableName formerName) {
+        if (store.table(formerName, "")
+                .filter(other -> other.identity().equals(target.table().identity()))
+                .isPresent()) {
+            throw StoreException.refused("Table " + target.name() + " has the same rows as " + formerName
+                    + ", through which they have been loaded. Load that one, or drop it");
+        }
+    }
+
     private void finishUnder(TableName formerName) throws InterruptedException {
         Question ofFormer = Question.about(formerName, List.of());
         if (!store.survey(ofFormer).where(Workspace::isDue).isEmpty()) {
@@ -97,7 +109,8 @@ public final class Lookout {
     }
 
     /** For the load that it looked for, while that may be committed and has not ended. */
- void countOwn(int change) { unfinished += change;
+    void countOwn(int change) {
+        unfinished += change;
     }
 
     /** How many commits had not ended when it last knew. */

@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load.run;
 
+import java.util.Map;
+import java.util.stream.Collectors;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.model.Contents;
@@ -36,10 +39,16 @@ public record Mending(LoadStore store, TableLock lock, TableName target) {
 
     /** False if there was nothing to decide. */
     public boolean settle(String id, Answer answer, @Nullable String part) throws InterruptedException {
+        // An answer is to what the operator could see, and finishing earlier loads may find that more shards are out of reach.
+        Map<TableName, String> seen = store.survey(Question.about(target, List.of())).where(Workspace::isSharded).stream()
+                .collect(Collectors.toMap(Workspace::stem, each -> each.progress().waitsFor()));
         List<Workspace> doubtful = new Recovery(store, lock)
                 .finishAll(Question.about(target, List.of()))
                 .where(each -> each.isInDoubt() && each.ids().contains(id));
         for (Workspace workspace : doubtful) {
+            if (workspace.isSharded() && !workspace.progress().waitsFor().equals(seen.get(workspace.stem()))) {
+                throw new InDoubt(workspace.doubt());
+            }
             new Settling(store, lock).settle(workspace, answer, part);
         }
         return !doubtful.isEmpty() || (answer == Answer.ALREADY_LOADED && part == null && confirmSkip(id));

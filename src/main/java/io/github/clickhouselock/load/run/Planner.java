@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
@@ -17,7 +19,6 @@ import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
-import static java.util.Objects.requireNonNull;
 
 /** Makes the plan of a staged load under the table's lock, and refuses one that ClickHouse would not let be published. */
 record Planner(List<Plan.Member> members, Survey survey, long token, boolean ignoreViews) {
@@ -33,7 +34,11 @@ record Planner(List<Plan.Member> members, Survey survey, long token, boolean ign
 
     Plan plan(LoadStore store, Workspace workspace, List<Feed> feeds) {
         // A survey can miss a head that is being renamed, so this looks for committed loads a second time.
-        Marks marks = mark(store, workspace, feeds, OptionalInt.of(survey.where(Workspace::isCommitted).size()));
+        Marks marks = mark(
+                store,
+                workspace,
+                feeds,
+                OptionalInt.of(survey.where(Workspace::isCommitted).size()));
         return plan(feeds.get(0).into(), marks, List.of());
     }
 
@@ -49,11 +54,17 @@ record Planner(List<Plan.Member> members, Survey survey, long token, boolean ign
         Set<String> replaced = replaced(mode, target);
         List<Plan.Move> moves = new ArrayList<>();
         for (Feed feed : feeds) {
-            requireFewPartitions(contents.apply(workspace.source(feed.source())), feed.into().name());
+            requireFewPartitions(
+                    contents.apply(workspace.source(feed.source())), feed.into().name());
             feed.marked(workspace, contents, replaced).ifPresent(moves::add);
         }
         requireDroppable(store, table, target, replaced);
-        return new Marks(moves, unlessAllDeleted(store, table, target), mode == Mode.APPEND ? Set.of() : contents.apply(workspace.source(0)).partitions().keySet());
+        return new Marks(
+                moves,
+                unlessAllDeleted(store, table, target),
+                mode == Mode.APPEND
+                        ? Set.of()
+                        : contents.apply(workspace.source(0)).partitions().keySet());
     }
 
     Plan plan(TableRef table, Marks marks, List<String> shards) {
@@ -71,20 +82,27 @@ record Planner(List<Plan.Member> members, Survey survey, long token, boolean ign
 
     /** A partition is replaced on every shard if any has rows for it. */
     private Set<String> replaced(Mode mode, Contents target) {
-        Set<String> withRows = Contents.unsharded(members.stream().flatMap(member -> member.partitions().stream()).toList());
+        Set<String> withRows = Contents.unsharded(
+                members.stream().flatMap(member -> member.partitions().stream()).toList());
         return target.partitions().keySet().stream()
                 .filter(id -> mode == Mode.REPLACE_TABLE || (mode == Mode.REPLACE_PARTITIONS && withRows.contains(id)))
                 .collect(Collectors.toSet());
     }
 
     private static Contents unlessAllDeleted(LoadStore store, TableName table, Contents stored) {
-        boolean mayBeEmpty = !stored.partitions().isEmpty() && stored.partitions().values().stream().allMatch(Contents.Partition::mayBeEmpty);
-        return mayBeEmpty && !stored.isBehind() && store.visible(table).partitions().isEmpty() ? Contents.NONE : stored;
+        boolean mayBeEmpty = !stored.partitions().isEmpty()
+                && stored.partitions().values().stream().allMatch(Contents.Partition::mayBeEmpty);
+        return mayBeEmpty
+                        && !stored.isBehind()
+                        && store.visible(table).partitions().isEmpty()
+                ? Contents.NONE
+                : stored;
     }
 
     private static void requireFewPartitions(Contents staged, TableName table) {
         if (staged.partitions().size() > MOST_PARTITIONS) {
-            throw new BadData("its rows fall into " + staged.partitions().size() + " partitions of " + table + ", and one load takes " + MOST_PARTITIONS + ". Split it");
+            throw new BadData("its rows fall into " + staged.partitions().size() + " partitions of " + table
+                    + ", and one load takes " + MOST_PARTITIONS + ". Split it");
         }
     }
 
@@ -93,7 +111,8 @@ record Planner(List<Plan.Member> members, Survey survey, long token, boolean ign
         target.partitions().forEach((id, partition) -> {
             if (limit > 0 && replaced.contains(id) && partition.bytes() > limit) {
                 throw StoreException.refused("Partition " + id + " of " + table + " has " + partition.bytes()
-                        + " bytes, and ClickHouse replaces none over " + limit + ". Raise max_partition_size_to_drop in this user's profile");
+                        + " bytes, and ClickHouse replaces none over " + limit
+                        + ". Raise max_partition_size_to_drop in this user's profile");
             }
         });
     }

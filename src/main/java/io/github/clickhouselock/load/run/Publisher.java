@@ -31,7 +31,8 @@ record Publisher(LoadStore store, TableLock lock) {
     }
 
     /** The same, up to the ledger. */
-    LedgerChange.Loaded deliver(Workspace committed, TableName target, List<Definitions> expected) throws InterruptedException {
+    LedgerChange.Loaded deliver(Workspace committed, TableName target, List<Definitions> expected)
+            throws InterruptedException {
         store.publish(lock, committed, expected);
         // A copy of a move finds nothing left. That of a replacement would erase whatever comes next, unless
         // Keeper counts the steps.

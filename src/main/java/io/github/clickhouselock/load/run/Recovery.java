@@ -101,7 +101,7 @@ public record Recovery(LoadStore store, TableLock lock) {
                 new Replanner(store, lock, workspace)
                         .finish(findings.left(), partlyIn, findings.next() == Findings.Next.STAGE_ANEW, null);
                 logFinished(workspace);
-return;
+                return;
             } catch (Obstacle obstacle) {
                 doubt = String.valueOf(obstacle.getMessage());
             } catch (StoreException e) {
@@ -128,7 +128,10 @@ return;
 
     private static void logFinished(Workspace workspace) {
         if (!workspace.isShare()) {
-            LOG.info("Finished the {}, which {} had committed", workspace.load().describe(), Text.oneLine(workspace.load().owner()));
+            LOG.info(
+                    "Finished the {}, which {} had committed",
+                    workspace.load().describe(),
+                    Text.oneLine(workspace.load().owner()));
         }
     }
 

@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load.run;
 
-import java.util.function.Supplier;
-
 import io.github.clickhouselock.load.model.Binding;
 import io.github.clickhouselock.load.model.Contents;
 import io.github.clickhouselock.load.model.Mode;
@@ -14,6 +12,7 @@ import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Fits what is left of a committed load to its tables as they are now, and publishes it. */
@@ -36,7 +35,9 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
         if (origin != null) {
             TableRef target = store.table(name, origin.identity()).orElse(null);
             plan = plan.having(
-                    target == null ? forNewTable(origin, left) : forSameTable(origin, () -> store.visible(target.name()), partlyIn, hadArrived));
+                    target == null
+                            ? forNewTable(origin, left)
+                            : forSameTable(origin, () -> store.visible(target.name()), partlyIn, hadArrived));
             name = target == null ? name : target.name();
         }
         LoadStore.Refit refit = store.refit(workspace, left, word != null, anew);
@@ -56,7 +57,8 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
         if (left.stream().noneMatch(workspace::isOfTarget)) {
             return origin;
         }
-        TableName name = workspace.load().target();
+        TableName name =
+                workspace.isShare() ? left.get(0).into() : workspace.load().target();
         TableRef table = store.table(name, "").orElseThrow(() -> new Obstacle("table " + name + " does not exist"));
         return new Plan.Origin(table.identity(), workspace.plan().version() - 1, origin.ignoreViews());
     }
@@ -65,7 +67,8 @@ record Replanner(LoadStore store, TableLock lock, Workspace workspace) {
     Plan.Origin forSameTable(Plan.Origin origin, Supplier<Contents> table, boolean partlyIn, boolean hadArrived) {
         Binding binding = store.survey(new Question(workspace.load().target(), origin.identity(), List.of(), Set.of()))
                 .ofTable();
-        Contents contents = table.get(); boolean mayBeItsOwnDoing = partlyIn
+        Contents contents = table.get();
+        boolean mayBeItsOwnDoing = partlyIn
                 && workspace.load().mode() != Mode.APPEND
                 && !contents.partitions().isEmpty();
         return binding != null && binding.since() == origin.since() && binding.wasEmptied(contents) && !mayBeItsOwnDoing

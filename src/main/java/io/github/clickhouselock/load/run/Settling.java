@@ -39,7 +39,7 @@ record Settling(LoadStore store, TableLock lock) {
     }
 
     /** For a load that waits for a replica which will not come back. Its staged rows cannot be read, so they are dropped. */
-    private void giveUp(Workspace workspace, Answer answer, @Nullable String part) {
+    private void giveUp(Workspace workspace, Answer answer, @Nullable String part) throws InterruptedException {
         if (answer == Answer.PUBLISH || part != null) {
             throw new OutOfReach(workspace.progress().waitsFor());
         }
@@ -47,7 +47,10 @@ record Settling(LoadStore store, TableLock lock) {
             discard(
                     workspace,
                     workspace.plan().remainder().partlyIn()
-                            || workspace.progress().hasBegun() || workspace.isSharded());
+                            || workspace.progress().hasBegun()
+                            || workspace.isSharded());
+        } else if (workspace.isSharded()) {
+            new ShardedRecovery(store, lock, workspace).giveUp();
         } else {
             new Publisher(store, lock)
                     .end(
@@ -97,7 +100,7 @@ record Settling(LoadStore store, TableLock lock) {
         List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
         if (part != null && !undecided.contains(part)) {
             throw noSuchPart(workspace, part, undecided);
-}
+        }
         Set<String> decided = part == null ? Set.copyOf(undecided) : Set.of(part);
         undecided.removeAll(decided);
         undecided.retainAll(findings.kept());
@@ -119,7 +122,8 @@ record Settling(LoadStore store, TableLock lock) {
     }
 
     static IllegalArgumentException noSuchPart(Workspace workspace, String part, List<String> undecided) {
-        return new IllegalArgumentException("The " + workspace.load().describe() + " has no undecided part " + Text.quote(part) + ". It has: " + String.join(", ", undecided));
+        return new IllegalArgumentException("The " + workspace.load().describe() + " has no undecided part "
+                + Text.quote(part) + ". It has: " + String.join(", ", undecided));
     }
 
     /** Drops these parts of an append, or takes these partitions out of a replacement. */

@@ -26,11 +26,13 @@ import java.util.stream.Stream;
 record ShareStore(LoadStore shard, Workspace whole) implements LoadStore {
     /** Empty if the shard does not show it. */
     Optional<Workspace> share() {
-        return shares(shard.survey(Question.about(whole.load().target(), List.of()))).findFirst();
+        return shares(shard.survey(Question.about(whole.load().target(), List.of())))
+                .findFirst();
     }
 
     private Stream<Workspace> shares(Survey survey) {
-        return survey.workspaces().stream().filter(each -> each.isCommitted() && each.whole().stem().equals(whole.stem()));
+        return survey.workspaces().stream()
+                .filter(each -> each.isCommitted() && each.whole().stem().equals(whole.stem()));
     }
 
     static boolean isDone(Workspace share) {
@@ -40,7 +42,14 @@ record ShareStore(LoadStore shard, Workspace whole) implements LoadStore {
     @Override
     public Survey survey(Question question) {
         Survey found = shard.survey(Question.about(question.target(), List.of()));
-        return new Survey(question, shares(found).filter(share -> !isDone(share)).toList(), Map.of(), null, null, 0, found.clock());
+        return new Survey(
+                question,
+                shares(found).filter(share -> !isDone(share)).toList(),
+                Map.of(),
+                null,
+                null,
+                0,
+                found.clock());
     }
 
     @Override
@@ -48,7 +57,9 @@ record ShareStore(LoadStore shard, Workspace whole) implements LoadStore {
         Workspace published = ((LedgerChange.Loaded) change).workspace();
         Plan plan = published.plan();
         // Storing a plan counts its steps anew, so under the same name a copy of the publish could run again.
-        shard.store(lock, shard.rename(published).having(plan.having(plan.remainder().having(List.of(), true), null)));
+        shard.store(
+                lock,
+                shard.rename(published).having(plan.having(plan.remainder().having(List.of(), true), null)));
     }
 
     @Override
@@ -72,7 +83,8 @@ record ShareStore(LoadStore shard, Workspace whole) implements LoadStore {
     }
 
     @Override
-    public Function<TableName, Contents> contents(Workspace workspace, Collection<TableName> tables, OptionalInt committed) {
+    public Function<TableName, Contents> contents(
+            Workspace workspace, Collection<TableName> tables, OptionalInt committed) {
         return shard.contents(workspace, tables, committed);
     }
 
@@ -127,7 +139,8 @@ record ShareStore(LoadStore shard, Workspace whole) implements LoadStore {
     }
 
     @Override
-    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew) throws InterruptedException {
+    public Refit refit(Workspace workspace, List<Plan.Move> left, boolean onOperatorsWord, boolean anew)
+            throws InterruptedException {
         return shard.refit(workspace, left, onOperatorsWord, anew);
     }
 }

@@ -1,9 +1,8 @@
 package io.github.clickhouselock.load.run;
 
-import io.github.clickhouselock.store.ErrorCodes;
-
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.InDoubt;
+import io.github.clickhouselock.store.ErrorCodes;
 import io.github.clickhouselock.store.StoreException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;

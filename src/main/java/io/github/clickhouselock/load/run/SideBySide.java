@@ -28,7 +28,9 @@ public final class SideBySide {
             thread.setDaemon(true);
             return thread;
         });
-        List<CompletableFuture<R>> results = items.stream().map(item -> CompletableFuture.supplyAsync(() -> run(task, item), threads)).toList();
+        List<CompletableFuture<R>> results = items.stream()
+                .map(item -> CompletableFuture.supplyAsync(() -> run(task, item), threads))
+                .toList();
         threads.shutdown();
         if (!awaitEnd(threads)) {
             throw interrupted();

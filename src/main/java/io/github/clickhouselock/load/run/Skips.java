@@ -79,10 +79,9 @@ record Skips(Binding binding, Contents table, boolean keepsRows) {
         }
         Blocks own = isGone(last) ? Blocks.NONE : landing.blocks();
         Set<String> replaced = Contents.unsharded(landing.partitions());
- boolean wouldEraseNewer = table.partitions().entrySet().stream()
-                .anyMatch(each ->
-                        (mode == Mode.REPLACE_TABLE || replaced.contains(Contents.unsharded(each.getKey())))
-                                && each.getValue().highestBlock() > own.of(each.getKey()));
+        boolean wouldEraseNewer = table.partitions().entrySet().stream()
+                .anyMatch(each -> (mode == Mode.REPLACE_TABLE || replaced.contains(Contents.unsharded(each.getKey())))
+                        && each.getValue().highestBlock() > own.of(each.getKey()));
         return wouldEraseNewer ? Next.ASK : Next.LOAD;
     }
 

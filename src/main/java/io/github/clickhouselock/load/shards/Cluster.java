@@ -17,12 +17,22 @@ record Cluster(String name, List<Replica> replicas) {
 
     /** The name may have macros. */
     static Cluster read(Server server, String name) {
-        String expanded = MACRO.matcher(name).replaceAll(macro -> Matcher.quoteReplacement(
-                server.query("SELECT getMacro(" + Sql.literal(macro.group(1)) + ")", row -> row.getString(1)).get(0)));
-        return new Cluster(expanded, server.query(
-                "SELECT shard_num, toInt64(shard_weight), concat(host_name, ':', toString(port)), is_local, ifNull(internal_replication, 0)"
-                        + " FROM system.clusters WHERE cluster = " + Sql.literal(expanded) + " ORDER BY shard_num, replica_num",
-                row -> new Replica(row.getInt(1), row.getLong(2), row.getString(3), row.getInt(4) == 1, row.getInt(5) == 1)));
+        String expanded = MACRO.matcher(name)
+                .replaceAll(macro -> Matcher.quoteReplacement(
+                        server.query("SELECT getMacro(" + Sql.literal(macro.group(1)) + ")", row -> row.getString(1))
+                                .get(0)));
+        return new Cluster(
+                expanded,
+                server.query(
+                        "SELECT shard_num, toInt64(shard_weight), concat(host_name, ':', toString(port)), is_local, ifNull(internal_replication, 0)"
+                                + " FROM system.clusters WHERE cluster = " + Sql.literal(expanded)
+                                + " ORDER BY shard_num, replica_num",
+                        row -> new Replica(
+                                row.getInt(1),
+                                row.getLong(2),
+                                row.getString(3),
+                                row.getInt(4) == 1,
+                                row.getInt(5) == 1)));
     }
 
     List<Integer> shards() {
@@ -39,6 +49,9 @@ record Cluster(String name, List<Replica> replicas) {
 
     String describe(int shard) {
         return "shard " + shard + " of cluster " + Text.quote(name) + " ("
-                + replicasOf(shard).stream().map(replica -> Text.oneLine(replica.address())).collect(Collectors.joining(", ")) + ")";
+                + replicasOf(shard).stream()
+                        .map(replica -> Text.oneLine(replica.address()))
+                        .collect(Collectors.joining(", "))
+                + ")";
     }
 }

@@ -65,15 +65,20 @@ public final class ShardedStore extends ReplicatedStore {
     }
 
     /** That of each shard's table, which {@code reader} reads. */
-    public List<TargetGraph> graphsOf(TableName target, Mode mode, BiFunction<LoadCatalog, TableName, TargetGraph> reader) {
+    public List<TargetGraph> graphsOf(
+            TableName target, Mode mode, BiFunction<LoadCatalog, TableName, TargetGraph> reader) {
         Topology known = topology(target);
-        List<TargetGraph> found = SideBySide.map(known.shards(), shard -> reader.apply(shard.store().catalog(), known.local()));
+        List<TargetGraph> found = SideBySide.map(
+                known.shards(), shard -> reader.apply(shard.store().catalog(), known.local()));
         Described first = found.get(0).root();
-        if (!found.stream().map(TargetGraph::root).allMatch(each -> each.engine().equals(first.engine()) && each.isBuiltLike(first))) {
+        if (!found.stream()
+                .map(TargetGraph::root)
+                .allMatch(each -> each.engine().equals(first.engine()) && each.isBuiltLike(first))) {
             throw ShardFinder.differs(known.local());
         }
         if (!first.keepsRows()) {
-            throw StoreException.refused("Table " + known.local() + " is a Null table. A load through " + target + " needs a MergeTree table on each shard");
+            throw StoreException.refused("Table " + known.local() + " is a Null table. A load through " + target
+                    + " needs a MergeTree table on each shard");
         }
         graphs.put(mode, found);
         return found;
@@ -85,23 +90,39 @@ public final class ShardedStore extends ReplicatedStore {
         Survey survey = super.survey(question);
         return question.watched().isEmpty() || isAsRead(question.target())
                 ? survey
-                : new Survey(question, survey.workspaces(), survey.entries(), survey.ofName(), survey.ofTable(), survey.fingerprint() + 1, survey.clock());
+                : new Survey(
+                        question,
+                        survey.workspaces(),
+                        survey.entries(),
+                        survey.ofName(),
+                        survey.ofTable(),
+                        survey.fingerprint() + 1,
+                        survey.clock());
     }
 
     private boolean isAsRead(TableName target) {
         Topology known = topology(target);
-        return Cluster.read(catalog.server(), known.cluster().name()).equals(known.cluster())
-                && !SideBySide.map(IntStream.range(0, known.shards().size()).boxed().toList(), i -> graphs.values().stream()
-                                .map(ofShards -> ofShards.get(i).definitions())
-                                .distinct()
-                                .allMatch(read -> known.shards().get(i).store().catalog().fingerprintOf(read.tables()) == read.fingerprint()))
-                        .contains(false);
+        return !SideBySide.map(
+                        IntStream.range(0, known.shards().size()).boxed().toList(), shard -> isAsRead(known, shard))
+                .contains(false);
+    }
+
+    private boolean isAsRead(Topology known, int place) {
+        LoadCatalog shard = known.shards().get(place).store().catalog();
+        Cluster cluster = known.clusters().get(place);
+        return Cluster.read(shard.server(), cluster.name()).equals(cluster)
+                && graphs.values().stream()
+                        .map(ofShards -> ofShards.get(place).definitions())
+                        .distinct()
+                        .allMatch(read -> shard.fingerprintOf(read.tables()) == read.fingerprint());
     }
 
     @Override
     public Contents visible(TableName table) {
         Topology known = topology(table);
-        return Contents.ofShards(known.shards().stream().map(Shard::id).toList(), SideBySide.map(known.shards(), shard -> shard.store().visible(known.local())));
+        return Contents.ofShards(
+                known.shards().stream().map(Shard::id).toList(),
+                SideBySide.map(known.shards(), shard -> shard.store().visible(known.local())));
     }
 
     @Override

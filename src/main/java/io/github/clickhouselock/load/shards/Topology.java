@@ -9,6 +9,11 @@ import java.util.List;
  * Where the rows of a {@code Distributed} table are.
  *
  * @param sender the server through which it is loaded, which has one of the shards
- * @param cluster as that server had it
+ * @param clusters as each shard's server had it
  */
-record Topology(Server sender, Cluster cluster, TableName local, List<CatalogStore.Shard> shards, CatalogStore ofSender) {}
+record Topology(
+        Server sender,
+        List<Cluster> clusters,
+        TableName local,
+        List<CatalogStore.Shard> shards,
+        CatalogStore ofSender) {}

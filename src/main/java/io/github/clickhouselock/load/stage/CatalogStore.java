@@ -1,13 +1,12 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.model.ServerClock;
-
 import io.github.clickhouselock.load.catalog.Described;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
 import io.github.clickhouselock.load.model.Feed;
 import io.github.clickhouselock.load.model.Part;
 import io.github.clickhouselock.load.model.Plan;
+import io.github.clickhouselock.load.model.ServerClock;
 import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.LoadStore;

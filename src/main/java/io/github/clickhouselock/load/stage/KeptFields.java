@@ -48,7 +48,9 @@ record KeptFields(Staging staging, Conversion conversion, LoadOptions options, F
         Map<Integer, Form> forms = new HashMap<>();
         if (settled == Forms.BY_OPTIONS) {
             // A plain value must mean the same whatever other records its batch has.
-            irregular.stream().filter(column -> !conversion.openForms(column).isEmpty()).forEach(column -> forms.put(column, Form.UNSETTLED));
+            irregular.stream()
+                    .filter(column -> !conversion.openForms(column).isEmpty())
+                    .forEach(column -> forms.put(column, Form.UNSETTLED));
         } else {
             looks.forEach(from -> survey(from, irregular, forms));
         }
@@ -56,7 +58,9 @@ record KeptFields(Staging staging, Conversion conversion, LoadOptions options, F
             throw new Stager.Apart();
         }
         Conversion.Settled rules = conversion.settled(irregular, forms);
-        staging.insert(staging.copy(0).sql() + rules.insert(table().sql()), settings(staging.graph().keepsOrder()));
+        staging.insert(
+                staging.copy(0).sql() + rules.insert(table().sql()),
+                settings(staging.graph().keepsOrder()));
         Optional<BadRows> bad = Optional.empty();
         if (staging.tally(0).rows() < rows && !rules.faults().isEmpty()) {
             staging.createScratch(Staging.Scratch.BAD_ROWS, BadRows.COLUMNS);

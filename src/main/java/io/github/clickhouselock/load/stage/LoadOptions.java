@@ -25,7 +25,7 @@ public record LoadOptions(
         Duration lease,
         LongConsumer progress) {
     @SuppressWarnings("UnnecessaryLambda") // Options are compared, so it must be one object.
- private static final LongConsumer UNWATCHED = bytes -> {};
+    private static final LongConsumer UNWATCHED = bytes -> {};
 
     /** Loads whose options are equal but for these can share a commit. */
     public LoadOptions apartFromItsBody() {

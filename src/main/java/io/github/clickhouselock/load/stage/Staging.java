@@ -1,11 +1,7 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.catalog.DistributedEngine;
-import io.github.clickhouselock.load.run.SideBySide;
-import io.github.clickhouselock.store.StoreException;
-import java.util.HashSet;
-
 import io.github.clickhouselock.load.catalog.Described;
+import io.github.clickhouselock.load.catalog.DistributedEngine;
 import io.github.clickhouselock.load.catalog.LoadCatalog;
 import io.github.clickhouselock.load.catalog.TableParts;
 import io.github.clickhouselock.load.catalog.TargetGraph;
@@ -16,10 +12,13 @@ import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.read.Column;
+import io.github.clickhouselock.load.run.SideBySide;
+import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.PinnedSettings;
 import io.github.clickhouselock.store.sql.Sql;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -55,8 +54,8 @@ final class Staging {
     private final Workspace workspace;
     private final int first;
 
- /** For a {@code Distributed} table, the tables that its copy sends the rows to. */
- private final List<Staging> shards = new ArrayList<>();
+    /** For a {@code Distributed} table, the tables that its copy sends the rows to. */
+    private final List<Staging> shards = new ArrayList<>();
 
     private final List<String> scratchRoles = new ArrayList<>();
     private Map<String, String> forFilling = Map.of();
@@ -81,8 +80,10 @@ final class Staging {
         this.workspace = workspace;
         this.first = first;
         for (int i = 0; i < graph.shards().size(); i++) {
-            CatalogStore shard = store.shardsOf(workspace.load().target()).get(i).store();
-            shards.add(new Staging(shard, graph.shards().get(i), workspace.as(shard.catalog().workspaceKind()), first));
+            CatalogStore shard =
+                    store.shardsOf(workspace.load().target()).get(i).store();
+            shards.add(new Staging(
+                    shard, graph.shards().get(i), workspace.as(shard.catalog().workspaceKind()), first));
         }
     }
 
@@ -134,12 +135,14 @@ final class Staging {
         if (graph.root().foldsRows()) {
             createTally();
         }
-        forFilling = !shards.isEmpty() ? FOR_SHARDS : store.prepareToFill(
-                workspace.load().target(),
-                feeds(true).stream()
-                        .filter(feed -> feed.into().keepsRows())
-                        .map(feed -> workspace.source(feed.source()))
-                        .toList());
+        forFilling = !shards.isEmpty()
+                ? FOR_SHARDS
+                : store.prepareToFill(
+                        workspace.load().target(),
+                        feeds(true).stream()
+                                .filter(feed -> feed.into().keepsRows())
+                                .map(feed -> workspace.source(feed.source()))
+                                .toList());
     }
 
     /** For a head that takes no upload, but {@link #gather the parts of several}. */
@@ -154,9 +157,13 @@ final class Staging {
         Described table = graph.tables().get(place).described();
         if (table.isDistributed()) {
             // Of a shard's replicas it takes one that has the table, which is the one that the load works on.
-            catalog.server().execute("CREATE TABLE " + copy(place).sql() + " AS " + table.name().sql() + " ENGINE = "
-                    + DistributedEngine.of(table.engineClause()).over(shards.get(0).copy(0)) + comment());
-        } else if (table.keepsRows()) { store.createCopy(copy(place), table, settings, comment());
+            catalog.server()
+                    .execute("CREATE TABLE " + copy(place).sql() + " AS "
+                            + table.name().sql() + " ENGINE = "
+                            + DistributedEngine.of(table.engineClause())
+                                    .over(shards.get(0).copy(0)) + comment());
+        } else if (table.keepsRows()) {
+            store.createCopy(copy(place), table, settings, comment());
         } else {
             // A Null target gets a real head, in which its rows can be counted.
             catalog.server()
@@ -190,7 +197,8 @@ final class Staging {
                                         .collect(Collectors.joining())
                                 + ") ENGINE = MergeTree"
                                 + (byPartition ? " PARTITION BY " + graph.root().partitionKey() : "")
-                                + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1" + (shards.isEmpty() ? "" : ONE_INSERT) + comment(),
+                                + " ORDER BY () SETTINGS allow_nullable_key = 1, allow_floating_point_partition_key = 1"
+                                + (shards.isEmpty() ? "" : ONE_INSERT) + comment(),
                         catalog.server().abilities().allowed(Map.of("allow_suspicious_low_cardinality_types", "1")));
         createView(
                 graph.views().size(),
@@ -271,8 +279,9 @@ final class Staging {
         List<Tally> ofShards = SideBySide.map(shards, shard -> shard.tally(0));
         long arrived = ofShards.stream().mapToLong(Tally::rows).sum();
         if (arrived != counted.rows()) {
-            throw StoreException.unavailable("The shards of " + workspace.load().target() + " have staged " + arrived + " of " + counted.rows()
-                    + " rows, so nothing was loaded. Try again, and check that every server has the same cluster in its remote_servers");
+            throw StoreException.unavailable(
+                    "The shards of " + workspace.load().target() + " have staged " + arrived + " of " + counted.rows()
+                            + " rows, so nothing was loaded. Try again, and check that every server has the same cluster in its remote_servers");
         }
         Set<String> partitions = new HashSet<>();
         for (int i = 0; i < shards.size(); i++) {
@@ -291,7 +300,8 @@ final class Staging {
     /** Moves its rows to the head, and drops its own tables. */
     void gather() {
         shards.forEach(Staging::gather);
-        Set<String> partitions = shards.isEmpty() ? contents(copy(0)).partitions().keySet() : Set.of();
+        Set<String> partitions =
+                shards.isEmpty() ? contents(copy(0)).partitions().keySet() : Set.of();
         if (!partitions.isEmpty()) {
             store.gather(workspace.load().target(), copy(0), partitions, workspace.source(0));
         }

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.stage;
 
-import io.github.clickhouselock.load.run.Share;
-import io.github.clickhouselock.load.run.SideBySide;
-
 import io.github.clickhouselock.load.catalog.TargetGraph;
 import io.github.clickhouselock.load.model.Definitions;
 import io.github.clickhouselock.load.model.Feed;
@@ -11,6 +8,8 @@ import io.github.clickhouselock.load.model.Mode;
 import io.github.clickhouselock.load.model.Question;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.load.run.LoadAttempt;
+import io.github.clickhouselock.load.run.Share;
+import io.github.clickhouselock.load.run.SideBySide;
 import io.github.clickhouselock.load.run.Stager;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.ArrayList;
@@ -27,7 +26,7 @@ abstract class Uploader implements Stager {
     private final List<Feed> feeds;
     private final List<Staging> stagings = new ArrayList<>();
     private final List<Share> shares = new ArrayList<>();
- private final Workspace fresh;
+    private final Workspace fresh;
 
     Uploader(Destination destination, Load load) {
         store = destination.store();
@@ -35,12 +34,16 @@ abstract class Uploader implements Stager {
         options = destination.options();
         rejects = destination.rejects();
         Workspace own = store.catalog().fresh(load);
- fresh = store.isSharded() ? own.as(Workspace.Kind.SHARDS) : own;
+        fresh = store.isSharded() ? own.as(Workspace.Kind.SHARDS) : own;
         feeds = new ArrayList<>(graph.feeds(0, options.mode() == Mode.APPEND));
         for (CatalogStore.Shard shard : store.shardsOf(load.target())) {
             TargetGraph local = graph.shards().get(shares.size());
-            shares.add(new Share(shard.id(), shard.store(), fresh.as(shard.store().catalog().workspaceKind()),
-                    new ArrayList<>(local.feeds(0, options.mode() == Mode.APPEND)), local.definitions()));
+            shares.add(new Share(
+                    shard.id(),
+                    shard.store(),
+                    fresh.as(shard.store().catalog().workspaceKind()),
+                    new ArrayList<>(local.feeds(0, options.mode() == Mode.APPEND)),
+                    local.definitions()));
         }
     }
 
@@ -103,7 +106,10 @@ abstract class Uploader implements Stager {
     /** Tables for one insert of rows that are left out, which are published with the load. */
     Staging forRejects() throws InterruptedException {
         CatalogStore keeper = store.forRejects(fresh.load().target());
-        Share share = shares.stream().filter(each -> each.store().equals(keeper)).findFirst().orElse(null);
+        Share share = shares.stream()
+                .filter(each -> each.store().equals(keeper))
+                .findFirst()
+                .orElse(null);
         Staging kept = created(Staging.further(keeper, rejects.get(), share == null ? fresh : share.workspace()));
         (share == null ? feeds : share.feeds()).addAll(kept.feeds(true));
         return kept;

@@ -55,7 +55,11 @@ class ModelStore implements LoadStore {
     }
 
     Stager stager(Load load, List<ModelFile> files) {
-        Workspace fresh = Workspace.fresh(ModelServer.LOCKS, load, server.newName(), server.events.isReplicated ? Workspace.Kind.REPLICAS : Workspace.Kind.ONE_SERVER)
+        Workspace fresh = Workspace.fresh(
+                        ModelServer.LOCKS,
+                        load,
+                        server.newName(),
+                        server.events.isReplicated ? Workspace.Kind.REPLICAS : Workspace.Kind.ONE_SERVER)
                 .alsoHaving(List.of("t1"));
         return new Stager() {
             @Override
