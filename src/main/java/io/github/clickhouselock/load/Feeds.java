@@ -22,7 +22,11 @@ public final class Feeds {
     private final Loads loads;
     private final Outcomes outcomes;
 
-    /** Gives what became of a load that has ended, or throws as {@link Loader#load} does. Call it once. */
+    /**
+     * Gives what became of a load that has ended, or throws as {@link Loader#load} does. Call it once.
+     *
+     * @hidden
+     */
     public interface Ended {
         LoadResult result() throws InterruptedException;
     }

@@ -98,9 +98,7 @@ class PositionsTest extends LoadFixture {
     void aBatchThatADeadNodeHadCommittedIsFinishedBeforeTheNextIsCut() throws Exception {
         FaultProxy proxy = db.proxy();
         Loader dying = loaderBehind(proxy);
-        new Stops(proxy)
-                .dieAt("MOVE PARTITION",
-                        () -> dying.feeds().loadBatch(json, records(0, 100), null));
+        new Stops(proxy).dieAt("MOVE PARTITION", () -> dying.feeds().loadBatch(json, records(0, 100), null));
         expireLocksOf("b");
 
         assertThat(load(json, records(0, 150)).rows()).isEqualTo(50);
@@ -113,9 +111,7 @@ class PositionsTest extends LoadFixture {
         load(json, records(0, 5));
         FaultProxy proxy = db.proxy();
         Loader dying = loaderBehind(proxy);
-        new Stops(proxy)
-                .dieAt("MOVE PARTITION",
-                        () -> dying.feeds().loadBatch(json, records(5, 9), null));
+        new Stops(proxy).dieAt("MOVE PARTITION", () -> dying.feeds().loadBatch(json, records(5, 9), null));
         expireLocksOf("b");
         tables.sql("ALTER TABLE {t}events RENAME COLUMN kind TO sort");
 

@@ -110,9 +110,7 @@ class ShardLoadTest {
     private void dieAt(String statement, LoadRequest request) throws Exception {
         FaultProxy[] proxies = site.cluster.servers().stream().map(site::proxy).toArray(FaultProxy[]::new);
         Node dying = site.node("dying", Stream.of(proxies).map(FaultProxy::url).toArray(String[]::new));
-        new Stops(proxies)
-                .dieAt(statement,
-                        () -> dying.load(request, csv("a.csv", events(0, 60))));
+        new Stops(proxies).dieAt(statement, () -> dying.load(request, csv("a.csv", events(0, 60))));
     }
 
     private long rowsOn(LocalClickHouse... servers) {
@@ -207,7 +205,8 @@ class ShardLoadTest {
         FaultProxy proxy = site.proxy(site.c);
         Node dying = site.node("dying", proxy.url());
         new Stops(proxy)
-                .dieAt("ATTACH PARTITION",
+                .dieAt(
+                        "ATTACH PARTITION",
                         () -> dying.load(LoadRequest.into("plain_local"), csv("a.csv", events(0, 2))));
         expireLocksOf("dying", site.operator());
 

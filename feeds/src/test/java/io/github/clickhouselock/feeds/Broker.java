@@ -92,11 +92,12 @@ final class Broker {
     }
 
     /** In one transaction, whose end leaves a gap in the offsets. A null is a tombstone. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The commit fails if a send has.
     void send(Stream<String> values) {
         producer.beginTransaction();
         AtomicInteger sent = new AtomicInteger();
-        values.forEach(value -> producer.send(
-                new ProducerRecord<>(TOPIC, sent.getAndIncrement() % partitions, "key", value), (done, failure) -> {}));
+        values.forEach(
+                value -> producer.send(new ProducerRecord<>(TOPIC, sent.getAndIncrement() % partitions, "key", value)));
         producer.commitTransaction();
     }
 

@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.run;
 
-import java.util.Map;
-import java.util.stream.Collectors;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.clickhouselock.load.model.Contents;
@@ -16,8 +13,10 @@ import io.github.clickhouselock.load.model.TableRef;
 import io.github.clickhouselock.load.model.Workspace;
 import io.github.clickhouselock.store.sql.TableName;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** An operator's changes to one table's loads, under its lock. */
@@ -39,9 +38,12 @@ public record Mending(LoadStore store, TableLock lock, TableName target) {
 
     /** False if there was nothing to decide. */
     public boolean settle(String id, Answer answer, @Nullable String part) throws InterruptedException {
-        // An answer is to what the operator could see, and finishing earlier loads may find that more shards are out of reach.
-        Map<TableName, String> seen = store.survey(Question.about(target, List.of())).where(Workspace::isSharded).stream()
-                .collect(Collectors.toMap(Workspace::stem, each -> each.progress().waitsFor()));
+        // An answer is to what the operator could see, and finishing earlier loads may find that more shards are out of
+        // reach.
+        Map<TableName, String> seen =
+                store.survey(Question.about(target, List.of())).where(Workspace::isSharded).stream()
+                        .collect(Collectors.toMap(
+                                Workspace::stem, each -> each.progress().waitsFor()));
         List<Workspace> doubtful = new Recovery(store, lock)
                 .finishAll(Question.about(target, List.of()))
                 .where(each -> each.isInDoubt() && each.ids().contains(id));

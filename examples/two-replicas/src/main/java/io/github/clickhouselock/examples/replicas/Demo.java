@@ -51,18 +51,20 @@ public final class Demo {
 
     private void run() throws Exception {
         cluster.servers().forEach(this::createTables);
-        fillTheInbox();
+        deliver(0);
         Process first = startNode(0);
         startNode(1);
 
-        await("some files are in", () -> waiting() <= FILES * 3 / 4);
+        await("a load is under way", () -> isLoading() || waiting() == 0);
         first.destroyForcibly().waitFor();
         startNode(0);
         System.out.println("The node on replica 1 got kill -9, and is started again. " + waiting() + " files wait");
 
-        await("half of the files are in", () -> waiting() <= FILES / 2);
+        deliver(1);
+        await("a load is under way", () -> isLoading() || waiting() == 0);
         cluster.server(1).kill();
         System.out.println("Replica 2 got kill -9. " + waiting() + " files wait");
+        deliver(2);
         long before = waiting();
         await("loads go on", () -> waiting() < before - 2);
         cluster.server(1).restart();
@@ -79,13 +81,17 @@ public final class Demo {
                 } catch (LockStoreException stillStarting) {
                     return false;
                 }
-                return cluster.servers().stream()
-                        .allMatch(server -> query(
-                                        server, "SELECT count() FROM system.tables WHERE position(name, '_load_') > 0")
-                                .equals("0"));
+                return !isLoading();
             });
         }
         cluster.servers().forEach(this::requireEveryRowOnce);
+    }
+
+    private boolean isLoading() {
+        return cluster.servers().stream()
+                .anyMatch(
+                        server -> !query(server, "SELECT count() FROM system.tables WHERE position(name, '_load_') > 0")
+                                .equals("0"));
     }
 
     private String query(LocalClickHouse server, String sql) {
@@ -104,15 +110,16 @@ public final class Demo {
                 "CREATE MATERIALIZED VIEW etl.counts TO etl.total AS SELECT 1 AS k, count() AS c FROM etl.events");
     }
 
-    private void fillTheInbox() throws IOException {
-        Path inbox = Files.createDirectory(home.resolve("inbox"));
-        for (int file = 0; file < FILES; file++) {
+    /** A third of the files. They are small, and so share a few commits. */
+    private void deliver(int third) throws IOException {
+        Path inbox = Files.createDirectories(home.resolve("inbox"));
+        for (int file = FILES * third / 3; file < FILES * (third + 1) / 3; file++) {
             String rows = IntStream.range(file * ROWS, (file + 1) * ROWS)
                     .mapToObj(Integer::toString)
                     .collect(Collectors.joining("\n", "n\n", "\n"));
-            Files.setLastModifiedTime(
-                    Files.writeString(inbox.resolve(file + ".csv"), rows),
-                    FileTime.from(Instant.now().minusSeconds(60)));
+            Path written = Files.writeString(home.resolve(file + ".csv"), rows);
+            Files.setLastModifiedTime(written, FileTime.from(Instant.now().minusSeconds(60)));
+            Files.move(written, inbox.resolve(written.getFileName()));
         }
     }
 

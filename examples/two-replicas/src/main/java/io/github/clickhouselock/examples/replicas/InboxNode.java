@@ -22,10 +22,10 @@ public final class InboxNode extends RouteBuilder {
 
         from("file:inbox?readLock=idempotent-changed&readLockMinAge=5s"
                         + "&idempotentRepository=#files&readLockRemoveOnCommit=true"
-                        + "&move=../${header.folder}/${header.path}")
+                        + "&preSort=true&maxMessagesPerPoll=2000" + "&move=../${header.folder}/${header.path}")
                 .setHeader("folder", constant("done"))
                 .setHeader("path", simple("${date:now:yyyy-MM-dd}/${exchangeId}/${file:name}"))
-                .to("clickhouse-lock:events?operation=load&lease=30s");
+                .to("clickhouse-lock:events?operation=load&lease=30s&synchronous=false");
     }
 
     public static void main(String[] args) throws Exception {
