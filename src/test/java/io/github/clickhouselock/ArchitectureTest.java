@@ -79,8 +79,10 @@ class ArchitectureTest {
                 .resideInAnyPackage(ADAPTERS)
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage(API + ".engine..", API + ".store..", "java.sql..")
+                .resideInAnyPackage(API + ".engine..", API + ".store..")
                 .check(CLASSES);
+        // A user's rows can have JDBC's values in them.
+        noClasses().that().resideInAnyPackage(ADAPTERS).and().doNotHaveSimpleName("MapRows").should().dependOnClassesThat().resideInAPackage("java.sql..").check(CLASSES);
     }
 
     @Test

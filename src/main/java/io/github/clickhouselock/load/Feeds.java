@@ -1,5 +1,8 @@
 package io.github.clickhouselock.load;
 
+import io.github.clickhouselock.load.client.Outcomes;
+import io.github.clickhouselock.load.model.Tally;
+
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.load.client.Append;
 import io.github.clickhouselock.load.client.LoadWatch;
@@ -64,7 +67,7 @@ public final class Feeds {
     }
 
     private Ended ended(Append append, long startedAt) {
-        return () -> outcomes.observed(append, startedAt, target -> true);
+        return () -> Loader.results(1, outcomes.observed(append, startedAt, target -> true)).get(0);
     }
 
     /** Appends the records that are past their partitions' positions, and moves those on in the same commit. */
@@ -75,7 +78,7 @@ public final class Feeds {
                 .distinct()
                 .map(TopicPartition::id)
                 .toList();
-        return outcomes.observed(request.table, ids, System.nanoTime(), target -> {
+        List<Tally> loaded = outcomes.observed(request.table, ids, System.nanoTime(), target -> {
                     if (request.mode != LoadMode.APPEND
                             || request.format == null
                             || !Upload.suitsRecords(request.format)) {
@@ -86,14 +89,13 @@ public final class Feeds {
                         outcomes.requireOwn(request.table, held);
                     }
                     return loads.loadBatch(request.options(), records, held).stream()
-                            .toList();
-                })
-                .get(0);
+                            .toList(); });
+ return Loader.results(1, loaded).get(0);
     }
 
     /** For a refusal that came before the loader, so that it shows as any other failure does. */
     public void countFailure(LoadRequest request, RuntimeException refusal) {
-        outcomes.failed(request.table, List.of(), System.nanoTime(), refusal);
+        outcomes.failed(request.table, List.of(), System.nanoTime(), LoadWatch.Outcome.FAILED, refusal);
     }
 
     /** Each table that any node has loaded, or tried to. */

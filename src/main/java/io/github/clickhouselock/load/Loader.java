@@ -1,5 +1,9 @@
 package io.github.clickhouselock.load;
 
+import io.github.clickhouselock.load.client.Outcomes;
+import io.github.clickhouselock.load.model.Tally;
+import java.util.Collections;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.Lease;
@@ -51,7 +55,7 @@ public final class Loader implements AutoCloseable {
         }
         servers = client.internals().ownServers("load");
         loads = new Loads(client, servers);
-        outcomes = new Outcomes(client, servers, loads);
+        outcomes = new Outcomes(client, servers, loads, LoadRejectedException::new, LoadInDoubtException::new);
     }
 
     /** False under {@code classic}, and for {@code memory:}. */
@@ -127,16 +131,20 @@ public final class Loader implements AutoCloseable {
         long startedAt = System.nanoTime();
         if (held == null && bodies.size() == 1 && Feeds.canShare(request, bodies.get(0))) {
             Append append = new Append(request.options(), bodies.get(0).source);
-            return List.of(outcomes.observed(append, startedAt, target -> {
-                loads.lines().load(append);
-                return true;
-            }));
+            return results(1, outcomes.observed(append, startedAt, target -> { loads.lines().load(append); return true; }));
         }
         List<Source> sources = bodies.stream().map(body -> body.source).toList();
         List<String> ids = sources.stream()
                 .map(source -> requireNonNullElse(request.id, source.name()))
                 .toList();
-        return outcomes.observed(request.table, ids, startedAt, target -> loads.load(request.options(), sources, held));
+        return results(bodies.size(), outcomes.observed(request.table, ids, startedAt, target -> loads.load(request.options(), sources, held)));
+    }
+
+    /** With no tallies, so many bodies were skipped. */
+    static List<LoadResult> results(int bodies, List<Tally> loaded) {
+        return loaded.isEmpty()
+                ? Collections.nCopies(bodies, new LoadResult(true, 0))
+                : loaded.stream().map(each -> new LoadResult(false, each.rows(), each.badRows())).toList();
     }
 
     /**

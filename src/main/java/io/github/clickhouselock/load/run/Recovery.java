@@ -1,5 +1,7 @@
 package io.github.clickhouselock.load.run;
 
+import java.util.stream.Stream;
+
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Obstacle;
@@ -32,6 +34,22 @@ public record Recovery(LoadStore store, TableLock lock) {
 
     /** What is left of a load, and whether its target has been dropped. */
     record Inspection(Findings findings, boolean lostItsTarget, List<Look> looks) {
+        /** For a load in doubt, whose plan has only what was left. Another load may since have made a replacement look as if it had happened. */
+        Inspection withReplacementsLeft() {
+            List<Plan.Move> replacements = looks.stream().map(Look::move).filter(move -> !move.appends()).toList();
+            Stream<String> names = replacements.stream().flatMap(move -> move.partitions().keySet().stream().map(id -> Findings.nameOf(move.source(), id)));
+            return new Inspection(
+                    new Findings(
+                            Stream.concat(replacements.stream(), findings.left().stream().filter(Plan.Move::appends)).toList(),
+                            findings.arrived(),
+                            findings.undecided(),
+                            Stream.concat(names, findings.kept().stream()).distinct().toList(),
+                            findings.partlyIn(),
+                            findings.next()),
+                    lostItsTarget,
+                    looks);
+        }
+
         List<Part> stillStaged(int source) {
             return looks.stream()
                     .filter(look -> look.move().source() == source)

@@ -88,16 +88,18 @@ record Settling(LoadStore store, TableLock lock) {
             discard(workspace, workspace.plan().remainder().partlyIn());
             return;
         }
+        Plan.Doubt doubt = requireNonNull(workspace.plan().doubt());
+        if (!doubt.undecided().isEmpty()) {
+            inspection = inspection.withReplacementsLeft();
+        }
         Findings findings = inspection.findings();
         boolean partlyIn = workspace.plan().remainder().partlyIn()
                 || !findings.arrived().isEmpty()
                 || (workspace.isOnReplicas() && findings.partlyIn());
         if (answer == Answer.DISCARD) {
             discard(workspace, partlyIn);
-            return;
-        }
-        Plan.Doubt doubt = requireNonNull(workspace.plan().doubt());
-        List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
+            return; }
+ List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
         if (part != null && !undecided.contains(part)) {
             throw noSuchPart(workspace, part, undecided);
         }

@@ -142,16 +142,15 @@ public final class Table {
                 throw StoreException.unavailable("Table " + name + " was created, but is not on every server yet");
             }
             for (int i = 0; i < creates; i++) {
-                create(session, name);
-                createLockTableBeside(session, name);
-            }
+                create(session, name); }
+ createLockTableBeside(session, name, creates);
         }
     }
 
     /** A statement on this table may also read the lock table, which a server lacks until a lock's statement has reached it. */
-    private void createLockTableBeside(Session session, TableName name) throws SQLException {
+    private void createLockTableBeside(Session session, TableName name, int times) throws SQLException {
         for (Schema ofLocks : database.lockSchemas()) {
-            if (purposeBeside() != null && ofLocks.spansServers()) {
+            for (int i = 0; i < times && purposeBeside() != null && ofLocks.spansServers(); i++) {
                 database.lockTable(ofLocks).create(session, new TableName(name.database(), database.lockTable()));
             }
         }

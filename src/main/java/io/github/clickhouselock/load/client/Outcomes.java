@@ -1,4 +1,7 @@
-package io.github.clickhouselock.load;
+package io.github.clickhouselock.load.client;
+
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -8,9 +11,7 @@ import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.LockLostException;
 import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.internal.Text;
-import io.github.clickhouselock.load.client.Append;
 import io.github.clickhouselock.load.client.LoadWatch.Outcome;
-import io.github.clickhouselock.load.client.Loads;
 import io.github.clickhouselock.load.model.BadData;
 import io.github.clickhouselock.load.model.InDoubt;
 import io.github.clickhouselock.load.model.Tally;
@@ -25,13 +26,17 @@ import java.util.Locale;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 
-/** Puts what became of a load in the user's terms, and tells whoever watches. */
-record Outcomes(LockClient client, OwnServers servers, Loads loads) {
-    interface Work<T> {
+/**
+ * Puts what became of a load in the user's terms, and tells whoever watches.
+ *
+ * @param rejection makes the user's exception of a reason, as {@code doubt} does
+ */
+public record Outcomes(LockClient client, OwnServers servers, Loads loads, Function<String, RuntimeException> rejection, Function<String, RuntimeException> doubt) {
+    public interface Work<T> {
         T run(TableName target) throws InterruptedException;
     }
 
-    <T> T reading(Supplier<T> read) {
+    public <T> T reading(Supplier<T> read) {
         try {
             return read.get();
         } catch (StoreException e) {
@@ -39,28 +44,25 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
         }
     }
 
-    <T> T explained(String table, Work<T> work) throws InterruptedException {
+    public <T> T explained(String table, Work<T> work) throws InterruptedException {
         TableName target = reading(() -> loads.target(table));
         try {
             return work.run(target);
         } catch (RuntimeException e) {
-            RuntimeException explained = explain(target, e);
-            if (e instanceof StoreException && Thread.interrupted()) {
-                throw new InterruptedException(e.getMessage());
-            }
-            throw explained;
+            throw explain(target, e);
         }
     }
 
-    private RuntimeException explain(TableName target, RuntimeException failure) {
+    private RuntimeException explain(TableName target, RuntimeException failure) throws InterruptedException {
         if (failure instanceof BadData bad) {
-            return new LoadRejectedException(bad.reason());
+            return rejection.apply(bad.reason());
         }
         if (failure instanceof InDoubt) {
-            return new LoadInDoubtException(String.valueOf(failure.getMessage()));
+            return doubt.apply(String.valueOf(failure.getMessage()));
         }
         if (failure instanceof StoreException ofStore) {
             loads.lookAfreshAt(target);
+ if (Thread.interrupted()) { throw new InterruptedException(failure.getMessage()); }
             return servers.failure(ofStore);
         }
         return failure instanceof LockLostException
@@ -68,14 +70,22 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
                 : failure;
     }
 
-    /** {@code load} gives the tally of each body, or nothing if they were skipped. So does this, as results. */
-    List<LoadResult> observed(String table, List<String> ids, long startedAt, Work<List<Tally>> load)
+    /** {@code load} gives the tally of each body, or nothing if they were skipped. */
+    public List<Tally> observed(String table, List<String> ids, long startedAt, Work<List<Tally>> load)
             throws InterruptedException {
+        AtomicReference<Outcome> ofFailure = new AtomicReference<>(Outcome.FAILED);
         List<Tally> loaded;
         try {
-            loaded = explained(table, load);
+            loaded = explained(table, target -> {
+                try {
+                    return load.run(target);
+                } catch (BadData | InDoubt e) {
+                    ofFailure.set(e instanceof BadData ? Outcome.REJECTED : Outcome.IN_DOUBT);
+                    throw e;
+                }
+            });
         } catch (RuntimeException e) {
-            failed(table, ids, startedAt, e);
+            failed(table, ids, startedAt, requireNonNull(ofFailure.get()), e);
             throw e;
         } catch (InterruptedException e) {
             tell(table, Outcome.FAILED, 0, startedAt);
@@ -84,18 +94,11 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
         Outcome outcome = loaded.isEmpty() ? Outcome.SKIPPED : Outcome.LOADED;
         loads.watch().ended(nameOf(table), ids, outcome, "");
         tell(table, outcome, loaded.stream().mapToLong(Tally::rows).sum(), startedAt);
-        return loaded.isEmpty()
-                ? Collections.nCopies(ids.size(), new LoadResult(true, 0))
-                : loaded.stream()
-                        .map(each -> new LoadResult(false, each.rows(), each.badRows()))
-                        .toList();
-    }
+        return loaded;
+}
 
-    void failed(String table, List<String> ids, long startedAt, RuntimeException failure) {
-        Outcome outcome = failure instanceof LoadRejectedException
-                ? Outcome.REJECTED
-                : failure instanceof LoadInDoubtException ? Outcome.IN_DOUBT : Outcome.FAILED;
-        String reason = Text.oneLine(requireNonNullElse(failure.getMessage(), failure.toString()));
+public void failed(String table, List<String> ids, long startedAt, Outcome outcome, RuntimeException failure) {
+String reason = Text.oneLine(requireNonNullElse(failure.getMessage(), failure.toString()));
         // In an outage, a note would only make the failure slower.
         boolean mayBeOutage = failure instanceof LockStoreException store && store.isRetryable();
         if (loads.watch().ended(nameOf(table), ids, outcome, reason)
@@ -116,7 +119,7 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
                         Duration.ofNanos(System.nanoTime() - startedAt));
     }
 
-    void requireOwn(String table, Lease held) {
+    public void requireOwn(String table, Lease held) {
         String name = reading(() -> loads.lockName(loads.target(table)));
         if (!held.name().equals(name) || !client.internals().isOwnExclusive(held)) {
             throw new IllegalArgumentException(
@@ -126,7 +129,7 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
     }
 
     /** For an append that has its outcome, or gets it through {@code first}. */
-    LoadResult observed(Append append, long startedAt, Work<?> first) throws InterruptedException {
+    public List<Tally> observed(Append append, long startedAt, Work<?> first) throws InterruptedException {
         return observed(
                         append.member().options().table(),
                         List.of(append.member().id()),
@@ -138,8 +141,7 @@ record Outcomes(LockClient client, OwnServers servers, Loads loads) {
                             } catch (CompletionException e) {
                                 throw (RuntimeException) requireNonNull(e.getCause());
                             }
-                        })
-                .get(0);
+                        });
     }
 
     /** The lock table's database may be unknown while no server answers. */
