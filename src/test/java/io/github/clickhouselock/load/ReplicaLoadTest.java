@@ -253,7 +253,7 @@ class ReplicaLoadTest {
                         .build();
                 Loader loader = new Loader(alone)) {
             assertThatThrownBy(() -> loader.load(EVENTS, csv("a.csv", events(0, 1))))
-                    .hasMessageContainingAll("a lock that every replica can check", "--to-protocol keeper");
+                    .hasMessageContainingAll("a lock that every server can check", "--to-protocol keeper");
         }
 
         FaultProxy balancer = site.proxy(site.a);

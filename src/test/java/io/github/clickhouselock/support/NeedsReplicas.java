@@ -1,5 +1,8 @@
 package io.github.clickhouselock.support;
 
+import org.junit.jupiter.api.extension.ExtendWith;
+import io.github.clickhouselock.sample.Sample;
+
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
@@ -7,6 +10,7 @@ import java.lang.annotation.Target;
 import org.junit.jupiter.api.Tag;
 
 /** Starts ClickHouse's server program, and so runs only under {@code mvn -Pcluster}. */
+@ExtendWith(Sample.class)
 @Tag("cluster")
 @Target({ElementType.TYPE, ElementType.METHOD})
 @Retention(RetentionPolicy.RUNTIME)
