@@ -82,7 +82,15 @@ class ArchitectureTest {
                 .resideInAnyPackage(API + ".engine..", API + ".store..")
                 .check(CLASSES);
         // A user's rows can have JDBC's values in them.
-        noClasses().that().resideInAnyPackage(ADAPTERS).and().doNotHaveSimpleName("MapRows").should().dependOnClassesThat().resideInAPackage("java.sql..").check(CLASSES);
+        noClasses()
+                .that()
+                .resideInAnyPackage(ADAPTERS)
+                .and()
+                .doNotHaveSimpleName("MapRows")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("java.sql..")
+                .check(CLASSES);
     }
 
     @Test

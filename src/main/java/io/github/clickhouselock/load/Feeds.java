@@ -1,13 +1,12 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.load.client.Outcomes;
-import io.github.clickhouselock.load.model.Tally;
-
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.load.client.Append;
 import io.github.clickhouselock.load.client.LoadWatch;
 import io.github.clickhouselock.load.client.Loads;
+import io.github.clickhouselock.load.client.Outcomes;
 import io.github.clickhouselock.load.model.TableLoads;
+import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.model.TargetNames;
 import io.github.clickhouselock.load.model.TopicPartition;
 import io.github.clickhouselock.load.model.TopicRecord;
@@ -67,7 +66,8 @@ public final class Feeds {
     }
 
     private Ended ended(Append append, long startedAt) {
-        return () -> Loader.results(1, outcomes.observed(append, startedAt, target -> true)).get(0);
+        return () -> Loader.results(1, outcomes.observed(append, startedAt, target -> true))
+                .get(0);
     }
 
     /** Appends the records that are past their partitions' positions, and moves those on in the same commit. */
@@ -79,18 +79,16 @@ public final class Feeds {
                 .map(TopicPartition::id)
                 .toList();
         List<Tally> loaded = outcomes.observed(request.table, ids, System.nanoTime(), target -> {
-                    if (request.mode != LoadMode.APPEND
-                            || request.format == null
-                            || !Upload.suitsRecords(request.format)) {
-                        throw new IllegalArgumentException(
-                                "A Kafka batch is appended, and needs format=JSONEachRow, CSV or TSV for its records. Convert any other in the route");
-                    }
-                    if (held != null) {
-                        outcomes.requireOwn(request.table, held);
-                    }
-                    return loads.loadBatch(request.options(), records, held).stream()
-                            .toList(); });
- return Loader.results(1, loaded).get(0);
+            if (request.mode != LoadMode.APPEND || request.format == null || !Upload.suitsRecords(request.format)) {
+                throw new IllegalArgumentException(
+                        "A Kafka batch is appended, and needs format=JSONEachRow, CSV or TSV for its records. Convert any other in the route");
+            }
+            if (held != null) {
+                outcomes.requireOwn(request.table, held);
+            }
+            return loads.loadBatch(request.options(), records, held).stream().toList();
+        });
+        return Loader.results(1, loaded).get(0);
     }
 
     /** For a refusal that came before the loader, so that it shows as any other failure does. */

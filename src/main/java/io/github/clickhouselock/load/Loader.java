@@ -1,23 +1,22 @@
 package io.github.clickhouselock.load;
 
-import io.github.clickhouselock.load.client.Outcomes;
-import io.github.clickhouselock.load.model.Tally;
-import java.util.Collections;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.clickhouselock.Lease;
 import io.github.clickhouselock.LockClient;
 import io.github.clickhouselock.load.client.Append;
 import io.github.clickhouselock.load.client.Loads;
+import io.github.clickhouselock.load.client.Outcomes;
 import io.github.clickhouselock.load.model.IdSelection;
 import io.github.clickhouselock.load.model.ListedLoad;
+import io.github.clickhouselock.load.model.Tally;
 import io.github.clickhouselock.load.run.Answer;
 import io.github.clickhouselock.load.stage.Source;
 import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.wiring.OwnServers;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
@@ -131,20 +130,28 @@ public final class Loader implements AutoCloseable {
         long startedAt = System.nanoTime();
         if (held == null && bodies.size() == 1 && Feeds.canShare(request, bodies.get(0))) {
             Append append = new Append(request.options(), bodies.get(0).source);
-            return results(1, outcomes.observed(append, startedAt, target -> { loads.lines().load(append); return true; }));
+            return results(1, outcomes.observed(append, startedAt, target -> {
+                loads.lines().load(append);
+                return true;
+            }));
         }
         List<Source> sources = bodies.stream().map(body -> body.source).toList();
         List<String> ids = sources.stream()
                 .map(source -> requireNonNullElse(request.id, source.name()))
                 .toList();
-        return results(bodies.size(), outcomes.observed(request.table, ids, startedAt, target -> loads.load(request.options(), sources, held)));
+        return results(
+                bodies.size(),
+                outcomes.observed(
+                        request.table, ids, startedAt, target -> loads.load(request.options(), sources, held)));
     }
 
     /** With no tallies, so many bodies were skipped. */
     static List<LoadResult> results(int bodies, List<Tally> loaded) {
         return loaded.isEmpty()
                 ? Collections.nCopies(bodies, new LoadResult(true, 0))
-                : loaded.stream().map(each -> new LoadResult(false, each.rows(), each.badRows())).toList();
+                : loaded.stream()
+                        .map(each -> new LoadResult(false, each.rows(), each.badRows()))
+                        .toList();
     }
 
     /**

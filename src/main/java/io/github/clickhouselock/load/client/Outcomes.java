@@ -1,8 +1,5 @@
 package io.github.clickhouselock.load.client;
 
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -20,10 +17,11 @@ import io.github.clickhouselock.store.StoreException;
 import io.github.clickhouselock.store.sql.TableName;
 import io.github.clickhouselock.wiring.OwnServers;
 import java.time.Duration;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -31,7 +29,12 @@ import java.util.function.Supplier;
  *
  * @param rejection makes the user's exception of a reason, as {@code doubt} does
  */
-public record Outcomes(LockClient client, OwnServers servers, Loads loads, Function<String, RuntimeException> rejection, Function<String, RuntimeException> doubt) {
+public record Outcomes(
+        LockClient client,
+        OwnServers servers,
+        Loads loads,
+        Function<String, RuntimeException> rejection,
+        Function<String, RuntimeException> doubt) {
     public interface Work<T> {
         T run(TableName target) throws InterruptedException;
     }
@@ -62,7 +65,9 @@ public record Outcomes(LockClient client, OwnServers servers, Loads loads, Funct
         }
         if (failure instanceof StoreException ofStore) {
             loads.lookAfreshAt(target);
- if (Thread.interrupted()) { throw new InterruptedException(failure.getMessage()); }
+            if (Thread.interrupted()) {
+                throw new InterruptedException(failure.getMessage());
+            }
             return servers.failure(ofStore);
         }
         return failure instanceof LockLostException
@@ -95,10 +100,10 @@ public record Outcomes(LockClient client, OwnServers servers, Loads loads, Funct
         loads.watch().ended(nameOf(table), ids, outcome, "");
         tell(table, outcome, loaded.stream().mapToLong(Tally::rows).sum(), startedAt);
         return loaded;
-}
+    }
 
-public void failed(String table, List<String> ids, long startedAt, Outcome outcome, RuntimeException failure) {
-String reason = Text.oneLine(requireNonNullElse(failure.getMessage(), failure.toString()));
+    public void failed(String table, List<String> ids, long startedAt, Outcome outcome, RuntimeException failure) {
+        String reason = Text.oneLine(requireNonNullElse(failure.getMessage(), failure.toString()));
         // In an outage, a note would only make the failure slower.
         boolean mayBeOutage = failure instanceof LockStoreException store && store.isRetryable();
         if (loads.watch().ended(nameOf(table), ids, outcome, reason)
@@ -131,17 +136,14 @@ String reason = Text.oneLine(requireNonNullElse(failure.getMessage(), failure.to
     /** For an append that has its outcome, or gets it through {@code first}. */
     public List<Tally> observed(Append append, long startedAt, Work<?> first) throws InterruptedException {
         return observed(
-                        append.member().options().table(),
-                        List.of(append.member().id()),
-                        startedAt,
-                        target -> {
-                            first.run(target);
-                            try {
-                                return append.outcome().join().stream().toList();
-                            } catch (CompletionException e) {
-                                throw (RuntimeException) requireNonNull(e.getCause());
-                            }
-                        });
+                append.member().options().table(), List.of(append.member().id()), startedAt, target -> {
+                    first.run(target);
+                    try {
+                        return append.outcome().join().stream().toList();
+                    } catch (CompletionException e) {
+                        throw (RuntimeException) requireNonNull(e.getCause());
+                    }
+                });
     }
 
     /** The lock table's database may be unknown while no server answers. */

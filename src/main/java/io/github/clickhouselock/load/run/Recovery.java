@@ -1,7 +1,5 @@
 package io.github.clickhouselock.load.run;
 
-import java.util.stream.Stream;
-
 import io.github.clickhouselock.internal.Text;
 import io.github.clickhouselock.load.model.LedgerChange;
 import io.github.clickhouselock.load.model.Obstacle;
@@ -23,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -36,14 +35,23 @@ public record Recovery(LoadStore store, TableLock lock) {
     record Inspection(Findings findings, boolean lostItsTarget, List<Look> looks) {
         /** For a load in doubt, whose plan has only what was left. Another load may since have made a replacement look as if it had happened. */
         Inspection withReplacementsLeft() {
-            List<Plan.Move> replacements = looks.stream().map(Look::move).filter(move -> !move.appends()).toList();
-            Stream<String> names = replacements.stream().flatMap(move -> move.partitions().keySet().stream().map(id -> Findings.nameOf(move.source(), id)));
+            List<Plan.Move> replacements = looks.stream()
+                    .map(Look::move)
+                    .filter(move -> !move.appends())
+                    .toList();
+            Stream<String> names = replacements.stream()
+                    .flatMap(move -> move.partitions().keySet().stream().map(id -> Findings.nameOf(move.source(), id)));
             return new Inspection(
                     new Findings(
-                            Stream.concat(replacements.stream(), findings.left().stream().filter(Plan.Move::appends)).toList(),
+                            Stream.concat(
+                                            replacements.stream(),
+                                            findings.left().stream().filter(Plan.Move::appends))
+                                    .toList(),
                             findings.arrived(),
                             findings.undecided(),
-                            Stream.concat(names, findings.kept().stream()).distinct().toList(),
+                            Stream.concat(names, findings.kept().stream())
+                                    .distinct()
+                                    .toList(),
                             findings.partlyIn(),
                             findings.next()),
                     lostItsTarget,

@@ -98,8 +98,9 @@ record Settling(LoadStore store, TableLock lock) {
                 || (workspace.isOnReplicas() && findings.partlyIn());
         if (answer == Answer.DISCARD) {
             discard(workspace, partlyIn);
-            return; }
- List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
+            return;
+        }
+        List<String> undecided = new ArrayList<>(doubt.undecided().isEmpty() ? findings.kept() : doubt.undecided());
         if (part != null && !undecided.contains(part)) {
             throw noSuchPart(workspace, part, undecided);
         }

@@ -142,8 +142,9 @@ public final class Table {
                 throw StoreException.unavailable("Table " + name + " was created, but is not on every server yet");
             }
             for (int i = 0; i < creates; i++) {
-                create(session, name); }
- createLockTableBeside(session, name, creates);
+                create(session, name);
+            }
+            createLockTableBeside(session, name, creates);
         }
     }
 
