@@ -74,8 +74,8 @@ class KafkaConsumerTest {
     @Test
     void aConsumerThatCouldGoPastAFailureDoesNotStart() {
         assertThatThrownBy(() -> start(
-                        route -> route.replace("&autoCommitEnable=false", "").replace("&pollOnError=RECONNECT", "")))
-                .hasStackTraceContaining("To load its batches, set autoCommitEnable=false, set pollOnError=RECONNECT");
+                        route -> route.replace("&breakOnFirstError=true", "").replace("&pollOnError=RECONNECT", "")))
+                .hasStackTraceContaining("To load its batches, set breakOnFirstError=true, set pollOnError=RECONNECT");
     }
 
     @Test
