@@ -71,6 +71,9 @@ class ReplicaStopsTest {
         successor = site.node("successor", site.c.url());
         operator = site.operator();
         operator.load(EVENTS.withIgnoreViews(true), csv("empty.csv", events(0, 0)));
+        // So that a replacement of the whole table has a partition to drop in its first round too.
+        site.sql(site.a, "INSERT INTO {d}.events VALUES (" + 2 * MARKERS + ", '2024-12-01', '')");
+        expected.add(2 * MARKERS);
     }
 
     static boolean changesSomething(String sql) {
