@@ -128,7 +128,10 @@ public final class FaultProxy implements AutoCloseable {
         return once(matches, (call, client, gate) -> {
             gate.arrive(call.sql());
             gate.pass();
-            client.write(execute(call, gate));
+            // One that is still held when its test ends would meet the dropping of its database.
+            if (!listener.isClosed()) {
+                client.write(execute(call, gate));
+            }
         });
     }
 
@@ -223,10 +226,10 @@ public final class FaultProxy implements AutoCloseable {
 
     @Override
     public void close() {
-        resumed.complete(null);
-        gates.forEach(Gate::open);
         try {
             listener.close();
+            resumed.complete(null);
+            gates.forEach(Gate::open);
             closeConnections();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
