@@ -23,6 +23,7 @@ import io.github.clickhouselock.support.Gate;
 import io.github.clickhouselock.support.NeedsReplicas;
 import io.github.clickhouselock.support.ServerUsers;
 import io.github.clickhouselock.testkit.LocalClickHouse;
+import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -80,6 +81,35 @@ class ReplicaLoadTest {
                 .isEqualTo("a.csv\tbad\nagain\tbad");
         site.assertNothingIsLeft("");
         assertThat(inReplicatedDatabase ? List.of() : site.stagingPaths()).isEmpty();
+    }
+
+    @Test
+    void aSecondReplicaJoinsALongUploadBeforeItBeginsAndKeepsNothingOfOneThatFails() throws Exception {
+        site = new ReplicaFixture(false).withEvents(true, "");
+        FaultProxy home = site.proxy(site.a);
+        Node node = site.node("node", home.url(), site.b.url());
+        Function<String, LoadBody> stream = text ->
+                LoadBody.stream(new ByteArrayInputStream(text.getBytes(UTF_8))).named("a.csv");
+        home.rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size"));
+
+        assertThatThrownBy(() -> node.load(EVENTS, stream.apply(events(0, 2) + "bad,2025-01-01,x\n")))
+                .isInstanceOf(LoadRejectedException.class);
+        site.assertNothingIsLeft("");
+
+        Gate upload = home.holdRequest(sql -> sql.contains(" FORMAT CSV"));
+        var load = inBackground(() -> node.load(EVENTS, stream.apply(events(0, 4))));
+        upload.awaitArrival();
+        assertThat(
+                        site.sql(
+                                site.b,
+                                "SELECT count() FROM system.replicas WHERE database = '{d}' AND startsWith(table, 'camel_lock_load_')"))
+                .isEqualTo("1");
+        upload.open();
+
+        assertThat(load.get().rows()).isEqualTo(4);
+        site.assertRows("", range(0, 4), true);
+        site.assertNothingIsLeft("");
+        assertThat(site.stagingPaths()).isEmpty();
     }
 
     @ParameterizedTest

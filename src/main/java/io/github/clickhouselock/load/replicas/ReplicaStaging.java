@@ -135,6 +135,16 @@ record ReplicaStaging(LoadCatalog catalog, Server home, Replicas replicas) {
         }
     }
 
+    /** Has the listed replicas fetch each part as it is written, as those of a replicated database do by themselves. */
+    void startCopying(Workspace workspace, Feed feed) {
+        if (!sharesItsDdl() && feed.into().keepsRows()) {
+            for (Replicas.Peer peer : peers(feed.into())) {
+                Replicas.quietly(
+                        () -> replicas.on(peer.server()).staging().join(workspace, feed.source(), feed.into()));
+            }
+        }
+    }
+
     /** Gives each listed replica that is up its own copy of the staging tables, and returns once one has their rows. */
     void secure(Workspace workspace, List<Feed> feeds) throws InterruptedException {
         List<TableName> sources =

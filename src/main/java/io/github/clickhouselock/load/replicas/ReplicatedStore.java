@@ -266,6 +266,11 @@ public class ReplicatedStore extends CatalogStore {
     }
 
     @Override
+    protected void startCopying(Workspace workspace, Feed feed) {
+        staging.startCopying(workspace, feed);
+    }
+
+    @Override
     protected void secure(Workspace workspace, List<Feed> feeds) throws InterruptedException {
         staging.secure(workspace, feeds);
     }

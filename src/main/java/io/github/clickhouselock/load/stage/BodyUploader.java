@@ -23,6 +23,9 @@ public final class BodyUploader extends Uploader {
         }
         for (Member member : members) {
             Staging staging = sharesHead ? further() : head();
+            if (!sharesHead && !member.body.isSmall()) {
+                startCopying();
+            }
             try {
                 stage(member, staging, mayReadDirectly);
             } catch (BadData bad) {

@@ -106,6 +106,9 @@ public abstract class CatalogStore implements LoadStore {
     /** Puts these partitions of one copy into another. */
     protected abstract void gather(TableName target, TableName from, Set<String> partitions, TableName into);
 
+    /** Lets {@link #secure} be done sooner, if this comes before a long upload. Nothing rests on it. */
+    protected void startCopying(Workspace workspace, Feed feed) {}
+
     /** Returns once the staged rows are kept as safely as a commit needs. */
     protected abstract void secure(Workspace workspace, List<Feed> feeds) throws InterruptedException;
 }

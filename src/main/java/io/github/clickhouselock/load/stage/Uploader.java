@@ -89,7 +89,14 @@ abstract class Uploader implements Stager {
         return created(new Staging(store, graph, fresh, 0));
     }
 
-    /** The same, for rows that are {@link #gather gathered} from several uploads. */
+    /** Before a long upload into the head. Not on shards, where the rows go to whichever replica has their staging table. */
+    void startCopying() {
+        if (shares.isEmpty()) {
+            store.startCopying(workspace(), feeds.get(0));
+        }
+    }
+
+    /** Tables for rows that are {@link #gather gathered} from several uploads. */
     void headForGathering() {
         new Staging(store, graph, fresh, 0).createForGathering();
     }
