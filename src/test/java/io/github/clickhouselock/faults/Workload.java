@@ -1,6 +1,7 @@
 package io.github.clickhouselock.faults;
 
 import io.github.clickhouselock.LockLostException;
+import io.github.clickhouselock.LockStoreException;
 import io.github.clickhouselock.Protocol;
 import io.github.clickhouselock.camel.ClickHouseLockHeaders;
 import io.github.clickhouselock.camel.ClickHouseLockPolicy;
@@ -18,6 +19,7 @@ import java.util.stream.IntStream;
 import org.apache.camel.Exchange;
 import org.apache.camel.Message;
 import org.apache.camel.ProducerTemplate;
+import org.apache.camel.TypeConversionException;
 import org.apache.camel.builder.RouteBuilder;
 
 /** The lock routes of a worker, and the exchanges that it keeps sending through them. */
@@ -186,11 +188,18 @@ final class Workload extends RouteBuilder {
         boolean lost = failure instanceof LockLostException;
         job.holds.forEach(id -> journal.end(id, failure == null ? End.COMPLETED : lost ? End.LOST : End.FAILED));
         if (failure != null) {
-            if (job.holds.isEmpty() ? !Senders.isPromised(failure) : !lost) {
+            if (job.holds.isEmpty() ? !Senders.isPromised(failure) : !lost && !isOutageAtTheGuard(failure)) {
                 journal.error(String.join(",", job.names), failure);
             }
             Senders.pause(100);
         }
+    }
+
+    // A client's first read of a guard asks the server for its grants, and Camel wraps what a header's value throws.
+    private static boolean isOutageAtTheGuard(Exception failure) {
+        return failure instanceof TypeConversionException
+                && failure.getCause() instanceof LockStoreException store
+                && store.isRetryable();
     }
 
     // Mostly brief, for many handovers; some long enough to be caught overlapping; a few across a renewal.
