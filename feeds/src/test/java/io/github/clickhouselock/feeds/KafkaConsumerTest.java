@@ -13,6 +13,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.apache.camel.Route;
 import org.apache.camel.Suspendable;
+import org.apache.camel.component.kafka.KafkaConfiguration;
 import org.apache.camel.component.kafka.KafkaConsumer;
 import org.apache.camel.health.HealthCheckRegistry;
 import org.apache.camel.main.Main;
@@ -73,9 +74,16 @@ class KafkaConsumerTest {
 
     @Test
     void aConsumerThatCouldGoPastAFailureDoesNotStart() {
-        assertThatThrownBy(() -> start(
-                        route -> route.replace("&breakOnFirstError=true", "").replace("&pollOnError=RECONNECT", "")))
-                .hasStackTraceContaining("To load its batches, set breakOnFirstError=true, set pollOnError=RECONNECT");
+        // Newer releases of Camel turn it off by themselves for batches.
+        KafkaConfiguration defaults = new KafkaConfiguration();
+        defaults.setBatching(true);
+        String autoCommit = defaults.isAutoCommitEnable() ? "set autoCommitEnable=false, " : "";
+
+        assertThatThrownBy(() -> start(route -> route.replace("&autoCommitEnable=false", "")
+                        .replace("&breakOnFirstError=true", "")
+                        .replace("&pollOnError=RECONNECT", "")))
+                .hasStackTraceContaining(
+                        "To load its batches, " + autoCommit + "set breakOnFirstError=true, set pollOnError=RECONNECT");
     }
 
     @Test
