@@ -122,6 +122,11 @@ class ReplicaFixture implements AutoCloseable {
         return proxy;
     }
 
+    /** Its replica is then never found to be further behind than another, so a node that names it first loads through it. */
+    static void prefer(FaultProxy replica) {
+        replica.rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size"));
+    }
+
     /** As if the leases of a node had run out. */
     static void expireLocksOf(String owner, Node by) {
         untilItWorks(() -> {

@@ -90,7 +90,7 @@ class ReplicaLoadTest {
         Node node = site.node("node", home.url(), site.b.url());
         Function<String, LoadBody> stream = text ->
                 LoadBody.stream(new ByteArrayInputStream(text.getBytes(UTF_8))).named("a.csv");
-        home.rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size"));
+        ReplicaFixture.prefer(home);
 
         assertThatThrownBy(() -> node.load(EVENTS, stream.apply(events(0, 2) + "bad,2025-01-01,x\n")))
                 .isInstanceOf(LoadRejectedException.class);

@@ -64,8 +64,7 @@ class ReplicaStopsTest {
         site = new ReplicaFixture(inReplicatedDatabase).withEvents(kind == LoadMode.APPEND, hasWindow ? "" : NO_WINDOW);
         FaultProxy home = site.proxy(site.a);
         FaultProxy peer = site.proxy(site.b);
-        // So that the first is never found to be further behind.
-        home.rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size"));
+        ReplicaFixture.prefer(home);
         stops = new Stops(home, peer);
         stopping = site.node("stopping", home.url(), peer.url());
         successor = site.node("successor", site.c.url());

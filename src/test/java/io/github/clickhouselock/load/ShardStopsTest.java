@@ -66,10 +66,7 @@ class ShardStopsTest {
     private List<Place> placesOf(LoadMode kind) throws Exception {
         mode = kind;
         site.withTables(true, kind == LoadMode.APPEND, "intDiv(n, 2)");
-        // So that the first replica of a shard is never found to be further behind.
-        List.of(0, 2)
-                .forEach(home -> proxies.get(home)
-                        .rewrite(sql -> sql.replace("toInt64(sum(queue_size", "toInt64(0 * sum(queue_size")));
+        List.of(0, 2).forEach(home -> ReplicaFixture.prefer(proxies.get(home)));
         stopAndTakeOver(Stops.Way.CUT_BEFORE, sql -> false, null);
         List<Place> places = new CopyOnWriteArrayList<>();
         stopAndTakeOver(
