@@ -11,7 +11,7 @@
     <relativePath>../examples/pom.xml</relativePath>
   </parent>
   <artifactId>feeds</artifactId>
-  <description>Runs the manual's routes against a real Kafka broker, S3 server and PostgreSQL. See docs/guarantees.md.</description>
+  <description>Runs the manual's routes against a real Kafka broker, S3 server and PostgreSQL. See docs/testing.md.</description>
 
   <properties>
     <!-- The broker shares its classpath with camel-kafka's client, so both must be of one release. -->
